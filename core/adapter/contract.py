@@ -1,0 +1,149 @@
+"""The two sides of a platform: what an adapter does for the host, and the host for an adapter."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
+
+from pydantic import Field
+
+from core.chat import KiraIMMessage, MessageChain, Session
+from core.config.validation import Proxy, Section, Strings
+
+if TYPE_CHECKING:
+    from aiohttp import web
+
+    RouteHandler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+
+
+class AdapterSettings(Section):
+    """The keys of every [adapters.NAME]."""
+
+    type: str
+    enabled: bool = True
+    allow: Strings = []
+    deny: Strings = []
+    proxy: Proxy = None
+    send_rate_limit: float = Field(0, ge=0)
+
+
+@dataclass(slots=True)
+class Outgoing:
+    session: Session
+    chain: MessageChain
+    key: str
+    """The same on every attempt to send this message, across restarts too: an idempotency key."""
+    is_answer: bool = False
+    """It is the model's, so it takes the place of whatever was streamed."""
+
+
+@dataclass(slots=True)
+class Activity:
+    """Something that happens during a turn, for a platform that can show it.
+
+    started      the model is about to be asked
+    text         `text` is the whole of this step's answer so far (only when the adapter `streams`)
+    tool_call    the tool `name` is called, with the arguments `text`
+    tool_result  it gave `text`
+    progress     a plugin reports `text`
+    ended        the turn is over and its messages have been sent; streamed text that none replaced is void
+    """
+
+    kind: Literal["started", "text", "tool_call", "tool_result", "progress", "ended"]
+    text: str = ""
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class MenuCommand:
+    name: str
+    help: str
+
+
+class AdapterHost(Protocol):
+    home: Path
+
+    def receive(self, message: KiraIMMessage) -> Awaitable[None]:
+        """Hand over a message, in the order of arrival. This never blocks.
+
+        The result is done once the message is committed or dropped. Await it before acknowledging to a
+        platform that redelivers; otherwise it may be ignored.
+        """
+
+    def connected(self) -> None:
+        """Messages can be sent."""
+
+    def disconnected(self, reason: str, *, alert: bool = False) -> None:
+        """They cannot, although `run` goes on. With `alert`, the admins hear of it on other adapters."""
+
+    async def settled(self, session: Session) -> None:
+        """Wait until all that this chat has asked is answered and sent."""
+
+    def commands(self) -> list[MenuCommand]:
+        """The commands that anyone may use, for the platform's menu."""
+
+    def route(self, method: str, path: str, handler: RouteHandler, *, public: bool = False) -> None:
+        """Serve a path on the bot's web server while this adapter exists, behind the web token by default."""
+
+    async def download(
+        self, url: str, *, trusted_hosts: Collection[str] = (), headers: dict[str, str] | None = None
+    ) -> bytes:
+        """Fetch an attachment through the adapter's proxy, within the owner's limits."""
+
+
+class Adapter(ABC):
+    """One account on one platform. The host reconnects, paces and retries; an adapter only translates."""
+
+    Settings: ClassVar[type[AdapterSettings]] = AdapterSettings
+    platform: ClassVar[str]
+    message_types: ClassVar[list[str]] = ["text"]
+    """The reply tags that the platform can show: text, at, reply, emoji, sticker, poke, img, record, …"""
+    streams: bool = False
+    trusted: bool = False
+    """Whoever can reach this adapter is the owner: always allowed, and an admin."""
+    self_id = ""
+
+    def __init__(self, name: str, settings: Any, host: AdapterHost) -> None:
+        self.name = name
+        self.settings = settings
+        self.host = host
+
+    @abstractmethod
+    async def run(self) -> None:
+        """Connect, call `host.connected()`, and pass messages to `host.receive` until cancelled.
+
+        Raise when the connection is lost, and this is called again after a pause. Raise SetupError, or
+        return, and it is not. The bot ends when all of its adapters have returned.
+        """
+
+    @abstractmethod
+    async def send(self, message: Outgoing) -> str | None:
+        """Send one of the parts that `split` made, and return the platform's id for it.
+
+        Raises UnavailableError, RateLimitedError or RefusedError.
+        """
+
+    def split(self, chain: MessageChain) -> list[MessageChain]:
+        """The message in parts that each take one call to the platform, so that none is sent twice."""
+        return [chain]
+
+    async def download(self, ref: str) -> bytes:
+        """The content of an element that this adapter made with `Media.on_platform`."""
+        return await self.host.download(ref)
+
+    async def check(self) -> str:
+        """For `roost doctor`: try the settings without taking any message, and say what was found."""
+        return "Its settings are valid."
+
+    def can_speak(self, session: Session) -> bool:
+        """False where an answer could not be sent, such as a group that has muted the bot."""
+        return True
+
+    def observe(self, session: Session, activity: Activity) -> None:
+        """Show typing, streamed text or tool calls. This must not block."""
+
+    def announce(self, text: str) -> None:
+        """Show news of the host, such as a plugin's reload, to an owner who is watching."""

@@ -1,0 +1,115 @@
+"""What every adapter needs around it: reconnecting, pacing, and trying a send again."""
+
+from __future__ import annotations
+
+import asyncio
+import random
+import time
+from collections.abc import Callable
+from typing import Literal
+
+from core.adapter.contract import Adapter, Outgoing
+from core.adapter.errors import RateLimitedError, RefusedError, SetupError, UnavailableError
+from core.base.errors import RoostError, describe
+from core.base.logs import log
+
+FIRST_PAUSE = 0.25
+LONGEST_PAUSE = 30.0
+STABLE_AFTER = 10.0
+"""A connection that lasted this many seconds was a success, so the pauses start again from the first."""
+SEND_TIMEOUT = 120.0
+SEND_ATTEMPTS = 5
+"""How often one message may fail while the connection stays up, before it counts as refused."""
+
+LinkState = Literal["connecting", "up", "down", "failed", "ended"]
+
+
+def backoff(failures: int) -> float:
+    return min(LONGEST_PAUSE, FIRST_PAUSE * 2 ** min(failures, 16)) * random.uniform(0.7, 1)
+
+
+class Link:
+    def __init__(self, adapter: Adapter, alert: Callable[[str], None]) -> None:
+        self.adapter = adapter
+        self.state: LinkState = "connecting"
+        self.error = ""
+        self._alert = alert
+        self._sendable = asyncio.Event()
+        self._connections = 0
+        self._next_send = 0.0
+
+    async def run(self) -> None:
+        """Keep the adapter connected, until it returns or needs its owner."""
+        failures = 0
+        while True:
+            began = time.monotonic()
+            try:
+                await self.adapter.run()
+            except SetupError as error:
+                self.disconnected(str(error), alert=True)
+                self.state = "failed"
+                return
+            except Exception as error:
+                if not isinstance(error, RoostError | OSError):
+                    log.debug("adapter raised", adapter=self.adapter.name, exc_info=error)
+                self.disconnected(describe(error))
+            else:
+                self.state = "ended"
+                self._sendable.clear()
+                return
+            failures = 0 if time.monotonic() - began > STABLE_AFTER else failures + 1
+            await asyncio.sleep(backoff(failures))
+
+    def connected(self) -> None:
+        if self.state != "up":
+            log.info("adapter connected", adapter=self.adapter.name)
+        self.state, self.error = "up", ""
+        self._connections += 1
+        self._sendable.set()
+
+    def disconnected(self, reason: str, *, alert: bool = False) -> None:
+        is_news = reason != self.error
+        self.state, self.error = "down", reason
+        self._sendable.clear()
+        if is_news:
+            log.warning("adapter is down", adapter=self.adapter.name, reason=reason)
+            if alert:
+                self._alert(reason)
+
+    def retire(self) -> None:
+        """Let the sends that wait here fail with UnavailableError: another link takes over."""
+        self.state = "ended"
+        self._sendable.set()
+
+    async def send(self, message: Outgoing) -> str | None:
+        """Wait for the platform for as long as that takes. Raises RefusedError."""
+        failures = 0
+        while True:
+            await self._turn_to_send()
+            connection = self._connections
+            try:
+                async with asyncio.timeout(SEND_TIMEOUT):
+                    return await self.adapter.send(message)
+            except RateLimitedError as error:
+                await asyncio.sleep(error.retry_after)
+            except RefusedError:
+                raise
+            except Exception as error:
+                await asyncio.sleep(backoff(failures))
+                # An outage is nobody's fault; a message that fails on a live connection may never go.
+                outage = self.state != "up" or connection != self._connections
+                failures += 1
+                log.warning("send failed", adapter=self.adapter.name, error=describe(error))
+                if not outage and not isinstance(error, UnavailableError) and failures >= SEND_ATTEMPTS:
+                    raise RefusedError(describe(error)) from error
+
+    async def _turn_to_send(self) -> None:
+        if self.state != "up":
+            await self._sendable.wait()
+            if self.state == "ended":
+                raise UnavailableError("The adapter was replaced.")
+        if rate := self.adapter.settings.send_rate_limit:
+            now = time.monotonic()
+            due = max(now, self._next_send)
+            self._next_send = due + 1 / rate
+            await asyncio.sleep(due - now)

@@ -1,0 +1,111 @@
+"""Logging: structlog events and the standard library's records, as one stream without secrets."""
+
+import logging
+import sys
+import time
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any
+
+from core.base import fastjson
+from core.base.owner import current_owner
+from core.base.secrets import Secrets
+from core.base.text import mend, shorten
+
+# structlog imports rich wherever that is installed, for a renderer that we do not use. It costs 8 MB.
+_hide_rich = "rich" not in sys.modules
+sys.modules.setdefault("rich", None)  # type: ignore[arg-type]
+import structlog  # noqa: E402
+
+if _hide_rich:
+    del sys.modules["rich"]
+
+LONGEST_FIELD = 8000
+
+Record = dict[str, Any]
+"""`time` (epoch seconds), `level` and `event`, then `chat`, `plugin` and other fields where they apply."""
+
+Sink = Callable[[Record], None]
+
+current_chat: ContextVar[str | None] = ContextVar("current_chat", default=None)
+
+log: structlog.typing.FilteringBoundLogger = structlog.get_logger()
+
+
+def as_json(record: Record) -> str:
+    return fastjson.dumps(record).decode()
+
+
+def as_text(record: Record) -> str:
+    fields = dict(record)
+    moment = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(fields.pop("time")))
+    line = f"{moment} {fields.pop('level'):<7} {fields.pop('event')}"
+    traceback = fields.pop("exception", "")
+    for key, value in fields.items():
+        text = str(value)
+        line += f" {key}={text if text.isprintable() and ' ' not in text else repr(text)}"
+    # Indented, so that nobody's text can pass for a log line of its own.
+    return f"{line}\n{traceback}".rstrip().replace("\n", "\n    ")
+
+
+def to_stderr(render: Callable[[Record], str]) -> Sink:
+    def write(record: Record) -> None:
+        sys.stderr.write(render(record) + "\n")
+
+    return write
+
+
+class Logs:
+    """The process's log. Each record goes to every one of `sinks`, which may be called from any thread."""
+
+    def __init__(self, secrets: Secrets, *sinks: Sink, level: str = "info") -> None:
+        self.sinks = list(sinks)
+        self._secrets = secrets
+        structlog.configure(
+            processors=[self._emit],
+            wrapper_class=structlog.make_filtering_bound_logger("debug"),
+            logger_factory=structlog.ReturnLoggerFactory(),
+            cache_logger_on_first_use=False,
+        )
+        logging.basicConfig(handlers=[_Bridge()], level=logging.WARNING, force=True)
+        self.set_level(level)
+
+    def set_level(self, level: str) -> None:
+        self._threshold = _LEVELS[level]
+        # Libraries stay at "warning": below it, some log whole requests with their credentials.
+        logging.getLogger("roost").setLevel(self._threshold)
+
+    def _emit(self, _logger: object, level: str, event: structlog.typing.EventDict) -> str:
+        if _LEVELS[level] < self._threshold:
+            return ""
+        if "exc_info" in event:
+            event = structlog.processors.format_exc_info(None, level, event)
+        record: Record = {"time": time.time(), "level": level, "event": ""}
+        if chat := current_chat.get():
+            record["chat"] = chat
+        if owner := current_owner.get():
+            record["plugin"] = owner.plugin_id
+        for key, value in event.items():
+            plain = value is None or isinstance(value, int | float)
+            record[key] = value if plain else shorten(mend(self._secrets.redact(str(value))), LONGEST_FIELD)
+        for sink in self.sinks:
+            try:
+                sink(record)
+            except OSError:
+                continue  # A full disk or a closed pipe must not fail the work that is being logged.
+        return ""
+
+
+_LEVELS = {name.lower(): number for name, number in logging.getLevelNamesMapping().items()}
+
+
+class _Bridge(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            message = record.getMessage()
+        except (TypeError, ValueError):
+            message = f"{record.msg} {record.args}"
+        fields: Record = {} if record.name == "roost" else {"logger": record.name.removeprefix("roost.")}
+        if record.exc_info:
+            fields["exc_info"] = record.exc_info
+        log.log(min(max(record.levelno // 10 * 10, logging.DEBUG), logging.CRITICAL), message, **fields)

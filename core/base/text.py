@@ -1,0 +1,26 @@
+"""Small operations on text."""
+
+from collections.abc import Iterable
+
+
+def mend(text: str) -> str:
+    """Replace halves of surrogate pairs, which can be neither stored nor sent."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def shorten(text: str, limit: int) -> str:
+    """Keep the start and the end of a long text, and say how much is missing between them."""
+    if len(text) <= limit:
+        return text
+    tail = limit // 4
+    head = limit - tail
+    return f"{text[:head]}\n[... {len(text) - limit} characters truncated ...]\n{text[len(text) - tail :]}"
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence, with a leading space, that names the nearest known name; empty when none is near."""
+    from difflib import get_close_matches
+
+    return "".join(f' Did you mean "{near}"?' for near in get_close_matches(name, list(known), n=1))

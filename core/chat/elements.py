@@ -1,0 +1,152 @@
+"""The parts of a message that hold no file. Those that do are in `media`."""
+
+from __future__ import annotations
+
+from enum import Enum
+from typing import TYPE_CHECKING, Any, ClassVar
+
+if TYPE_CHECKING:
+    from core.chat.chain import MessageChain
+
+
+class ElementType(Enum):
+    Text = "text"
+    Notice = "notice"
+    At = "at"
+    Reply = "reply"
+    Forward = "forward"
+    Emoji = "emoji"
+    Json = "json"
+    Poke = "poke"
+    Image = "image"
+    Sticker = "sticker"
+    Record = "record"
+    File = "file"
+    Video = "video"
+
+
+class BaseMessageElement:
+    type: ClassVar[ElementType]
+
+    @property
+    def repr(self) -> str:
+        """The element as text, the way that a model or a log reads it."""
+        return f"[{type(self).__name__}]"
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.repr!r}>"
+
+
+class Text(BaseMessageElement):
+    type = ElementType.Text
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    @property
+    def repr(self) -> str:
+        return str(self.text)
+
+
+class Notice(BaseMessageElement):
+    """Something that happened, as opposed to something that was said."""
+
+    type = ElementType.Notice
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    @property
+    def repr(self) -> str:
+        return str(self.text)
+
+
+class At(BaseMessageElement):
+    """A mention of the user `pid`, or of everyone when that is "all"."""
+
+    type = ElementType.At
+
+    def __init__(self, pid: str | int, nickname: str | None = None) -> None:
+        self.pid = str(pid)
+        self.nickname = nickname
+
+    @property
+    def repr(self) -> str:
+        return f"[At {self.pid}(nickname: {self.nickname})]" if self.nickname else f"[At {self.pid}]"
+
+
+class Reply(BaseMessageElement):
+    """A quotation of an earlier message."""
+
+    type = ElementType.Reply
+
+    def __init__(
+        self, message_id: str | int, message_content: str | None = None, chain: MessageChain | None = None
+    ) -> None:
+        self.message_id = str(message_id)
+        self.message_content = message_content
+        self.chain = chain
+
+    @property
+    def repr(self) -> str:
+        content = self.chain.render() if self.chain else self.message_content
+        return f"[Reply ID: {self.message_id}" + (f" content: {content}]" if content else "]")
+
+
+class Forward(BaseMessageElement):
+    """Forwarded messages, given whole or by their ids."""
+
+    type = ElementType.Forward
+
+    def __init__(
+        self,
+        chains: list[MessageChain] | None = None,
+        message_id: str | list[str] | None = None,
+        merge: bool = True,
+    ) -> None:
+        self.chains = chains or []
+        self.message_id = message_id
+        self.merge = merge
+
+    @property
+    def repr(self) -> str:
+        content = "\n".join(chain.render() for chain in self.chains)
+        return f"[Forward {content}]" if content else "[Forward]"
+
+
+class Emoji(BaseMessageElement):
+    """One of the platform's own faces."""
+
+    type = ElementType.Emoji
+
+    def __init__(self, emoji_id: str | int, emoji_desc: str | None = None) -> None:
+        self.emoji_id = str(emoji_id)
+        self.emoji_desc = emoji_desc
+
+    @property
+    def repr(self) -> str:
+        return f"[Emoji {self.emoji_desc or self.emoji_id}]"
+
+
+class Json(BaseMessageElement):
+    """A card in the platform's own JSON."""
+
+    type = ElementType.Json
+
+    def __init__(self, data: Any) -> None:
+        self.data = data
+
+    @property
+    def repr(self) -> str:
+        return f"[Json card {self.data}]"
+
+
+class Poke(BaseMessageElement):
+    type = ElementType.Poke
+
+    def __init__(self, pid: str | int) -> None:
+        self.pid = str(pid)
+
+    @property
+    def repr(self) -> str:
+        return f"[Poke {self.pid}]"

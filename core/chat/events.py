@@ -1,0 +1,185 @@
+"""What hooks receive."""
+
+from __future__ import annotations
+
+import os
+import time
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+from core.chat.chain import Content, MessageChain
+from core.chat.message import AdapterInfo, KiraIMMessage, KiraIMSentResult, Session
+
+if TYPE_CHECKING:
+    from core.llm import LLMModelClient
+
+Route = Literal["discard", "buffer", "flush", "trigger"]
+
+
+class Sender(Protocol):
+    async def send(self, session: Session, chain: MessageChain) -> KiraIMSentResult: ...
+
+
+reply_sender: ContextVar[Sender] = ContextVar("reply_sender")
+"""Set by the running bot, so that an event which a plugin built by hand can reply too."""
+
+
+class ChatEvent:
+    """What the event of one message and the event of a batch share."""
+
+    session: Session
+    adapter: AdapterInfo
+    is_stopped = False
+
+    def stop(self) -> None:
+        """Run no further handler, and end the work on this event."""
+        self.is_stopped = True
+
+    def is_group_message(self) -> bool:
+        return self.session.is_group
+
+    @property
+    def askers(self) -> list[KiraIMMessage]:
+        """The messages that the bot is acting on, as opposed to those that are only context."""
+        raise NotImplementedError
+
+    async def reply(self, *content: Content) -> KiraIMSentResult:
+        """Send a message to this chat. It fires no hooks and does not enter the history."""
+        return await reply_sender.get().send(self.session, MessageChain.of(*content))
+
+
+class KiraMessageEvent(ChatEvent):
+    """One incoming message. Its handlers decide where it goes; it starts out as discarded."""
+
+    process_strategy: Route = "discard"
+    is_forced = False
+
+    def __init__(
+        self, message_types: list[str], timestamp: int, message: KiraIMMessage, adapter: AdapterInfo
+    ) -> None:
+        self.message_types = message_types
+        self.timestamp = timestamp
+        self.message = message
+        self.adapter = adapter
+        self.session = message.session = message.session_on(adapter.name)
+
+    @property
+    def text(self) -> str:
+        return self.message.chain.plain_text.strip()
+
+    @property
+    def askers(self) -> list[KiraIMMessage]:
+        return [self.message]
+
+    @property
+    def message_repr(self) -> str:
+        return " ".join(element.repr for element in self.message.chain)
+
+    @property
+    def is_mentioned(self) -> bool:
+        return bool(self.message.is_mentioned)
+
+    @property
+    def is_notice(self) -> bool:
+        return self.message.is_notice
+
+    @property
+    def raw_message(self) -> Any:
+        return self.message.raw_message
+
+    @property
+    def extra(self) -> dict[str, Any] | None:
+        return self.message.extra
+
+    def trigger(self, force: bool = False) -> bool:
+        """Start a turn with this message alone."""
+        return self._route("trigger", force)
+
+    def buffer(self, force: bool = False) -> bool:
+        """Keep this message as context for the chat's next turn."""
+        return self._route("buffer", force)
+
+    def flush(self, force: bool = False) -> bool:
+        """Start a turn with this message and all that the chat has kept."""
+        return self._route("flush", force)
+
+    def discard(self, force: bool = False) -> bool:
+        return self._route("discard", force)
+
+    def _route(self, route: Route, force: bool) -> bool:
+        if self.is_forced:
+            return False
+        self.process_strategy, self.is_forced = route, force
+        return True
+
+
+class KiraMessageBatchEvent(ChatEvent):
+    """The messages that one turn answers."""
+
+    streaming = True
+    """Set it to False, before the model is called, to show nothing of the answer until it is whole."""
+
+    def __init__(
+        self,
+        message_types: list[str],
+        timestamp: int,
+        adapter: AdapterInfo,
+        session: Session,
+        messages: list[KiraIMMessage],
+        extra: dict[str, Any] | None = None,
+        model_group: list[LLMModelClient] | None = None,
+    ) -> None:
+        self.message_types = message_types
+        self.timestamp = timestamp
+        self.adapter = adapter
+        self.session = session
+        self.messages = messages
+        self.extra = extra
+        self.model_group = model_group or []
+        """The models to try, in order. Empty means the chat's own."""
+        self.event_id = os.urandom(16).hex()
+
+    @property
+    def sid(self) -> str:
+        return self.session.sid
+
+    @property
+    def self_id(self) -> str | None:
+        return self.messages[-1].self_id if self.messages else None
+
+    @property
+    def askers(self) -> list[KiraIMMessage]:
+        return [message for message in self.messages if message.is_mentioned] or self.messages
+
+
+@dataclass
+class KiraStepResult:
+    message_results: list[KiraIMSentResult]
+    raw_output: str
+
+
+@dataclass
+class KiraFinalResult:
+    step_results: list[KiraStepResult]
+
+
+@dataclass
+class KiraExceptionEvent:
+    name: str
+    message: str
+    traceback: str | None = None
+    stage: str | None = None
+    source: str | None = None
+    """One of "plugin", "provider" and "tool"."""
+    comp_id: str | None = None
+    e: BaseException | None = None
+    extra: dict[str, Any] | None = None
+
+
+@dataclass
+class KiraCustomEvent:
+    event_name: str
+    source_plugin: str
+    payload: Any = None
+    timestamp: int = field(default_factory=lambda: int(time.time()))

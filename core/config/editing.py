@@ -1,0 +1,53 @@
+"""Changing config.toml and .env as a careful owner would: comments and `${REFERENCES}` stay."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from core.base.files import read_text, write_atomically
+from core.config.reading import CONFIG_FILE, ENV_FILE, parse_config
+from core.config.root import Config
+from core.config.validation import ConfigError
+
+Changes = Mapping[tuple[str, ...], Any]
+"""New values by their path of keys. None removes a key or a table."""
+
+
+def edited(text: str, changes: Changes) -> str:
+    try:
+        document = tomlkit.parse(text)
+    except TOMLKitError as error:
+        raise ConfigError(f"{CONFIG_FILE} is not valid TOML: {error}. Mend that line.") from None
+    for (*parents, key), value in changes.items():
+        table: Any = document
+        for parent in parents:
+            if parent not in table and value is not None:
+                table[parent] = {}
+            table = table.get(parent, {})
+        if value is None:
+            table.pop(key, None)
+        else:
+            table[key] = value
+    return tomlkit.dumps(document)
+
+
+def edit_config(home: Path, changes: Changes) -> Config:
+    """Save the changes, unless they make the configuration invalid. A running bot applies them."""
+    text = edited(read_text(home / CONFIG_FILE), changes)
+    config = parse_config(text, home)
+    write_atomically(home / CONFIG_FILE, text.encode())
+    return config
+
+
+def save_secret(home: Path, name: str, value: str) -> str:
+    """Put a secret in .env, which only the owner can read, and return the reference for config.toml."""
+    path = home / ENV_FILE
+    lines = read_text(path).splitlines() if path.exists() else []
+    kept = [line for line in lines if line.removeprefix("export ").partition("=")[0].strip() != name]
+    quoted = value.strip().replace("\\", "\\\\").replace("'", "\\'")
+    write_atomically(path, "\n".join([*kept, f"{name}='{quoted}'", ""]).encode())
+    path.chmod(0o600)
+    return f"${{{name}}}"

@@ -1,0 +1,152 @@
+"""The whole of config.toml."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import tzinfo
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from core.base.text import suggestion
+from core.chat import Session
+from core.config.chat import ChatSettings
+from core.config.providers import ModelRoles, ProviderSettings
+from core.config.texts import TEXTS, Wording, fill
+from core.config.validation import Address, Proxy, Section, Strings, config_error
+
+
+def _timezone(name: str) -> str:
+    from zoneinfo import available_timezones
+
+    if name not in (known := available_timezones()):
+        raise ValueError(f'expected a time zone such as "Europe/Oslo".{suggestion(name, known)}')
+    return name
+
+
+def _adapter_name(name: str) -> str:
+    if not name or ":" in name:
+        raise ValueError("an adapter's name starts the ids of its chats, so it cannot hold a colon")
+    return name
+
+
+class BotSettings(Section):
+    admins: Strings = []
+    language: Literal["en", "zh"] = "en"
+    timezone: Annotated[str, AfterValidator(_timezone)] | None = None
+
+
+class Limits(Section):
+    message_chars: int = Field(100_000, gt=0)
+    batch_messages: int = Field(50, gt=0)
+    tool_result_chars: int = Field(30_000, ge=100)
+    queue_per_chat: int = Field(1000, gt=0)
+    queue_total: int = Field(50_000, gt=0)
+    hook_timeout: float = Field(30, gt=0)
+    tool_timeout: float = Field(60, gt=0)
+    start_timeout: float = Field(30, gt=0)
+    drain_timeout: float = Field(5, gt=0)
+    block_timeout: float = Field(5, gt=0)
+    shutdown_timeout: float = Field(8, ge=0)
+
+
+class MediaSettings(Section):
+    attachment_mb: float = Field(50, gt=0)
+    folder_mb: float = Field(1000, gt=0)
+    trusted_hosts: Strings = []
+    proxy: Proxy = None
+
+
+class Retention(Section):
+    """In days; 0 is for ever."""
+
+    history: float = Field(0, ge=0)
+    traces: float = Field(14, ge=0)
+    media: float = Field(30, ge=0)
+
+
+class LogSettings(Section):
+    level: Literal["debug", "info", "warning", "error"] = "info"
+    format: Literal["text", "json"] = "text"
+
+
+class WebSettings(Section):
+    enabled: bool = True
+    listen: Address = "127.0.0.1:6180"
+    token: str = Field("", repr=False)
+
+
+class PluginEntry(Section):
+    enabled: bool | None = None
+    """None leaves it to the plugin, which is on unless it says otherwise."""
+    settings: dict[str, Any] = {}
+
+
+class Config(Section):
+    bot: BotSettings = Field(default_factory=BotSettings)
+    chat: ChatSettings = Field(default_factory=ChatSettings)
+    chats: dict[str, ChatSettings] = {}
+    models: ModelRoles = Field(default_factory=ModelRoles)
+    providers: dict[str, ProviderSettings] = {}
+    adapters: dict[Annotated[str, AfterValidator(_adapter_name)], dict[str, Any]] = {}
+    """Each is checked by its own adapter's `Settings`."""
+    plugins: dict[str, PluginEntry] = {}
+    messages: dict[str, str | dict[str, str]] = {}
+    limits: Limits = Field(default_factory=Limits)
+    media: MediaSettings = Field(default_factory=MediaSettings)
+    retention: Retention = Field(default_factory=Retention)
+    log: LogSettings = Field(default_factory=LogSettings)
+    web: WebSettings = Field(default_factory=WebSettings)
+
+    def for_chat(self, sid: str) -> ChatSettings:
+        """[chat] with this chat's own settings over it. A thread has its group's unless it has its own."""
+        own = self._own_chat_settings
+        return (own.get(sid) or own.get(sid.partition("/")[0]) or self.chat) if own else self.chat
+
+    def text(self, key: str, /, **fields: object) -> str:
+        """One of the host's messages in the owner's language or wording. Empty means: say nothing."""
+        return self._worded(self.messages.get(key), TEXTS[key], fields)
+
+    def plugin_text(self, plugin_id: str, key: str, wording: Wording, fields: dict[str, object]) -> str:
+        table = self.messages.get(plugin_id)
+        return self._worded(table.get(key) if isinstance(table, dict) else None, wording, fields)
+
+    @cached_property
+    def timezone(self) -> tzinfo | None:
+        """None stands for the machine's own."""
+        from zoneinfo import ZoneInfo
+
+        return ZoneInfo(self.bot.timezone) if self.bot.timezone else None
+
+    def _worded(self, own: object, wording: Wording, fields: dict[str, object]) -> str:
+        return fill(own if isinstance(own, str) else wording.get(self.bot.language, wording["en"]), fields)
+
+    @cached_property
+    def _own_chat_settings(self) -> dict[str, ChatSettings]:
+        return {
+            sid: self.chat.model_copy(update=own.model_dump(exclude_unset=True))
+            for sid, own in self.chats.items()
+        }
+
+    @model_validator(mode="after")
+    def _check_references(self) -> Self:
+        for sid in self.chats:
+            try:
+                Session.parse(sid)
+            except ValueError as error:
+                raise config_error(["chats", sid], str(error)) from None
+        for path, refs in self._model_refs():
+            for provider in (ref.partition(":")[0] for ref in refs):
+                if provider not in self.providers:
+                    hint = suggestion(provider, self.providers) or " Add that table."
+                    raise config_error(path, f"there is no [providers.{provider}].{hint}")
+        for key, wording in self.messages.items():
+            if isinstance(wording, str) and key not in TEXTS:
+                raise config_error(["messages", key], f"there is no such message.{suggestion(key, TEXTS)}")
+        return self
+
+    def _model_refs(self) -> Iterator[tuple[list[str], list[str]]]:
+        yield ["chat", "model"], self.chat.model
+        yield from ((["models", role], refs) for role, refs in self.models)
+        yield from ((["chats", sid, "model"], own.model) for sid, own in self.chats.items())

@@ -1,0 +1,23 @@
+"""Requests, responses, prompts, tools and model clients. Part of the public plugin API."""
+
+from core.llm.client import LLMModelClient, ModelInfo, ModelType, ProviderAPIError
+from core.llm.message import OpenAIMessage
+from core.llm.prompt import DYNAMIC_PROMPT_NAMES, Prompt
+from core.llm.request import LLMRequest
+from core.llm.response import LLMResponse
+from core.llm.tools import BaseTool, ToolResult, ToolSet
+
+__all__ = [
+    "DYNAMIC_PROMPT_NAMES",
+    "BaseTool",
+    "LLMModelClient",
+    "LLMRequest",
+    "LLMResponse",
+    "ModelInfo",
+    "ModelType",
+    "OpenAIMessage",
+    "Prompt",
+    "ProviderAPIError",
+    "ToolResult",
+    "ToolSet",
+]

@@ -1,0 +1,105 @@
+"""What a model looks like to the code that calls it."""
+
+from __future__ import annotations
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any, Literal
+
+from core.base.errors import RoostError
+from core.llm.request import LLMRequest
+from core.llm.response import LLMResponse
+
+OnText = Callable[[str], None]
+"""Called with the whole visible answer so far. After a retry it starts again from nothing."""
+
+FailureKind = Literal["unavailable", "key", "too_long", "refused", "setup"]
+
+
+class ProviderAPIError(RoostError):
+    """A model call failed. The message is for the owner; `kind` says what might help.
+
+    unavailable  a passing fault or a rate limit: trying again may work
+    key          the key was rejected or its credit is spent: another key may work
+    too_long     the prompt does not fit the model's context
+    refused      the provider will not take this request as it is
+    setup        there is no model to call; the message says what to do, and may be shown in the chat
+    """
+
+    def __init__(
+        self,
+        message: str,
+        kind: FailureKind = "unavailable",
+        *,
+        status: int | None = None,
+        retry_after: float | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.status = status
+        self.retry_after = retry_after
+
+
+class ModelType(Enum):
+    LLM = "llm"
+    EMBEDDING = "embedding"
+    TTS = "tts"
+    STT = "stt"
+    IMAGE = "image"
+
+
+@dataclass
+class ModelInfo:
+    model_id: str
+    provider_id: str
+    provider_name: str
+    model_type: ModelType = ModelType.LLM
+    model_config: dict[str, Any] = field(default_factory=dict, repr=False)
+    provider_config: dict[str, Any] = field(default_factory=dict, repr=False)
+    context_size: int = 32_000
+    max_tokens: int | None = None
+    modalities: tuple[str, ...] = ("text", "image")
+    small: bool = False
+    """A model that is easily confused. It gets a short prompt, and only dropped-in plugins' tools."""
+
+    @property
+    def ref(self) -> str:
+        return f"{self.provider_id}:{self.model_id}"
+
+
+class LLMModelClient(ABC):
+    model: ModelInfo
+
+    @abstractmethod
+    async def chat(
+        self, request: LLMRequest, *, on_text: OnText | None = None, **options: Any
+    ) -> LLMResponse:
+        """One answer, after any retries. `options`, such as `temperature`, override the model's settings.
+
+        Raises ProviderAPIError.
+        """
+
+    async def ask(self, prompt: str, *, system: str = "", **options: Any) -> str:
+        """The answer to a single question, with no history and no tools."""
+        messages = [{"role": "system", "content": system}] if system else []
+        request = LLMRequest([*messages, {"role": "user", "content": prompt}])
+        return (await self.chat(request, **options)).text_response
+
+    async def chat_stream(self, request: LLMRequest, **options: Any) -> AsyncIterator[str]:
+        """The answer's text, piece by piece."""
+        updates: asyncio.Queue[str | None] = asyncio.Queue()
+        call = asyncio.create_task(self.chat(request, on_text=updates.put_nowait, **options))
+        call.add_done_callback(lambda _: updates.put_nowait(None))
+        seen = 0
+        try:
+            while (text := await updates.get()) is not None:
+                if len(text) > seen:
+                    yield text[seen:]
+                    seen = len(text)
+            if rest := (await call).text_response[seen:]:
+                yield rest
+        finally:
+            call.cancel()

@@ -1,0 +1,30 @@
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class OpenAIMessage(BaseModel):
+    """One message of a conversation with a model. History is stored as the `to_dict()` of these."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    role: str
+    content: str | list[dict[str, Any]] | None = None
+    reasoning_content: str | None = ""
+    tool_calls: list[dict[str, Any]] | None = Field(default_factory=list)
+    tool_call_id: str | None = None
+    name: str | None = None
+    images: list[str] = Field(default_factory=list)
+    """Paths of pictures that go with the text, for a model that can see."""
+    provider_data: dict[str, Any] = Field(default_factory=dict)
+    """What a provider wants back unchanged, such as signed reasoning."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """`role`, `content`, and the other fields that are set."""
+        return {key: value for key, value in vars(self).items() if value or key == "content"}
+
+    def __getitem__(self, key: str) -> Any:
+        return vars(self)[key]
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        setattr(self, key, value)

@@ -1,0 +1,63 @@
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from core.llm.message import OpenAIMessage
+from core.llm.prompt import Prompt
+from core.llm.tools import ToolSet
+
+
+class LLMRequest:
+    """During `llm_request`, `messages` is the earlier history and `user_prompt` is the new input."""
+
+    def __init__(
+        self,
+        messages: Iterable[OpenAIMessage | dict[str, Any]] = (),
+        user_prompt: Iterable[Prompt] = (),
+        system_prompt: Iterable[Prompt] = (),
+        tools: list[dict[str, Any]] | None = None,
+        tool_funcs: dict[str, Any] | None = None,
+        tool_set: ToolSet | None = None,
+        tool_choice: str | dict[str, Any] | None = None,
+    ) -> None:
+        self._messages: list[Any] = list(messages)
+        self.user_prompt = list(user_prompt)
+        self.system_prompt = list(system_prompt)
+        self.tool_set = tool_set or ToolSet()
+        self.tools = tools or self.tool_set.to_list() or None
+        self.tool_funcs = tool_funcs
+        self.tool_choice = tool_choice
+
+    @property
+    def messages(self) -> list[OpenAIMessage]:
+        # Converted only when somebody looks: most turns pass their history through untouched.
+        self._messages[:] = [OpenAIMessage(**m) if isinstance(m, dict) else m for m in self._messages]
+        return self._messages
+
+    @messages.setter
+    def messages(self, messages: Iterable[OpenAIMessage | dict[str, Any]]) -> None:
+        self._messages = list(messages)
+
+    def message_dicts(self) -> list[dict[str, Any]]:
+        """`messages` in the form of `OpenAIMessage.to_dict()`. Do not change the dictionaries."""
+        return [m if type(m) is dict else m.to_dict() for m in self._messages]
+
+    def section(self, name: str) -> Prompt:
+        """The system prompt of this name, added at the end if there is none."""
+        for prompt in self.system_prompt:
+            if prompt.name == name:
+                return prompt
+        self.system_prompt.append(prompt := Prompt("", name=name))
+        return prompt
+
+    def assemble_prompt(self) -> None:
+        """Join the system prompts into a first message, and the user prompts into a last one."""
+        if system := join_prompts(self.system_prompt):
+            self._messages.insert(0, {"role": "system", "content": system})
+        if user := join_prompts(self.user_prompt):
+            self._messages.append({"role": "user", "content": user})
+
+
+def join_prompts(prompts: Iterable[Prompt]) -> str:
+    return "".join([prompt.to_string() for prompt in prompts if prompt.content]).strip()

@@ -1,0 +1,23 @@
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass
+class LLMResponse:
+    text_response: str = ""
+    reasoning_content: str = ""
+    agent_step_index: int | None = None
+    """The step of the turn, counted from 1."""
+    tool_calls: list[dict[str, Any]] = field(default_factory=list)
+    """In OpenAI's form: `id`, `type`, and `function` with `name` and `arguments` (JSON text)."""
+    tool_results: list[dict[str, Any]] = field(default_factory=list)
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cached_tokens: int | None = None
+    time_consumed: float | None = None
+    finish_reason: str | None = None
+    """In OpenAI's words: "stop", "length", "tool_calls" or "content_filter"."""
+    model: str = ""
+    """Which model answered, as "provider:model"."""
+    provider_data: dict[str, Any] = field(default_factory=dict)
+    """Goes into the history as `OpenAIMessage.provider_data`."""

@@ -1,0 +1,25 @@
+"""What a plugin imports. With `core.chat`, `core.llm`, `core.adapter` and `core.testing`, the public API."""
+
+from core.base.errors import RoostError
+from core.config import ChatSettings
+from core.plugin.base import BasePlugin, get_logger, logger
+from core.plugin.context import PluginContext
+from core.plugin.hooks import EventType, Priority, on
+from core.plugin.registering import register, register_tool
+from core.plugin.services import CommandInfo, PluginInfo
+
+__all__ = [
+    "BasePlugin",
+    "ChatSettings",
+    "CommandInfo",
+    "EventType",
+    "PluginContext",
+    "PluginInfo",
+    "Priority",
+    "RoostError",
+    "get_logger",
+    "logger",
+    "on",
+    "register",
+    "register_tool",
+]

@@ -1,0 +1,89 @@
+"""`self.ctx`: a plugin's way to the rest of the bot."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Protocol
+
+from core.chat import KiraCustomEvent, KiraIMSentResult, MessageChain, Session
+from core.chat.chain import Content
+from core.chat.events import ChatEvent
+from core.config import ChatSettings
+from core.plugin.services import Services
+
+
+class Version(Protocol):
+    """The version of a plugin that a context belongs to."""
+
+    plugin_id: str
+    folder: Path | None
+    texts: dict[str, dict[str, str]]
+
+    def settings_with(self, overrides: dict[str, Any]) -> Any: ...
+    def attach(self, function: Callable[..., Any]) -> Callable[[], None]: ...
+
+
+class PluginContext:
+    def __init__(self, services: Services, version: Version) -> None:
+        self._services = services
+        self._version = version
+        self.plugin_id = version.plugin_id
+        self.folder = version.folder
+        self.home = services.home
+        self.store = services.store_of(version.plugin_id)
+        self.chats = services.chats
+        self.history = services.history
+        self.models = services.models
+        self.tools = services.tools
+        self.plugins = services.plugins
+        self.clock = services.clock
+        self.random = services.random
+
+    @property
+    def language(self) -> str:
+        return self._services.config().bot.language
+
+    def now(self) -> datetime:
+        """The time in the bot's time zone."""
+        return datetime.fromtimestamp(self.clock.now()).astimezone(self._services.config().timezone)
+
+    def text(self, key: str, /, **fields: object) -> str:
+        """The plugin's `texts[key]` in the bot's language, or as reworded under [messages.PLUGIN_ID]."""
+        return self._services.config().plugin_text(self.plugin_id, key, self._version.texts[key], fields)
+
+    def is_admin(self, event: ChatEvent) -> bool:
+        """Whether everyone who is asking in this event is an admin."""
+        return self._services.is_admin(event)
+
+    def chat_settings(self, session: str | Session) -> ChatSettings:
+        return self._services.config().for_chat(str(session))
+
+    def settings_for(self, session: str | Session | None) -> Any:
+        """The plugin's settings, with those under [chats."ID".plugins.PLUGIN_ID] laid over them."""
+        overrides = self.chat_settings(session).plugins.get(self.plugin_id, {}) if session else {}
+        return self._version.settings_with(overrides)
+
+    def get_plugin_data_dir(self) -> Path:
+        """A folder for the plugin's own files, which outlasts its updates and its removal."""
+        name = re.sub(r'[<>:"/\\|?*\x00-\x1f]|^\.', "_", self.plugin_id)
+        folder = self.home / "data" / "plugin_data" / name
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    def attach(self, function: Callable[..., Any]) -> Callable[[], None]:
+        """Add a function that carries an `@on` or `@register` mark. Call the result to remove it again."""
+        return self._version.attach(function)
+
+    async def send(self, session: str | Session, *content: Content) -> KiraIMSentResult:
+        """Send a message to any chat. It fires no hooks and does not enter the history."""
+        return await self.chats.send(Session.parse(session), MessageChain.of(*content))
+
+    async def publish_notice(self, session: str | Session, chain: Content, is_mentioned: bool = True) -> None:
+        """Give the model something to react to, as an incoming notice in that chat."""
+        await self.chats.notice(Session.parse(session), MessageChain.of(chain), is_mentioned)
+
+    async def emit_custom_event(self, event_name: str, payload: Any = None) -> None:
+        await self._services.emit(KiraCustomEvent(event_name, self.plugin_id, payload))

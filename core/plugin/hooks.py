@@ -1,0 +1,104 @@
+"""`@on.…`: the hooks, and what their handlers are called with."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from enum import Enum, IntEnum
+from typing import Any, Generic, TypeVar, overload
+
+from core.chat import (
+    KiraCustomEvent,
+    KiraExceptionEvent,
+    KiraFinalResult,
+    KiraIMSentResult,
+    KiraMessageEvent,
+    KiraStepResult,
+    MessageChain,
+    TagSet,
+)
+from core.chat import KiraMessageBatchEvent as Batch
+from core.llm import LLMRequest, LLMResponse, ToolResult
+from core.plugin.marks import HookMark
+
+Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Any]])
+Done = Awaitable[Any]
+
+
+class Priority(IntEnum):
+    """Higher runs first. Any integer will do; the SYS ones are meant for the host."""
+
+    SYS_LOW = -100
+    LOW = -50
+    MEDIUM = 0
+    HIGH = 50
+    SYS_HIGH = 100
+
+
+class Hook(Generic[Handler]):
+    """The decorator of one hook. `Handler` is the signature that a type checker holds handlers to."""
+
+    def __init__(self, *arguments: str, optional: int = 0) -> None:
+        self.arguments = arguments
+        self.optional = optional
+        """How many of the last arguments a handler may leave out."""
+
+    def __set_name__(self, _owner: type, name: str) -> None:
+        self.name = name
+
+    @overload
+    def __call__(self, priority: Handler) -> Any: ...
+    @overload
+    def __call__(
+        self,
+        priority: int = Priority.MEDIUM,
+        *,
+        timeout: float | None = None,
+        streaming: bool = False,
+        event_name: str | None = None,
+    ) -> Callable[[Handler], Any]: ...
+    def __call__(
+        self,
+        priority: Any = Priority.MEDIUM,
+        *,
+        timeout: float | None = None,
+        streaming: bool = False,
+        event_name: str | None = None,
+    ) -> Any:
+        """`timeout` replaces the owner's `hook_timeout`. `event_name` filters `custom_event`.
+
+        A handler of `llm_response` or `after_xml_parse` may change or stop an answer, so answers are not
+        streamed while one exists, unless it says `streaming=True`.
+        """
+        if callable(priority):
+            return HookMark(self.name, Priority.MEDIUM)(priority)
+        return HookMark(self.name, int(priority), timeout, streaming, event_name)
+
+
+class Hooks:
+    """In the order in which a message meets them."""
+
+    im_message = Hook[Callable[[Any, KiraMessageEvent], Done]]("event")
+    message_buffered = Hook[Callable[[Any, str], Done]]("sid")
+    im_batch_message = Hook[Callable[[Any, Batch], Done]]("event")
+    llm_request = Hook[
+        Callable[[Any, Batch, LLMRequest], Done] | Callable[[Any, Batch, LLMRequest, TagSet], Done]
+    ]("event", "request", "tags", optional=1)
+    llm_response = Hook[Callable[[Any, Batch, LLMResponse], Done]]("event", "response")
+    tool_result = Hook[Callable[[Any, Batch, ToolResult], Done]]("event", "result")
+    after_xml_parse = Hook[Callable[[Any, Batch, list[Any]], Done]]("event", "messages")
+    message_sent = Hook[Callable[[Any, Batch, MessageChain, KiraIMSentResult], Done]](
+        "event", "chain", "result"
+    )
+    step_result = Hook[Callable[[Any, Batch, KiraStepResult], Done]]("event", "step")
+    final_result = Hook[Callable[[Any, Batch, KiraFinalResult], Done]]("event", "result")
+    loaded = Hook[Callable[[Any], Done]]()
+    shutdown = Hook[Callable[[Any], Done]]()
+    exception = Hook[Callable[[Any, Any, KiraExceptionEvent], Done]]("event", "error")
+    custom_event = Hook[Callable[[Any, KiraCustomEvent], Done]]("event")
+
+
+on = Hooks()
+
+HOOKS: dict[str, Hook[Any]] = {name: hook for name, hook in vars(Hooks).items() if isinstance(hook, Hook)}
+
+EventType = Enum("EventType", {f"ON_{name.upper()}": f"on_{name}" for name in HOOKS})  # type: ignore[misc]

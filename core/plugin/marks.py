@@ -1,0 +1,65 @@
+"""Decorators only leave a mark on a function. The loader collects the marks from an instance."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_MARKS = "__roost_marks__"
+
+
+@dataclass(frozen=True)
+class Mark:
+    def __call__(self, function: Function) -> Function:
+        # A new tuple: functools.wraps shares the old one with the function that was wrapped.
+        setattr(function, _MARKS, (*marks_of(function), self))
+        return function
+
+
+def marks_of(function: object) -> tuple[Mark, ...]:
+    marks = getattr(function, _MARKS, ())
+    return marks if isinstance(marks, tuple) else ()
+
+
+@dataclass(frozen=True)
+class HookMark(Mark):
+    hook: str
+    priority: int
+    timeout: float | None = None
+    streaming: bool = False
+    event_name: str | None = None
+
+
+@dataclass(frozen=True)
+class ToolMark(Mark):
+    name: str | None
+    description: str | None
+    params: dict[str, Any] | None
+    admin: bool = False
+    timeout: float | None = None
+
+
+@dataclass(frozen=True)
+class CommandMark(Mark):
+    name: str | None
+    aliases: tuple[str, ...]
+    help: str | dict[str, str] | None
+    admin: bool = False
+    timeout: float | None = None
+
+
+@dataclass(frozen=True)
+class JobMark(Mark):
+    every: float | None
+    cron: str | None
+    timeout: float | None = None
+
+
+@dataclass(frozen=True)
+class TagMark(Mark):
+    name: str
+    description: str
+    parent: str | None

@@ -1,0 +1,130 @@
+"""What the plugin context needs from the running bot. The app supplies each."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from random import Random
+from typing import Any, Literal, Protocol
+
+from core.base.clock import Clock
+from core.base.secrets import Secrets
+from core.chat import KiraCustomEvent, KiraIMSentResult, KiraMessageEvent, MessageChain, Session
+from core.chat.events import ChatEvent
+from core.config import Config
+from core.llm import BaseTool, LLMModelClient, ToolResult
+
+Messages = list[dict[str, Any]]
+"""The messages of one turn, each in the form of `OpenAIMessage.to_dict()`."""
+
+PluginState = Literal["loading", "running", "failed", "disabled"]
+
+
+@dataclass
+class CommandInfo:
+    name: str
+    aliases: tuple[str, ...]
+    arguments: str
+    """As help shows them: `<needed> [optional]`."""
+    help: str
+    admin: bool
+    plugin_id: str
+
+
+@dataclass
+class PluginInfo:
+    plugin_id: str
+    state: PluginState
+    error: str | None = None
+    """Why the newest version did not load. An older one may still be running."""
+    format: str = ""
+    bundled: bool = False
+    display_name: str = ""
+    version: str = ""
+    description: str = ""
+    hooks: list[str] = field(default_factory=list)
+    tools: list[str] = field(default_factory=list)
+    commands: list[str] = field(default_factory=list)
+    seconds: float = 0
+    """Time spent in its handlers since it was loaded."""
+
+
+class KeyValueStore(Protocol):
+    """One plugin's own JSON values. A write has been committed when it returns."""
+
+    async def get(self, key: str, default: Any = None) -> Any: ...
+    async def set(self, key: str, value: Any) -> None: ...
+    async def delete(self, key: str) -> None: ...
+    async def items(self, prefix: str = "") -> dict[str, Any]: ...
+
+
+class History(Protocol):
+    async def read(self, sid: str, turns: int) -> list[Messages]:
+        """The chat's latest turns, oldest first."""
+
+    async def append(self, sid: str, messages: Messages) -> None:
+        """Add one turn."""
+
+    async def replace(self, sid: str, turns: list[Messages]) -> None: ...
+
+
+class Chats(Protocol):
+    async def send(self, session: Session, chain: MessageChain) -> KiraIMSentResult: ...
+
+    async def publish(self, event: KiraMessageEvent) -> None:
+        """Take in a message as if a platform had delivered it, past the allow list."""
+
+    async def notice(self, session: Session, chain: MessageChain, is_mentioned: bool = True) -> None:
+        """Publish a notice from "system"."""
+
+    def alert(self, text: str) -> None:
+        """Tell the admins. The same text is not repeated within ten minutes."""
+
+    def flush(self, sid: str) -> None:
+        """Start a turn now, with what the chat has buffered."""
+
+    async def stop(self, sid: str) -> bool:
+        """End the chat's running turn and drop those that wait. False when there was none."""
+
+    async def reset(self, sid: str) -> None:
+        """Forget the chat so far."""
+
+
+class Models(Protocol):
+    def client(self, ref: str) -> LLMModelClient | None:
+        """The model "PROVIDER:MODEL"; None when there is no such provider."""
+
+    def role(self, role: str = "default") -> LLMModelClient | None:
+        """The models of a role under [models], as one client that fails over; None when it has none."""
+
+
+class Tools(Protocol):
+    def offered(self, event: ChatEvent) -> list[BaseTool]:
+        """The tools that the event's senders may use."""
+
+    async def call(self, event: ChatEvent, name: str, arguments: dict[str, Any]) -> ToolResult:
+        """Run a tool as the model would. A failure comes back as text that starts with "Error"."""
+
+
+class Plugins(Protocol):
+    def infos(self) -> list[PluginInfo]: ...
+    def instance(self, plugin_id: str) -> Any | None: ...
+    def commands(self) -> list[CommandInfo]: ...
+
+
+@dataclass
+class Services:
+    home: Path
+    config: Callable[[], Config]
+    clock: Clock
+    random: Random
+    secrets: Secrets
+    chats: Chats
+    history: History
+    models: Models
+    tools: Tools
+    plugins: Plugins
+    store_of: Callable[[str], KeyValueStore]
+    is_admin: Callable[[ChatEvent], bool]
+    emit: Callable[[KiraCustomEvent], Any]

@@ -1,0 +1,39 @@
+"""What one model API implements. Retries, fail-over and limits are the same for all, and live elsewhere."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from core.config import ModelSettings, ProviderSettings
+from core.llm import LLMRequest, LLMResponse
+from core.llm.client import OnText
+
+
+@dataclass(slots=True)
+class ChatCall:
+    model: str
+    settings: ModelSettings
+    request: LLMRequest
+    key: str
+    on_text: OnText | None
+    options: dict[str, Any]
+
+
+class ModelAPI(ABC):
+    """One [providers.NAME]."""
+
+    def __init__(self, name: str, settings: ProviderSettings, home: Path) -> None:
+        self.name = name
+        self.settings = settings
+        self.home = home
+
+    @abstractmethod
+    async def chat(self, call: ChatCall) -> LLMResponse:
+        """One attempt. Raises ProviderAPIError."""
+
+    def start(self) -> None:
+        """Begin slow preparations, such as a download, in the background."""
+
+    async def close(self) -> None:
+        """Release connections and processes."""

@@ -1,0 +1,156 @@
+"""What scripts/run and scripts/test do, on every system: set up .venv, then run the bot or the checks.
+
+This needs the standard library alone, and starts under an old Python so that it can look for a newer one.
+"""
+
+from __future__ import annotations
+
+import argparse
+import hashlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+VENV = ROOT / ".venv"
+PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
+PYTHON = str(PROGRAMS / ("python.exe" if os.name == "nt" else "python"))
+OLDEST_PYTHON = (3, 11)
+
+CHECKS = {
+    "ruff check": ["-m", "ruff", "check", "."],
+    "ruff format": ["-m", "ruff", "format", "--check", "."],
+    "mypy": ["-m", "mypy"],
+    "lint-imports": ["-c", "from importlinter.cli import lint_imports_command as main; main()"],
+}
+
+
+def run(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--home", nargs="?")
+    home = parser.parse_known_args(arguments)[0].home
+    if not install("Roost's requirements", requirements()):
+        if not succeeds(PYTHON, "-c", "import aiohttp, aiosqlite, click, pydantic, structlog, watchfiles"):
+            sys.exit("Roost's requirements could not be installed. Check the network, then try again.")
+        say("Roost's requirements could not be updated, so it starts with the ones it has.")
+    types = configured_types(Path(home or ROOT).expanduser())
+    for name, packages in extras().items():
+        if name in types and not install(f'the "{name}" extra', packages):
+            say(f'The "{name}" extra could not be installed, so Roost starts without it.')
+    if not home:
+        os.chdir(ROOT)
+    return hand_over(PYTHON, str(ROOT / "main.py"), *arguments)
+
+
+def test(arguments: list[str]) -> int:
+    os.chdir(ROOT)
+    tools = read_toml(ROOT / "pyproject.toml")["dependency-groups"]["dev"]
+    optional = [package for packages in extras().values() for package in packages]
+    if not install("the requirements, extras and test tools", [*requirements(), *optional, *tools]):
+        sys.exit("The packages could not be installed. Check the network, then try again.")
+    os.environ["PATH"] = f"{PROGRAMS}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
+    failed = []
+    for name, check in CHECKS.items():
+        print(f"== {name}", flush=True)
+        if subprocess.call([PYTHON, *check]):
+            failed.append(name)
+    print("== pytest", flush=True)
+    status = subprocess.call([PYTHON, "-m", "pytest", "-n", "auto", *arguments])
+    if failed:
+        sys.exit(f"Failed above: {', '.join(failed)}.")
+    return status
+
+
+def requirements() -> list[str]:
+    lines = (ROOT / "requirements.txt").read_text(encoding="utf-8").splitlines()
+    return [package for line in lines if (package := line.partition("#")[0].strip())]
+
+
+def extras() -> dict[str, list[str]]:
+    """An extra that names other extras is not passed on: pip would look for "roost" in its index."""
+    declared = read_toml(ROOT / "pyproject.toml")["project"]["optional-dependencies"]
+    return {name: [p for p in packages if not p.startswith("roost[")] for name, packages in declared.items()}
+
+
+def configured_types(home: Path) -> list[str]:
+    """The types of the home's providers and adapters. An extra has the name of the type that needs it."""
+    try:
+        config = read_toml(home / "config.toml")
+        tables = [*config.get("providers", {}).values(), *config.get("adapters", {}).values()]
+        return [table.get("type") for table in tables]
+    except (OSError, ValueError, AttributeError):
+        return []  # Roost itself says what is wrong with the file.
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    import tomllib
+
+    data = path.read_bytes()
+    return tomllib.loads(data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
+
+
+def install(what: str, packages: list[str]) -> bool:
+    """Install with pip, which knows the machine's mirrors and proxies, unless this very list has been."""
+    stamp = VENV / "installed" / hashlib.sha256("\n".join(packages).encode()).hexdigest()[:16]
+    if not packages or (stamp.exists() and Path(PYTHON).exists()):
+        return True
+    if not succeeds(PYTHON, "-m", "pip", "--version"):
+        make_venv()
+    say(f"Installing {what} into .venv. This happens once.")
+    options = ["--quiet", "--disable-pip-version-check", "--prefer-binary", "--no-compile", "--retries", "1"]
+    # The bot's own input and output may be pipes, so pip gets neither.
+    command = [PYTHON, "-m", "pip", "install", *options, *packages]
+    if subprocess.call(command, stdin=subprocess.DEVNULL, stdout=sys.stderr):
+        return False
+    stamp.parent.mkdir(exist_ok=True)
+    stamp.touch()
+    return True
+
+
+def make_venv() -> None:
+    shutil.rmtree(VENV / "installed", ignore_errors=True)
+    if not succeeds(sys.executable, "-m", "venv", str(VENV)):
+        sys.exit(
+            f"Python could not set up {VENV}. If that folder exists, delete it. On Debian and Ubuntu, run"
+            " `sudo apt install python3-venv` too. Then try again."
+        )
+
+
+def newer_python() -> str:
+    is_new = f"import sys; sys.exit(sys.version_info < {OLDEST_PYTHON})"
+    for python in [PYTHON, *(f"python3.{minor}" for minor in range(OLDEST_PYTHON[1], 20))]:
+        if succeeds(python, "-c", is_new):
+            return python
+    sys.exit(f"Roost needs Python 3.11 or later, and this is {sys.version.split()[0]}. See python.org.")
+
+
+def succeeds(*command: str) -> bool:
+    try:
+        return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True).returncode == 0
+    except OSError:
+        return False
+
+
+def hand_over(*command: str) -> int:
+    """Become the command, so that signals reach it. Windows cannot, so there it is waited for."""
+    if os.name != "nt":
+        os.execvp(command[0], command)
+    signal.signal(signal.SIGINT, lambda *_: None)
+    return subprocess.call(command)
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+if __name__ == "__main__":
+    if sys.version_info < OLDEST_PYTHON:
+        sys.exit(hand_over(newer_python(), *sys.argv))
+    try:
+        sys.exit({"run": run, "test": test}[sys.argv[1]](sys.argv[2:]))
+    except KeyboardInterrupt:
+        sys.exit(130)

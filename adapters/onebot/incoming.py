@@ -1,0 +1,133 @@
+"""OneBot's events as Roost's messages, handed to the host in each chat's order."""
+
+import asyncio
+import os
+import time
+from collections import deque
+from collections.abc import Callable
+
+from adapters.onebot.client import Client, Json, number
+from adapters.onebot.segments import read_chain, read_forwarded, read_media
+from core.adapter import log
+from core.chat import At, Forward, Group, KiraIMMessage, MessageChain, Reply, User
+
+LOOK_UP_TIMEOUT = 5.0
+"""The longest that a quotation or a forward may hold up its chat."""
+REMEMBERED_SENDS = 2000
+
+
+class Incoming:
+    def __init__(self, adapter: str, client: Client, receive: Callable[[KiraIMMessage], object]) -> None:
+        self._adapter = adapter
+        self._client = client
+        self._receive = receive
+        self._waiting: dict[str, deque[tuple[KiraIMMessage, asyncio.Task[None] | None]]] = {}
+        """By chat: a message that needs a look-up, and those that came after it."""
+        self.sent_ids: deque[str] = deque(maxlen=REMEMBERED_SENDS)
+        """They tell a reply to the bot when the OneBot side cannot find what it quotes."""
+
+    def message(self, event: Json, self_id: str) -> None:
+        is_group = event.get("message_type") == "group"
+        group_id = str(event["group_id"]) if is_group else None
+        chain = read_chain(event.get("message"), self._adapter, group_id)
+        message = _message(event, self_id, str(event["message_id"]), chain, group_id)
+        message.is_mentioned = not is_group
+        is_whole = True
+        for element in chain.message_list:
+            if type(element) is At:
+                message.is_mentioned |= element.pid == self_id
+            elif type(element) is Reply:
+                message.is_mentioned |= element.message_id in self.sent_ids
+                is_whole = False
+            elif type(element) is Forward and not element.chains:
+                is_whole = False
+        self._hand_over(message, None if is_whole else asyncio.create_task(self._complete(message)))
+
+    def notice(self, event: Json, self_id: str) -> None:
+        """Every notice and request reaches the plugins. Most have an empty chain, so no model reads them."""
+        group_id = str(event["group_id"]) if event.get("group_id") else None
+        if not group_id and not event.get("user_id"):
+            return
+        message = _message(event, self_id, f"notice-{os.urandom(8).hex()}", MessageChain(), group_id)
+        message.is_notice, message.is_mentioned = True, False
+        user = message.sender.user_id
+        match event:
+            case {"sub_type": "poke", "target_id": target} if str(target) == self_id:
+                message.chain.notice(f"[User {user} poked you]").poke(self_id)
+                message.is_mentioned = True
+            case {"notice_type": "group_increase"}:
+                message.chain.notice(f"[User {user} joined the group]")
+            case {"notice_type": "group_decrease"}:
+                message.chain.notice(f"[User {user} left the group]")
+            case {"notice_type": "group_upload" | "offline_file", "file": dict(file)}:
+                message.chain.append(read_media("file", file, self._adapter, group_id))
+                message.is_mentioned = not group_id
+        if user in (self_id, "0") and event.get("operator_id"):
+            message.sender = User(str(event["operator_id"]))  # It was done to the bot, not by it.
+        self._hand_over(message, None)
+
+    def flush(self) -> None:
+        """Hand over whatever waits, as it is."""
+        for queue in self._waiting.values():
+            for message, look_up in queue:
+                if look_up:
+                    look_up.cancel()
+                self._receive(message)
+        self._waiting.clear()
+
+    def _hand_over(self, message: KiraIMMessage, look_up: asyncio.Task[None] | None) -> None:
+        if look_up or self._waiting:
+            chat = message.session_on(self._adapter).sid
+            if look_up or chat in self._waiting:
+                self._waiting.setdefault(chat, deque()).append((message, look_up))
+                if look_up:
+                    look_up.add_done_callback(lambda _: self._release(chat))
+                return
+        self._receive(message)
+
+    def _release(self, chat: str) -> None:
+        queue = self._waiting.get(chat)
+        while queue and ((look_up := queue[0][1]) is None or look_up.done()):
+            self._receive(queue.popleft()[0])
+        if not queue:
+            self._waiting.pop(chat, None)
+
+    async def _complete(self, message: KiraIMMessage) -> None:
+        try:
+            async with asyncio.timeout(LOOK_UP_TIMEOUT):
+                for element in message.chain:
+                    if isinstance(element, Reply):
+                        await self._quote(element, message)
+                    elif isinstance(element, Forward) and not element.chains:
+                        await self._unfold(element)
+        except Exception as error:  # The message is still worth an answer.
+            log.warning("a quotation or forward could not be read", adapter=self._adapter, error=repr(error))
+
+    async def _quote(self, reply: Reply, message: KiraIMMessage) -> None:
+        quoted = await self._client.look_up("get_msg", {"message_id": number(reply.message_id)})
+        if str((quoted.get("sender") or {}).get("user_id")) == message.self_id:
+            message.is_mentioned = True
+        group_id = message.group.group_id if message.group else None
+        if chain := read_chain(quoted.get("message"), self._adapter, group_id):
+            reply.chain, reply.message_content = chain, chain.plain_text
+            for element in chain:
+                if isinstance(element, Forward) and not element.chains:
+                    await self._unfold(element)
+
+    async def _unfold(self, forward: Forward) -> None:
+        # The standard calls the parameter `id` and the result `message`; go-cqhttp's heirs do not.
+        params = {"id": forward.message_id, "message_id": forward.message_id}
+        found = await self._client.look_up("get_forward_msg", params)
+        forward.chains = read_forwarded(found.get("messages") or found.get("message"), self._adapter)
+
+
+def _message(event: Json, self_id: str, id: str, chain: MessageChain, group_id: str | None) -> KiraIMMessage:
+    sender = event.get("sender") or {}
+    user = User(
+        str(event.get("user_id", sender.get("user_id", "unknown"))),
+        sender.get("card") or sender.get("nickname"),
+        {"role": sender["role"]} if "role" in sender else {},
+    )
+    group = Group(group_id, event.get("group_name")) if group_id else None
+    timestamp = int(event.get("time") or time.time())
+    return KiraIMMessage(id, self_id, chain, timestamp, user, group=group, raw_message=event)

@@ -1,0 +1,107 @@
+"""Roost's messages as OneBot's actions. Text is always a text segment, so it never becomes a CQ code."""
+
+from adapters.onebot.client import Json, number
+from core.adapter import Outgoing, RefusedError, fastjson, log
+from core.chat import (
+    At,
+    BaseMessageElement,
+    Emoji,
+    File,
+    Forward,
+    Media,
+    MediaError,
+    MessageChain,
+    Poke,
+    Record,
+    Reply,
+    Sticker,
+    Text,
+    Video,
+)
+from core.chat import Json as Card
+
+_SENT_ALONE = (Record, Video, File, Poke, Forward, Card)
+"""QQ drops whatever shares a message with one of these."""
+
+
+def split(chain: MessageChain) -> list[MessageChain]:
+    parts = [MessageChain()]
+    for element in chain:
+        if isinstance(element, _SENT_ALONE):
+            parts += [MessageChain([element]), MessageChain()]
+        else:
+            parts[-1].append(element)
+    return [part for part in parts if not all(isinstance(element, Reply) for element in part)]
+
+
+async def action_for(message: Outgoing, self_id: str) -> tuple[str, Json]:
+    session = message.session
+    kind, key = ("group", "group_id") if session.is_group else ("private", "user_id")
+    chat = {key: number(session.session_id)}
+    match message.chain.message_list:
+        case [Poke() as poke]:
+            return "group_poke" if session.is_group else "friend_poke", {"user_id": number(poke.pid), **chat}
+        case [File() as file]:
+            try:
+                return f"upload_{kind}_file", {
+                    **chat,
+                    "file": await _content(file),
+                    "name": file.name or "file",
+                }
+            except MediaError as error:
+                raise RefusedError(str(error)) from None
+        case [Forward() as forward]:
+            return f"send_{kind}_forward_msg", {**chat, "messages": await _nodes(forward, message, self_id)}
+    return f"send_{kind}_msg", {**chat, "message": [await _segment(part, message) for part in message.chain]}
+
+
+async def _segment(element: BaseMessageElement, message: Outgoing) -> Json:
+    match element:
+        case Text():
+            kind, data = "text", {"text": element.repr}
+        # Only a plugin may mention everyone, and a private chat has no mentions.
+        case At() if message.session.is_group and not (message.is_answer and element.pid in ("all", "0")):
+            kind, data = "at", {"qq": element.pid}
+        case At():
+            kind, data = "text", {"text": f"@{element.nickname or element.pid} "}
+        case Reply():
+            kind, data = "reply", {"id": element.message_id}
+        case Emoji():
+            kind, data = "face", {"id": element.emoji_id}
+        case Card():
+            card = element.data
+            kind, data = "json", {"data": card if isinstance(card, str) else fastjson.dumps(card).decode()}
+        case Media():
+            return await _media_segment(element)
+        case _:
+            kind, data = "text", {"text": element.repr}
+    return {"type": kind, "data": data}
+
+
+async def _media_segment(media: Media) -> Json:
+    kind = "image" if isinstance(media, Sticker) else media.type.value
+    try:
+        return {"type": kind, "data": {"file": await _content(media)}}
+    except MediaError as error:
+        log.warning("an attachment was left out of a message", error=str(error))
+        return {"type": "text", "data": {"text": f"[{media.type.name}]"}}
+
+
+async def _content(media: Media) -> str:
+    # Never a path, which another container cannot open, nor a link, which would be fetched unchecked.
+    return f"base64://{await media.to_base64()}"
+
+
+async def _nodes(forward: Forward, message: Outgoing, self_id: str) -> list[Json]:
+    nodes: list[Json] = [
+        {
+            "user_id": self_id,
+            "nickname": self_id,
+            "content": [await _segment(part, message) for part in chain],
+        }
+        for chain in forward.chains
+    ]
+    if not nodes and (ids := forward.message_id):
+        listed = ids if isinstance(ids, list) else str(ids).split(",")
+        nodes = [{"id": str(message_id).strip()} for message_id in listed]
+    return [{"type": "node", "data": node} for node in nodes]

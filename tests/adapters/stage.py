@@ -1,0 +1,132 @@
+"""A platform as its users see it. The contract suite runs on each `Stage` that it finds in stages/*.py."""
+
+import asyncio
+import socket
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from typing import Literal
+
+import pytest
+
+PATIENCE = 30.0
+
+Feature = Literal[
+    "groups",  # `say` takes chat="group" and `mention`
+    "threads",  # `say` takes chat="thread": one thread or topic of the group
+    "replies",  # `say` takes `reply_to`
+    "images_in",  # `say` takes an `attachment` that is a picture
+    "files_in",  # `say` takes any other `attachment`
+    "images_out",  # a picture arrives in `Sent.attachments`
+    "files_out",  # any other file does
+    "typing",  # `typing` becomes true
+    "streaming",  # `Sent.text` follows the bot's edits
+    "menu",  # `menu` holds the commands' names
+    "redelivery",  # `redeliver` works
+    "outages",  # `cut` works
+    "credentials",  # `wrong_settings` is set
+    "pushes",  # the bot can speak unasked, and twice to one question
+]
+Chat = Literal["private", "group", "thread"]
+
+
+@dataclass
+class Attachment:
+    name: str
+    data: bytes
+    mime: str = "application/octet-stream"
+
+
+@dataclass
+class Sent:
+    """One message of the bot's, as it now stands."""
+
+    chat: Chat
+    text: str
+    """What a reader sees, so with the platform's escapes undone. Marks of formatting may stay."""
+    id: str = ""
+    attachments: list[Attachment] = field(default_factory=list)
+    pings_everyone: bool = False
+
+
+class Stage(ABC):
+    """One user, who shares a private chat and a group with the bot. Each test gets a new stage.
+
+    Like the platform, a stage refuses or cuts a message that is over the platform's limit.
+    """
+
+    features: frozenset[Feature] = frozenset()
+    long_text = 10_000
+    """A number of Chinese characters that takes a few messages."""
+
+    settings: dict
+    """The adapter's table in config.toml, set by `start`. The suite adds `allow` and `send_rate_limit`."""
+    wrong_settings: dict
+    """What to change in `settings` so that the platform refuses the login."""
+    config: dict = {}
+    """Other tables that the adapter needs, such as {"web": {...}}."""
+    user_id: str
+    """The user, as plugins see them in `sender.user_id`."""
+
+    def __init__(self) -> None:
+        self.sent: list[Sent] = []
+        self.typing = False
+        self.menu: list[str] = []
+        self._change = asyncio.Event()
+
+    @abstractmethod
+    async def start(self, stack: AsyncExitStack, request: pytest.FixtureRequest) -> None:
+        """Bring up the platform, before the bot starts. `stack` is closed after the bot has stopped."""
+
+    @abstractmethod
+    async def say(
+        self,
+        text: str,
+        *,
+        chat: Chat = "private",
+        mention: bool = False,
+        reply_to: Sent | None = None,
+        attachment: Attachment | None = None,
+    ) -> None:
+        """The user speaks, once the bot can hear it. A mention comes before the text.
+
+        This does not wait for an answer.
+        """
+
+    async def redeliver(self) -> None:
+        """Give the bot the user's last message again, under the same id."""
+        raise NotImplementedError
+
+    async def cut(self) -> None:
+        """Break the bot's connection, and let it make a new one."""
+        raise NotImplementedError
+
+    def record(self, message: Sent) -> None:
+        self.sent.append(message)
+        self.changed()
+
+    def changed(self) -> None:
+        """Call this after changing anything that `until` may be waiting for."""
+        self._change.set()
+        self._change = asyncio.Event()
+
+    async def until(self, condition: Callable[[], object]):
+        """Wait until the condition gives something true, and return that."""
+        try:
+            async with asyncio.timeout(PATIENCE):
+                while not (found := condition()):
+                    await self._change.wait()
+        except TimeoutError:
+            raise AssertionError(f"Waited in vain. The bot has sent: {self.sent!r:.2000}") from None
+        return found
+
+    async def hear(self, text: str) -> Sent:
+        """The first message of the bot's that holds this text."""
+        return await self.until(lambda: next((sent for sent in self.sent if text in sent.text), None))
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]

@@ -10,6 +10,7 @@ from enum import Enum
 from typing import Any, Literal
 
 from core.base.errors import RoostError
+from core.chat import Image, Record
 from core.llm.request import LLMRequest
 from core.llm.response import LLMResponse
 
@@ -103,3 +104,35 @@ class LLMModelClient(ABC):
                 yield rest
         finally:
             call.cancel()
+
+
+class EmbeddingModelClient(ABC):
+    model: ModelInfo
+
+    @abstractmethod
+    async def embed(self, texts: list[str], **options: Any) -> list[list[float]]:
+        """One vector for each text, in order. Raises ProviderAPIError."""
+
+
+class STTModelClient(ABC):
+    model: ModelInfo
+
+    @abstractmethod
+    async def speech_to_text(self, record: Record, **options: Any) -> str:
+        """What is said in a recording. Raises ProviderAPIError."""
+
+
+class TTSModelClient(ABC):
+    model: ModelInfo
+
+    @abstractmethod
+    async def text_to_speech(self, text: str, **options: Any) -> Record:
+        """The text, spoken. `options` may hold `voice` and `response_format`. Raises ProviderAPIError."""
+
+
+class ImageModelClient(ABC):
+    model: ModelInfo
+
+    @abstractmethod
+    async def text_to_image(self, prompt: str, **options: Any) -> Image:
+        """A new picture. `options` may hold `size`. Raises ProviderAPIError."""

@@ -11,6 +11,13 @@ from core.llm.client import OnText
 
 
 @dataclass(slots=True)
+class Call:
+    model: str
+    settings: ModelSettings
+    key: str
+
+
+@dataclass(slots=True)
 class ChatCall:
     model: str
     settings: ModelSettings
@@ -31,6 +38,10 @@ class ModelAPI(ABC):
     @abstractmethod
     async def chat(self, call: ChatCall) -> LLMResponse:
         """One attempt. Raises ProviderAPIError."""
+
+    def settings_of(self, model: str) -> ModelSettings:
+        """An API that knows its models can fill in what the owner left out."""
+        return self.settings.settings_of(model)
 
     def start(self) -> None:
         """Begin slow preparations, such as a download, in the background."""

@@ -1,0 +1,78 @@
+"""A model's answer while it arrives."""
+
+import secrets
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any
+
+from core.base import fastjson
+from core.base.fastjson import Json
+from core.base.text import mend
+from core.llm import LLMResponse
+from core.provider.thinking import split_thinking
+
+
+@dataclass(slots=True)
+class ToolCall:
+    id: str = ""
+    name: str = ""
+    arguments: str = ""
+    extra: Json = field(default_factory=dict)
+
+
+class Answer(ABC):
+    """Each API has its own subclass, which knows that API's events."""
+
+    def __init__(self) -> None:
+        self.text = ""
+        self.reasoning = ""
+        self.calls: list[ToolCall] = []
+        self.finish_reason: str | None = None
+        self.response = LLMResponse()
+        """Takes the usage, and what the provider wants back."""
+
+    @abstractmethod
+    def take(self, event: Json) -> None:
+        """Add one event of a stream, or the whole body of an answer that was not streamed."""
+
+    def size(self) -> int:
+        """Grows when the model has written something, and not when the server merely shows signs of life."""
+        return len(self.text) + len(self.reasoning) + sum([len(call.arguments) + 1 for call in self.calls])
+
+    def visible(self) -> str:
+        return mend(split_thinking(self.text, complete=False)[0])
+
+    def finish(self, history: list[Json]) -> LLMResponse:
+        response = self.response
+        response.text_response, thoughts = split_thinking(mend(self.text))
+        response.reasoning_content = mend(self.reasoning) or thoughts
+        response.finish_reason = self.finish_reason
+        if self.calls:
+            response.tool_calls = self._tool_calls(history)
+            if self.finish_reason != "length":
+                response.finish_reason = "tool_calls"
+        return response
+
+    def _tool_calls(self, history: list[Json]) -> list[Json]:
+        # Some servers give no ids, and some count from zero in every answer.
+        taken = {"", *(call.get("id") for message in history for call in message.get("tool_calls") or ())}
+        calls = []
+        for call in self.calls:
+            call_id = f"call_{secrets.token_hex(8)}" if call.id in taken else call.id
+            taken.add(call_id)
+            function = {"name": call.name, "arguments": mend(call.arguments).strip() or "{}"}
+            calls.append({"id": call_id, "type": "function", "function": function, **call.extra})
+        return calls
+
+
+def as_json_text(arguments: Any) -> str:
+    return arguments if isinstance(arguments, str) else fastjson.dumps(arguments).decode()
+
+
+def as_object(arguments: Any) -> Json:
+    """A stored call's arguments, for an API that takes nothing but an object. They may have been cut off."""
+    try:
+        value = fastjson.loads(arguments) if isinstance(arguments, str) else arguments
+    except ValueError:
+        return {}
+    return value if isinstance(value, dict) else {}

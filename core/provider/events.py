@@ -1,0 +1,55 @@
+"""Splitting a response body into JSON values, whether it is an event stream or one document."""
+
+import json
+from typing import Any
+
+from core.base import fastjson
+
+DONE = object()
+"""Stands for the `[DONE]` that ends an OpenAI stream."""
+
+
+class Events:
+    """Goes by the bytes: servers mislabel streams, and answer a request for one with plain JSON."""
+
+    def __init__(self) -> None:
+        self.streamed = False
+        self._unread = b""
+        self._data = b""
+
+    def feed(self, chunk: bytes) -> list[Any]:
+        """The values that this chunk completes. An empty chunk marks the end. Raises ValueError."""
+        self._unread += chunk
+        if not self.streamed:
+            self._unread = self._unread.removeprefix(b"\xef\xbb\xbf").lstrip()
+            self.streamed = self._unread.startswith((b"data:", b":", b"event:", b"id:", b"retry:"))
+        if self.streamed:
+            *lines, self._unread = (self._unread if chunk else self._unread + b"\n").split(b"\n")
+            return self._values(lines)
+        if chunk or not self._unread:
+            return []
+        try:
+            return [fastjson.loads(self._unread)]
+        except ValueError:
+            raise ValueError(f"it is not JSON: {self._unread.decode(errors='replace')}") from None
+
+    def _values(self, lines: list[bytes]) -> list[Any]:
+        values = []
+        for line in lines:
+            if line.startswith((b"data:", b"{")):  # An error in mid-stream may come as a bare object.
+                self._data += line.removeprefix(b"data:").strip()
+                try:
+                    values.append(DONE if self._data == b"[DONE]" else _parse(self._data))
+                except ValueError:
+                    continue  # The event may go on in the next line.
+                self._data = b""
+            elif self._data and not line.strip():
+                if self._data.startswith(b"{"):
+                    raise ValueError("an event is not JSON")
+                self._data = b""
+        return values
+
+
+def _parse(data: bytes) -> Any:
+    # An emoji may be split between two events. Its halves are kept, and are joined in the answer.
+    return json.loads(data) if b"\\ud" in data or b"\\uD" in data else fastjson.loads(data)

@@ -1,0 +1,73 @@
+"""Trying a list of models until one answers."""
+
+import asyncio
+import random
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
+
+from core.base.logs import log
+from core.llm import LLMModelClient, ProviderAPIError
+from core.provider.failures import SilenceError
+from core.provider.model import Model
+
+T = TypeVar("T")
+Member = TypeVar("Member", bound=Model | LLMModelClient)
+"""A client that a plugin wrote does its own retrying, and gets one attempt."""
+
+FIRST_PAUSE = 1.0
+LONGEST_PAUSE = 30.0
+LONGEST_WAIT = 90.0
+"""The most that one call spends between its attempts. A longer Retry-After is not waited for."""
+MAX_SILENCES = 2
+
+
+async def fail_over(members: Sequence[Member], attempt: Callable[[Member], Awaitable[T]]) -> T:
+    """Try each in order, those that are resting last. Then retry those whose fault may pass."""
+    if len(members) > 1:
+        now = time.monotonic()
+        members = sorted(members, key=lambda m: isinstance(m, Model) and m.resting_until > now)
+    errors: dict[int, ProviderAPIError] = {}
+    due = dict.fromkeys(range(len(members)), 0.0)
+    retries = [0] * len(members)
+    waited, silences = 0.0, 0
+    while due:
+        index = min(due, key=due.__getitem__)
+        member, moment = members[index], due.pop(index)
+        if moment:
+            pause = max(0, moment - time.monotonic())
+            if waited + pause > LONGEST_WAIT or silences >= MAX_SILENCES:
+                break
+            waited += pause
+            await asyncio.sleep(pause)
+        try:
+            return await attempt(member)
+        except ProviderAPIError as error:
+            if error.kind == "too_long":
+                raise
+            errors[index] = error
+            silences += isinstance(error, SilenceError)
+            if error.kind == "unavailable" and retries[index] < _retries_of(member):
+                due[index] = time.monotonic() + _pause(retries[index], error)
+                retries[index] += 1
+            if due:
+                log.warning("A model call failed", error=str(error))
+    raise _summary(list(errors.values()))
+
+
+def _retries_of(member: Model | LLMModelClient) -> int:
+    return member.provider.settings.retries if isinstance(member, Model) and member.provider else 0
+
+
+def _pause(retries: int, error: ProviderAPIError) -> float:
+    ceiling = min(FIRST_PAUSE * 2 ** min(retries, 16), LONGEST_PAUSE)
+    return max(
+        random.uniform(ceiling / 2, ceiling), (error.retry_after or 0) + random.uniform(0, ceiling / 4)
+    )
+
+
+def _summary(errors: list[ProviderAPIError]) -> ProviderAPIError:
+    if len(errors) == 1:
+        return errors[0]
+    same = all(error.kind == errors[0].kind for error in errors)
+    return ProviderAPIError("\n".join(map(str, errors)), errors[0].kind if same else "unavailable")

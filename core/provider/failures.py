@@ -1,0 +1,81 @@
+"""What a provider's refusal means. Each vendor words the same few failures in its own way."""
+
+import re
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from core.llm import ProviderAPIError
+from core.llm.client import FailureKind
+
+_TOO_LONG = re.compile(
+    r"context[ _-]?(length|window|size|limit)|maximum (prompt|input|model) length|too many (\w+ )?tokens"
+    r"|(prompt|input|request|messages?|conversation)\b[^.]{0,40}too[ _](long|large)|too large for model"
+    r"|reduce the length|token count[^.]{0,40}exceed|exceed[^.]{0,40}(token limit|tokens allowed)"
+    r"|(input|prompt) (length|tokens)[^.]{0,40}exceed|exceeds max length|range of input length"
+    r"|tokens[^.]{0,40}exceed[^.]{0,20}max|超长|过长|上下文长度|超[过出].{0,12}(长度|token)",
+    re.I,
+)
+_BAD_KEY = re.compile(
+    r"insufficient[ _](quota|balance|credits)|credit balance|api[ _]key[ _](not valid|invalid|expired)"
+    r"|(invalid|incorrect)[ _]api[ _]key|authentication_error|permission_error|余额不足",
+    re.I,
+)
+_STATUS_OF_TYPE = {"invalid_request_error": 400, "not_found_error": 404, "rate_limit_error": 429}
+
+
+class SilenceError(ProviderAPIError):
+    """The deadline passed. Each such attempt costs a whole timeout, so there are fewer retries."""
+
+
+def failure(status: int, body: Any, headers: Mapping[str, str], provider: str, url: str) -> ProviderAPIError:
+    """The error in `body`, which is parsed JSON or text. It may have come with HTTP 200."""
+    error = body[0] if isinstance(body, list) and body else body
+    if isinstance(error, dict):
+        error = error.get("error") or error
+    reason = str(error)
+    if isinstance(error, dict):
+        reason = str(error.get("message") or error.get("detail") or error)
+        if status == 200:
+            status = _inner_status(error)
+    kind = _kind(status, str(error))
+    advice = ""
+    if kind == "key":
+        advice = f" Check api_key under [providers.{provider}], and the account's credit."
+    elif status in (404, 405):
+        advice = f" The address was {url}. Check the model's name, and base_url under [providers.{provider}]."
+    elif "Location" in headers:
+        advice = f" It has moved to {headers['Location']}. Change base_url under [providers.{provider}]."
+    reason = " ".join(reason.split()).rstrip(".") or "no reason was given"
+    message = f"{'Error' if status == 200 else f'HTTP {status}'}: {reason}.{advice}"
+    return ProviderAPIError(message, kind, status=status, retry_after=_retry_after(headers, str(error)))
+
+
+def _inner_status(error: dict[str, Any]) -> int:
+    for field in ("code", "status", "status_code"):
+        if re.fullmatch(r"[45]\d\d", code := str(error.get(field))):
+            return int(code)
+    return _STATUS_OF_TYPE.get(str(error.get("type")), 200)
+
+
+def _kind(status: int, text: str) -> FailureKind:
+    if status in (401, 402) or _BAD_KEY.search(text):
+        return "key"
+    if status == 413 or (status != 429 and _TOO_LONG.search(text)):
+        return "too_long"
+    if status == 403:
+        return "refused" if "moderation" in text else "key"
+    return "unavailable" if status in (200, 408, 409, 425, 429) or status >= 500 else "refused"
+
+
+def _retry_after(headers: Mapping[str, str], text: str) -> float | None:
+    value = headers.get("Retry-After", "").strip()
+    if re.fullmatch(r"\d+(\.\d+)?", value):
+        return float(value)
+    if value:
+        from email.utils import mktime_tz, parsedate_tz
+
+        date = parsedate_tz(value)
+        return max(0, mktime_tz(date) - time.time()) if date else None
+    in_body = re.search(r"retryDelay\W+(\d+(\.\d+)?)s", text)  # Google sends no header.
+    return float(in_body[1]) if in_body else None

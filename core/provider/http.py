@@ -1,0 +1,216 @@
+"""What the APIs that are spoken over HTTP share: the connection, the deadline, and reading an answer."""
+
+import asyncio
+import re
+from abc import abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import aiohttp
+from yarl import URL
+
+from core.base import fastjson
+from core.base.errors import RoostError, describe
+from core.base.fastjson import Json
+from core.base.net import proxy_for
+from core.config import ModelSettings, ProviderSettings
+from core.config.validation import config_error
+from core.llm import LLMResponse, ProviderAPIError
+from core.provider.answer import Answer
+from core.provider.api import ChatCall, ModelAPI
+from core.provider.events import DONE, Events
+from core.provider.failures import SilenceError, failure
+from core.provider.messages import has_images, with_images
+
+CONNECT_TIMEOUT = 10
+LAST_WORDS = 2
+"""Seconds to wait, after the answer is complete, for its usage and for the end of the stream."""
+MAX_ANSWER_CHARS = 2_000_000
+MAX_BODY_BYTES = 128 * 2**20
+
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
+"""What reading JSON of an unexpected shape raises."""
+
+_BLIND = re.compile(
+    r"(not|n't) support[^.]{0,30}(image input|images|vision|multi-?modal)|unknown variant .image_url"
+    r"|(image input|images|image_url|vision)\b[^.]{0,20}(not|only) supported|not a (multi-?modal|vision|VLM)"
+    r"|no endpoints found that support image",
+    re.I,
+)
+
+
+class HttpAPI(ModelAPI):
+    default_url = ""
+
+    def __init__(self, name: str, settings: ProviderSettings, home: Path) -> None:
+        super().__init__(name, settings, home)
+        self._session: aiohttp.ClientSession | None = None
+        self._blind_models: set[str] = set()
+        self.point_at(settings.base_url or self.default_url)
+
+    def point_at(self, base_url: str) -> None:
+        """Send requests to this address from now on. Raises ConfigError."""
+        try:
+            base = URL(base_url.strip())
+        except ValueError:
+            base = URL()
+        if base.scheme not in ("http", "https") or not base.host:
+            problem = 'expected an address such as "https://api.example.com/v1".'
+            raise config_error(["providers", self.name, "base_url"], problem)
+        try:
+            proxy = proxy_for(str(base), self.settings.proxy)
+        except RoostError as error:
+            raise config_error(["providers", self.name, "proxy"], str(error)) from None
+        self._proxy = URL(proxy) if proxy else None
+        self._base = base
+        self._urls: dict[str, URL] = {}
+
+    @abstractmethod
+    def prefix(self, path: str) -> str:
+        """The path that the API's routes follow, from the path that the owner typed."""
+
+    @abstractmethod
+    def key_headers(self, key: str) -> dict[str, str]: ...
+
+    @abstractmethod
+    async def complete(self, call: ChatCall, messages: list[Json]) -> LLMResponse:
+        """Ask for the answer to `messages`, whose pictures have become `image_url` parts."""
+
+    async def chat(self, call: ChatCall) -> LLMResponse:
+        messages = call.request.message_dicts()
+        if not has_images(messages):
+            return await self.complete(call, messages)
+        blind = False
+        if "image" in call.settings.modalities and call.model not in self._blind_models:
+            try:
+                return await self.complete(call, await with_images(messages, shown=True))
+            except ProviderAPIError as error:
+                # One picture may be at fault, so only a plain "this model cannot see" is remembered.
+                blind = _BLIND.search(str(error)) is not None
+                if not (blind or error.kind == "refused" or error.status == 413):
+                    raise
+        response = await self.complete(call, await with_images(messages, shown=False))
+        if blind:
+            self._blind_models.add(call.model)
+        return response
+
+    async def close(self) -> None:
+        if self._session:
+            await self._session.close()
+
+    def url(self, route: str) -> URL:
+        if (url := self._urls.get(route)) is None:
+            path, _, query = route.partition("?")
+            prefix = self.prefix(self._base.path.rstrip("/"))
+            url = self._base.with_path(f"{prefix}/{path}").with_query(self._base.query).update_query(query)
+            self._urls[route] = url
+        return url
+
+    async def receive(self, route: str, body: Json, call: ChatCall, answer: Answer) -> None:
+        """Post `body`, and fill `answer` from what comes back."""
+        url = self.url(route)
+        try:
+            async with (
+                asyncio.timeout(self.settings.timeout) as deadline,
+                self._post(url, body, call.key, call.settings) as response,
+            ):
+                if response.status != 200:
+                    raise await self._refusal(response)
+                await self._read(response, call, answer, deadline)
+        except (aiohttp.ClientError, OSError, *MALFORMED) as error:
+            if answer.finish_reason is None:
+                raise self.explain(error, url) from None
+        if answer.finish_reason is None:
+            raise ProviderAPIError("The answer was cut off." if answer.size() else "The answer was empty.")
+
+    async def fetch(
+        self, route: str, body: Json | aiohttp.FormData, key: str, settings: ModelSettings, timeout: float
+    ) -> tuple[bytes, str]:
+        """Post `body`, and return what comes back with its media type."""
+        url = self.url(route)
+        try:
+            async with asyncio.timeout(timeout), self._post(url, body, key, settings) as response:
+                if response.status != 200:
+                    raise await self._refusal(response)
+                return await _body(response, MAX_BODY_BYTES), response.content_type
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            raise self.explain(error, url) from None
+
+    def check_body(self, body: Any, url: URL, headers: Mapping[str, str]) -> None:
+        """Raise the error that a body holds although it came with HTTP 200."""
+        if body.get("error") or body.get("object") == "error":
+            raise failure(200, body, headers, self.name, str(url))
+
+    def explain(self, error: Exception, url: URL) -> ProviderAPIError:
+        table = f"[providers.{self.name}]"
+        if isinstance(error, aiohttp.ClientResponseError):  # Its own text would show the request's headers.
+            return ProviderAPIError(f"The request to {url} failed: {error.status} {error.message}.")
+        if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
+            advice = f"Check that the server is up, and base_url and proxy under {table}."
+            return ProviderAPIError(f"Cannot reach {url}: {error}. {advice}")
+        if isinstance(error, TimeoutError):
+            return SilenceError(f"It went silent. If the model is just slow, raise timeout under {table}.")
+        if isinstance(error, aiohttp.ClientError | OSError):
+            return ProviderAPIError(f"The connection broke: {describe(error)}")
+        return ProviderAPIError(f"Cannot read the answer from {url}. Check base_url under {table}. ({error})")
+
+    def _post(
+        self, url: URL, body: Json | aiohttp.FormData, key: str, settings: ModelSettings
+    ) -> "aiohttp.client._RequestContextManager":
+        if self._session is None:
+            self._session = aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0),
+                cookie_jar=aiohttp.DummyCookieJar(),
+                timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_TIMEOUT),
+            )
+        headers = self.key_headers(key)
+        if isinstance(body, dict):
+            headers["Content-Type"] = "application/json"
+        return self._session.post(
+            url,
+            data=fastjson.dumps(body) if isinstance(body, dict) else body,
+            headers=headers | settings.headers,
+            proxy=self._proxy,
+            allow_redirects=False,  # A redirect would take the key along.
+        )
+
+    async def _refusal(self, response: aiohttp.ClientResponse) -> ProviderAPIError:
+        data = await _body(response, 2**16)
+        try:
+            body = fastjson.loads(data)
+        except ValueError:
+            body = re.sub(r"<[^<>]*>", " ", data.decode(errors="replace"))
+        return failure(response.status, body, response.headers, self.name, str(response.url))
+
+    async def _read(
+        self, response: aiohttp.ClientResponse, call: ChatCall, answer: Answer, deadline: asyncio.Timeout
+    ) -> None:
+        events, content, now = Events(), response.content, asyncio.get_running_loop().time
+        size, shown = 0, ""
+        while True:
+            chunk = await content.readany()
+            ended = content.at_eof()
+            for event in events.feed(chunk) + (events.feed(b"") if ended and chunk else []):
+                if event is not DONE:
+                    self.check_body(event, response.url, response.headers)
+                    answer.take(event)
+                if (event is DONE or not events.streamed) and answer.size():
+                    answer.finish_reason = answer.finish_reason or "stop"
+            if call.on_text and (visible := answer.visible()) != shown:
+                call.on_text(shown := visible)
+            if ended:
+                return
+            if answer.finish_reason:
+                deadline.reschedule(min(deadline.when() or 0, now() + LAST_WORDS))
+            elif size != (size := answer.size()):
+                deadline.reschedule(now() + self.settings.timeout)
+            if size > MAX_ANSWER_CHARS or content.total_bytes > MAX_BODY_BYTES:
+                raise ProviderAPIError("The answer does not end. Set max_tokens for this model.", "refused")
+
+
+async def _body(response: aiohttp.ClientResponse, limit: int) -> bytes:
+    data = bytearray()
+    while len(data) < limit and (chunk := await response.content.readany()):
+        data += chunk
+    return bytes(data)

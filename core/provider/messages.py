@@ -1,0 +1,101 @@
+"""From a request's messages to those that a model can be sent, still in OpenAI's form."""
+
+import asyncio
+import base64
+from pathlib import Path
+from typing import Any
+
+from core.base.fastjson import Json
+from core.chat.media import sniff_mime
+
+UNSEEN = "[image not shown]"
+MAX_IMAGE_BYTES = 20 * 2**20
+IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+
+
+def has_images(messages: list[Json]) -> bool:
+    for message in messages:
+        content = message.get("content")
+        if message.get("images") or (type(content) is list and any(map(_is_image, content))):
+            return True
+    return False
+
+
+async def with_images(messages: list[Json], *, shown: bool) -> list[Json]:
+    """Each picture as an `image_url` part of a user message, or as a placeholder when it is not `shown`."""
+    return await asyncio.to_thread(_with_images, messages, True) if shown else _with_images(messages, False)
+
+
+def parts_of(content: Any) -> list[Json]:
+    parts = content if isinstance(content, list) else [content] if content else []
+    return [part if isinstance(part, dict) else {"type": "text", "text": str(part)} for part in parts]
+
+
+def text_of(content: Any) -> str:
+    if isinstance(content, str):
+        return content
+    return "\n".join(part["text"] for part in parts_of(content) if part.get("text"))
+
+
+def inline_image(part: Json) -> tuple[str, str] | None:
+    """The media type and base64 data of an `image_url` part; None when it holds an address."""
+    head, found, data = part["image_url"]["url"].partition(";base64,")
+    return (head.removeprefix("data:"), data) if found else None
+
+
+def own_data(message: Json, origin: str) -> Json:
+    """What the model `origin` wants back with this message. Another model's is of no use to it."""
+    data: Json = message.get("provider_data") or {}
+    return data if data.get("origin") == origin else {}
+
+
+def _with_images(messages: list[Json], shown: bool) -> list[Json]:
+    result: list[Json] = []
+    # Only a user message may hold pictures, and none may come between a tool call and its results.
+    waiting: list[Json] = []
+    for message in messages:
+        if waiting and message["role"] != "tool":
+            result.append(_from_tools(waiting))
+            waiting = []
+        if has_images([message]):
+            visible = shown and message["role"] in ("user", "tool")
+            parts = [*parts_of(message.get("content")), *message.get("images", ())]
+            parts = [_image(part, visible) if _is_file_or_image(part) else part for part in parts]
+            pictures = [part for part in parts if _is_image(part)]
+            if message["role"] == "tool":
+                waiting += pictures
+            plain = message["role"] != "user" or all(part.get("type") == "text" for part in parts)
+            message = {**message, "content": text_of(parts) if plain else parts}
+        result.append(message)
+    return [*result, _from_tools(waiting)] if waiting else result
+
+
+def _from_tools(pictures: list[Json]) -> Json:
+    return {
+        "role": "user",
+        "content": [{"type": "text", "text": "[images from the tool results]"}, *pictures],
+    }
+
+
+def _is_image(part: Any) -> bool:
+    return isinstance(part, dict) and part.get("type") == "image_url"
+
+
+def _is_file_or_image(part: Any) -> bool:
+    return not isinstance(part, dict) or _is_image(part)
+
+
+def _image(part: Json | str, shown: bool) -> Json:
+    source = shown and (part.get("image_url") if isinstance(part, dict) else _data_url(Path(part)))
+    if not source:
+        return {"type": "text", "text": UNSEEN}
+    return {"type": "image_url", "image_url": source if isinstance(source, dict) else {"url": source}}
+
+
+def _data_url(path: Path) -> str | None:
+    try:
+        data = path.read_bytes() if path.stat().st_size <= MAX_IMAGE_BYTES else b""
+    except OSError:
+        return None
+    mime = sniff_mime(data)  # Platforms misname pictures, and providers check.
+    return f"data:{mime};base64,{base64.b64encode(data).decode()}" if mime in IMAGE_TYPES else None

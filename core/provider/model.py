@@ -1,0 +1,108 @@
+"""One model of one provider: a single attempt at a call, and the rest that it gets after failing."""
+
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from core.base.logs import log
+from core.config import ModelSettings
+from core.llm import LLMRequest, LLMResponse, ModelInfo, ProviderAPIError
+from core.llm.client import OnText
+from core.provider.api import Call, ChatCall, ModelAPI
+from core.provider.provider import Provider
+
+T = TypeVar("T")
+
+FIRST_REST = 10.0
+LONGEST_REST = 120.0
+
+
+@dataclass(slots=True)
+class CallRecord:
+    """One attempt at a call, finished or failed."""
+
+    model: str
+    seconds: float
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cached_tokens: int | None = None
+    error: ProviderAPIError | None = None
+
+
+Observer = Callable[[CallRecord], None]
+
+
+class Model:
+    """Outlives changes to the configuration, because the clients that plugins hold point to it."""
+
+    def __init__(self, ref: str, observers: list[Observer]) -> None:
+        self.ref = ref
+        self.provider_name, _, self.name = ref.partition(":")
+        self.info = ModelInfo(self.name, self.provider_name, self.provider_name)
+        self.provider: Provider | None = None
+        self.resting_until = 0.0
+        """Until then, the other models of a list are tried first."""
+        self._rest = FIRST_REST
+        self._observers = observers
+
+    def bind(self, provider: Provider | None) -> None:
+        if provider is self.provider:
+            return
+        self.provider, self.resting_until, self._rest = provider, 0, FIRST_REST
+        if provider:
+            self._settings = settings = provider.api.settings_of(self.name)
+            self.info = ModelInfo(
+                self.name,
+                self.provider_name,
+                self.provider_name,
+                model_config=settings.model_dump(include=set(ModelSettings.model_fields) - {"headers"}),
+                provider_config={"type": provider.settings.type, "base_url": provider.api.settings.base_url},
+                context_size=settings.context_size,
+                max_tokens=settings.max_tokens,
+                modalities=tuple(settings.modalities),
+                small=settings.small,
+            )
+
+    async def chat(self, request: LLMRequest, on_text: OnText | None, options: dict[str, Any]) -> LLMResponse:
+        return await self.attempt(
+            lambda api, call: api.chat(
+                ChatCall(call.model, call.settings, request, call.key, on_text, options)
+            )
+        )
+
+    async def attempt(self, operation: Callable[[ModelAPI, Call], Awaitable[T]]) -> T:
+        if (provider := self.provider) is None:
+            problem = f"There is no [providers.{self.provider_name}] in config.toml. Choose another model."
+            raise ProviderAPIError(problem, "setup")
+        settings, started = self._settings, time.monotonic()
+        try:
+            result = await provider.call(
+                self.ref, lambda key: operation(provider.api, Call(self.name, settings, key))
+            )
+        except ProviderAPIError as error:
+            self._rest_after(error)
+            self._report(CallRecord(self.ref, time.monotonic() - started, error=error))
+            raise
+        self.resting_until, self._rest = 0, FIRST_REST
+        record = CallRecord(self.ref, time.monotonic() - started)
+        if isinstance(result, LLMResponse):
+            result.model, result.time_consumed = self.ref, record.seconds
+            record.input_tokens, record.output_tokens = result.input_tokens, result.output_tokens
+            record.cached_tokens = result.cached_tokens
+        self._report(record)
+        return result
+
+    def _rest_after(self, error: ProviderAPIError) -> None:
+        now = time.monotonic()
+        # Calls that fail together count as one failure.
+        if error.kind in ("unavailable", "key") and now >= self.resting_until:
+            self.resting_until = now + max(self._rest, error.retry_after or 0)
+            self._rest = min(self._rest * 2, LONGEST_REST)
+
+    def _report(self, record: CallRecord) -> None:
+        for observer in self._observers:
+            try:
+                observer(record)
+            except Exception:
+                log.exception("An observer of model calls failed")

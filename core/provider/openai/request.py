@@ -1,0 +1,107 @@
+"""Writing a chat completion request in the dialect that a model has shown it speaks."""
+
+import hashlib
+import re
+from enum import Enum
+
+from core.base.fastjson import Json
+from core.provider.answer import as_json_text, as_object
+from core.provider.api import ChatCall
+from core.provider.messages import own_data, text_of
+
+
+class Quirk(Enum):
+    """A departure from the common dialect. Its value matches the refusal that reveals it."""
+
+    NO_STREAM_OPTIONS = r"stream_options|include_usage"
+    MAX_COMPLETION_TOKENS = r"max_completion_tokens"
+    FIXED_TEMPERATURE = r"temperature.{0,80}(not support|only)|unsupported.{0,30}temperature"
+    NEEDS_REASONING = (
+        r"reasoning_content.{0,60}(missing|passed back|required)|missing.{0,20}reasoning_content"
+    )
+    NO_REASONING = r"reasoning(_content|_details)?\b.{0,60}(unsupported|not (permitted|allowed|supported))"
+    GEMINI = r"function_declarations|thought_signature"
+    SHORT_IDS = r"tool.call.id.{0,120}length|tool_calls.{0,10}id.{0,20}too long"
+    NO_TOOLS = r"does not support tools|no endpoints found that support tool|enable-auto-tool-choice"
+
+    def explains(self, refusal: str) -> bool:
+        return re.search(self.value, refusal, re.I) is not None
+
+
+def chat_body(call: ChatCall, messages: list[Json], origin: str, quirks: set[Quirk], *, stream: bool) -> Json:
+    settings, request = call.settings, call.request
+    body: Json = {"model": call.model, "messages": _messages(messages, origin, quirks)}
+    if stream:
+        body |= {"stream": True, "stream_options": {"include_usage": True}}
+    if request.tools:
+        body["tools"] = request.tools
+        if request.tool_choice:
+            body["tool_choice"] = request.tool_choice
+    body |= {"temperature": settings.temperature, "max_tokens": settings.max_tokens}
+    body |= settings.extra_body | call.options
+    if not body.get("stream"):
+        body.pop("stream_options", None)
+    if quirks:
+        _adapt(body, quirks)
+    return {key: value for key, value in body.items() if value is not None}
+
+
+def _adapt(body: Json, quirks: set[Quirk]) -> None:
+    if Quirk.NO_STREAM_OPTIONS in quirks:
+        body["stream_options"] = None
+    if Quirk.MAX_COMPLETION_TOKENS in quirks:
+        body.setdefault("max_completion_tokens", body.pop("max_tokens"))
+    if Quirk.FIXED_TEMPERATURE in quirks:
+        body["temperature"] = None
+    if Quirk.NO_TOOLS in quirks:
+        body["tools"] = body["tool_choice"] = None
+
+
+def _messages(messages: list[Json], origin: str, quirks: set[Quirk]) -> list[Json]:
+    result = []
+    for message in messages:
+        role, content = message["role"], message.get("content")
+        if role == "assistant":
+            if message.get("tool_calls") or text_of(content).strip():
+                result.append(_assistant(message, origin, quirks))
+        elif role == "tool":
+            call_id = _call_id(message.get("tool_call_id") or "", quirks)
+            result.append({"role": role, "tool_call_id": call_id, "content": content or ""})
+        elif message.get("name"):
+            result.append({"role": role, "content": content or "", "name": message["name"]})
+        else:
+            result.append({"role": role, "content": content or ""})
+    return result
+
+
+def _assistant(message: Json, origin: str, quirks: set[Quirk]) -> Json:
+    sent: Json = {"role": "assistant", "content": message.get("content") or None}
+    own = own_data(message, origin)
+    # A message that a plugin has put together names no origin, and is taken as the plugin meant it.
+    foreign = bool(message.get("provider_data")) and not own
+    reasoning = "" if foreign else message.get("reasoning_content") or ""
+    if calls := message.get("tool_calls"):
+        sent["tool_calls"] = [_call(call, quirks, foreign=foreign) for call in calls]
+        if Quirk.NO_REASONING not in quirks:
+            sent |= own.get("echo", {}) if own or not reasoning else {"reasoning_content": reasoning}
+    if Quirk.NEEDS_REASONING in quirks:
+        sent.setdefault("reasoning_content", reasoning or " ")
+    return sent
+
+
+def _call(call: Json, quirks: set[Quirk], *, foreign: bool) -> Json:
+    # Servers that parse the history refuse it for good over one call whose arguments were cut off.
+    arguments = call["function"].get("arguments")
+    function = {
+        "name": call["function"]["name"],
+        "arguments": as_json_text(arguments) if as_object(arguments) else "{}",
+    }
+    sent = {"id": _call_id(call["id"], quirks), "type": "function", "function": function}
+    if "extra_content" in call and not foreign:
+        sent["extra_content"] = call["extra_content"]
+    return sent
+
+
+def _call_id(call_id: str, quirks: set[Quirk]) -> str:
+    """Mistral takes nine letters or digits, and OpenAI at most forty characters."""
+    return hashlib.sha256(call_id.encode()).hexdigest()[:9] if Quirk.SHORT_IDS in quirks else call_id

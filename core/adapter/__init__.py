@@ -2,12 +2,16 @@
 
 from core.adapter.contract import Activity, Adapter, AdapterHost, AdapterSettings, MenuCommand, Outgoing
 from core.adapter.errors import RateLimitedError, RefusedError, SetupError, UnavailableError
+from core.adapter.splitting import Piece, TextFormat, unpack, utf8_bytes, utf16_units
+from core.adapter.styles import HTML, PLAIN, Style, between, escape_html, prefixed, tag
 from core.base import fastjson
 from core.base.logs import log
 from core.base.net import proxy_for
 from core.config import Address, Id, split_address
 
 __all__ = [
+    "HTML",
+    "PLAIN",
     "Activity",
     "Adapter",
     "AdapterHost",
@@ -16,12 +20,22 @@ __all__ = [
     "Id",
     "MenuCommand",
     "Outgoing",
+    "Piece",
     "RateLimitedError",
     "RefusedError",
     "SetupError",
+    "Style",
+    "TextFormat",
     "UnavailableError",
+    "between",
+    "escape_html",
     "fastjson",
     "log",
+    "prefixed",
     "proxy_for",
     "split_address",
+    "tag",
+    "unpack",
+    "utf8_bytes",
+    "utf16_units",
 ]

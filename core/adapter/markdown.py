@@ -1,0 +1,198 @@
+"""Markdown, read into runs of text that each know their own formatting, so a cut can fall anywhere."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.tree import SyntaxTreeNode as Node
+
+Kind = Literal["bold", "italic", "strike", "code", "block", "quote", "link", "mention", "escaped"]
+
+
+class Mark(NamedTuple):
+    kind: Kind
+    value: str = ""
+    """A link's address, a code block's language, or a mentioned user's id."""
+
+
+Marks = tuple[Mark, ...]
+
+
+class Span(NamedTuple):
+    text: str
+    marks: Marks = ()
+    """From the outermost to the innermost."""
+
+
+_MAY_BE_MARKDOWN = re.compile(r"[*_`~\\|]|\]\(|<\w+:|^[ \t]*(?:[#>]|[-+] |---)", re.M)
+_WRAPPERS: dict[str, Kind] = {"strong": "bold", "em": "italic", "s": "strike"}
+_UNPARSED_BOLD = re.compile(r"\*\*([^\s*](?:[^*]*[^\s*])?)\*\*")
+_WORD = re.compile(r"\w+", re.ASCII)
+_DEEPEST_NESTING = 20
+
+
+def parse(markdown: str) -> list[Span]:
+    """Text that only looks like Markdown (`__init__`, `2*3*4`, `<b>`, a lone `*`) stays as it was typed."""
+    markdown = re.sub(r"\r\n?", "\n", markdown)
+    if not _MAY_BE_MARKDOWN.search(markdown):
+        return [Span(markdown)]
+    from markdown_it.tree import SyntaxTreeNode
+
+    tokens = _parser().parse(markdown)
+    if any(token.level >= _DEEPEST_NESTING - 1 for token in tokens):
+        return [Span(markdown)]  # The parser drops what lies deeper.
+    try:
+        spans = list(_blocks(SyntaxTreeNode(tokens), (), ""))
+    except RecursionError:
+        return [Span(markdown)]
+    if not any(span.text.strip() for span in spans):
+        return [Span(markdown)]
+    # The white space at the edges is what sets this text apart from a mention beside it.
+    before, after = markdown[: -len(markdown.lstrip())], markdown[len(markdown.rstrip()) :]
+    return [span for span in (Span(before), *spans, Span(after)) if span.text]
+
+
+@cache
+def _parser() -> MarkdownIt:
+    from markdown_it import MarkdownIt
+
+    parser = MarkdownIt("commonmark", {"html": False, "maxNesting": _DEEPEST_NESTING})
+    # In a chat, each of the disabled rules swallows more text than it formats.
+    return parser.enable(["strikethrough", "table"]).disable(
+        ["code", "entity", "lheading", "reference", "text_join"]
+    )
+
+
+def _with(marks: Marks, kind: Kind, value: str = "") -> Marks:
+    """No platform nests a mark in another of its kind."""
+    return marks if any(mark.kind == kind for mark in marks) else (*marks, Mark(kind, value))
+
+
+def _blocks(parent: Node, marks: Marks, indent: str) -> Iterator[Span]:
+    for node in parent.children:
+        if previous := node.previous_sibling:
+            yield Span(("\n" if _touches(previous, node) else "\n\n") + _indent_of(node, indent), marks)
+        yield from _block(node, marks, indent)
+
+
+def _touches(previous: Node, node: Node) -> bool:
+    """Whether the source has no empty line between two blocks. A list's own lines take in those after it."""
+    while previous.children and previous.type in ("bullet_list", "ordered_list", "list_item"):
+        previous = previous.children[-1]
+    return bool(previous.map and node.map and previous.map[1] >= node.map[0])
+
+
+def _indent_of(node: Node, indent: str) -> str:
+    return "" if node.type in ("fence", "table", "blockquote") else indent
+
+
+def _block(node: Node, marks: Marks, indent: str) -> Iterator[Span]:
+    match node.type:
+        case "paragraph":
+            yield from _inline(node.children[0], marks, indent)
+        case "heading":
+            yield from _inline(node.children[0], _with(marks, "bold"), indent)
+        case "fence":
+            language = re.match(r"[\w+#.-]{0,30}", node.info.strip(), re.ASCII)
+            code = node.content.removesuffix("\n")
+            yield Span(code, _with(marks, "block", language[0] if language else ""))
+        case "table":
+            yield Span(_table(node), _with(marks, "block"))
+        case "hr":
+            yield Span("———", marks)
+        case "blockquote":
+            yield from _blocks(node, _with(marks, "quote"), "")
+        case "list_item" if not node.children:
+            yield Span(node.info + node.markup, marks)
+        case "list_item":
+            bullet = f"{node.info}{node.markup} " if node.info else "• "
+            yield Span(bullet, marks)
+            yield from _blocks(node, marks, indent + " " * len(bullet))
+        case _:
+            yield from _blocks(node, marks, indent)
+
+
+def _inline(parent: Node, marks: Marks, indent: str) -> Iterator[Span]:
+    for node in parent.children:
+        match node.type:
+            case "softbreak" | "hardbreak":
+                yield Span("\n" + indent, marks)
+            case "code_inline":
+                yield Span(node.content, _with(marks, "code"))
+            case "text_special" if node.content != node.markup:
+                yield Span(node.content, _with(marks, "escaped"))
+            case "link" | "image":
+                yield from _link(node, marks, indent)
+            case "strong" | "em" if _is_accidental(node):
+                yield from (Span(node.markup, marks), *_inline(node, marks, indent), Span(node.markup, marks))
+            case "strong" | "em" | "s":
+                yield from _inline(node, _with(marks, _WRAPPERS[node.type]), indent)
+            case _:
+                # CommonMark does not see `**重点：**内容` as bold, and models write it all the time.
+                for index, text in enumerate(_UNPARSED_BOLD.split(node.content)):
+                    yield Span(text, _with(marks, "bold") if index % 2 else marks)
+
+
+def _is_accidental(node: Node) -> bool:
+    if node.markup == "__":
+        return bool(_WORD.fullmatch(_text(node)))
+    before, after = node.previous_sibling, node.next_sibling
+    neighbours = (_text(before)[-1:] if before else "", _text(after)[:1] if after else "")
+    return all(_WORD.fullmatch(neighbour) for neighbour in neighbours)
+
+
+def _link(node: Node, marks: Marks, indent: str) -> Iterator[Span]:
+    address = str(node.attrs.get("href") or node.attrs.get("src") or "")
+    label = _text(node)
+    if node.markup == "autolink":
+        yield Span(label if label.startswith("http") else f"<{label}>", marks)
+    elif not label.strip() or label == address:
+        yield Span(address, marks)
+    elif address.startswith(("http://", "https://", "mailto:")):
+        yield from _inline(node, _with(marks, "link", address), indent)
+    else:
+        # Other schemes are how platforms spell mentions and commands; `table[i](x)` is no link at all.
+        yield Span(f"[{label}]({_parser().normalizeLinkText(address)})", marks)
+
+
+def _text(node: Node) -> str:
+    return "".join(map(_text, node.children)) if node.children or not node.token else node.content
+
+
+def _table(table: Node) -> str:
+    """No chat platform draws tables, so their columns are lined up for a fixed-width font."""
+    rows = [[_cell(cell) for cell in row.children] for part in table.children for row in part.children]
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * width for width in widths])
+    padded = (
+        (cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)) for row in rows
+    )
+    return "\n".join(" | ".join(row).rstrip() for row in padded)
+
+
+def _cell(cell: Node) -> str:
+    return "".join(span.text for span in unfold_links(list(_inline(cell.children[0], (), ""))))
+
+
+def _width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
+
+
+def unfold_links(spans: list[Span], longer_than: int = 0) -> list[Span]:
+    """Turn links into `label (address)`: all of them, or those with a long address."""
+    unfolded = []
+    for span, following in zip(spans, [*spans[1:], Span("")], strict=False):
+        link = next((m for m in span.marks if m.kind == "link" and len(m.value) > longer_than), None)
+        if link is None:
+            unfolded.append(span)
+            continue
+        unfolded.append(Span(span.text, tuple(mark for mark in span.marks if mark != link)))
+        if link not in following.marks:
+            unfolded.append(Span(f" ({link.value})", span.marks[: span.marks.index(link)]))
+    return unfolded

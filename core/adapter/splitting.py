@@ -1,0 +1,173 @@
+"""Cutting a message into parts that each fit one call to a platform, measured after escaping."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import accumulate, groupby
+
+from core.adapter.markdown import Mark, Span, parse, unfold_links
+from core.adapter.styles import PLAIN, Style
+from core.base.text import mend
+from core.chat import At, BaseMessageElement, Forward, Media, MessageChain, Notice, Poke, Reply, Text
+
+_BREAKS = [re.compile(pattern) for pattern in (r"\n\n", r"\n", r"[.!?] |[。！？]", r"[ \t，、；]")]
+"""Where to cut, best first."""
+_JOINER = "\u200d"
+_MODIFIER = re.compile("[\u200d\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]")
+_FLAG_LETTERS = re.compile("[\U0001f1e6-\U0001f1ff]*")
+
+
+def utf16_units(text: str) -> int:
+    return len(text.encode("utf-16-le")) // 2
+
+
+def utf8_bytes(text: str) -> int:
+    return len(text.encode())
+
+
+class Piece(Text):
+    """Text that fits one message: `markup` in the platform's format, and `text` without formatting."""
+
+    def __init__(self, text: str, markup: str, mentions: list[str]) -> None:
+        super().__init__(text)
+        self.markup = markup
+        self.mentions = mentions
+        """The users who are mentioned on purpose, by an `At`."""
+
+
+@dataclass(frozen=True)
+class TextFormat:
+    """What one message of a platform can hold."""
+
+    style: Style
+    limit: int
+    measure: Callable[[str], int] = utf16_units
+    single_line: bool = False
+
+    def split(self, chain: MessageChain) -> list[MessageChain]:
+        """Parts of one `Piece` or one file each, for `unpack`. The first keeps the chain's `Reply`."""
+        contents: list[BaseMessageElement] = []
+        for is_media, run in groupby(_flatten(chain), key=lambda element: isinstance(element, Media)):
+            elements = list(run)
+            contents += elements if is_media else self._cut(_spans(elements))
+        parts = [MessageChain([content]) for content in contents]
+        if parts:
+            parts[0][:0] = [element for element in chain if isinstance(element, Reply)][:1]
+        return parts
+
+    def pieces(self, markdown: str) -> Iterator[Piece]:
+        return self._cut(_spans([Text(markdown)]))
+
+    def _cut(self, spans: list[Span]) -> Iterator[Piece]:
+        source = _Source(unfold_links(spans, self.limit // 4 if "link" in self.style.wraps else 0))
+        stretches = re.finditer(r"[^\n]+" if self.single_line else r"(?s).+", source.text)
+        for start, stop in (stretch.span() for stretch in stretches):
+            while start < stop:
+                end = self._end_of_piece(source, start, stop)
+                if source.text[start:end].strip():
+                    yield self._piece(source.slice(start, end))
+                start = end
+
+    def _piece(self, spans: list[Span]) -> Piece:
+        mentions = [mark.value for span in spans for mark in span.marks if mark.kind == "mention"]
+        plain = PLAIN.render(unfold_links(spans))
+        return Piece(plain, self.style.render(spans), list(dict.fromkeys(mentions)))
+
+    def _end_of_piece(self, source: _Source, start: int, stop: int) -> int:
+        def overflows(end: int, begin: int = start) -> bool:
+            return (
+                end - begin > self.limit
+                or self.measure(self.style.render(source.slice(begin, end))) > self.limit
+            )
+
+        if not overflows(stop):
+            return stop
+        ends = range(start + 1, min(stop, start + self.limit) + 1)
+        end = start + max(1, bisect_left(ends, True, key=overflows))
+        # A mention or a code block that would fit a message of its own goes there whole.
+        span, first, last = source.span_at(end)
+        whole = span.marks and span.marks[-1].kind in ("block", "code", "mention", "link")
+        if whole and start < first < end and not overflows(last, first):
+            return first
+        return _best_break(source.text, start, end)
+
+
+def unpack(part: MessageChain) -> tuple[str | None, Piece | Media]:
+    """The id of the message that a part of `TextFormat.split` replies to, and its content."""
+    first, content = part[0], part[-1]
+    if not isinstance(content, Piece | Media):
+        raise TypeError("This message did not come from TextFormat.split().")
+    return first.message_id if isinstance(first, Reply) else None, content
+
+
+class _Source:
+    """Spans that can be sliced by positions in their text."""
+
+    def __init__(self, spans: list[Span]) -> None:
+        self._spans = [span for span in spans if span.text]
+        self._starts = [0, *accumulate(len(span.text) for span in self._spans)]
+        self.text = "".join(span.text for span in self._spans)
+
+    def span_at(self, position: int) -> tuple[Span, int, int]:
+        index = min(bisect_right(self._starts, position), len(self._spans)) - 1
+        return self._spans[index], self._starts[index], self._starts[index + 1]
+
+    def slice(self, start: int, end: int) -> list[Span]:
+        """Without the line breaks at either edge."""
+        text = self.text[start:end]
+        start, end = end - len(text.lstrip("\n")), start + len(text.rstrip("\n"))
+        if start >= end:
+            return []
+        indexes = range(bisect_right(self._starts, start) - 1, bisect_left(self._starts, end))
+        return [
+            Span(self.text[max(start, self._starts[i]) : min(end, self._starts[i + 1])], self._spans[i].marks)
+            for i in indexes
+        ]
+
+
+def _best_break(text: str, start: int, end: int) -> int:
+    for pattern in _BREAKS:
+        if found := [match.end() for match in pattern.finditer(text, (start + end) // 2, end)]:
+            return found[-1]
+    return next((cut for cut in range(end, start, -1) if _is_between_characters(text, start, cut)), end)
+
+
+def _is_between_characters(text: str, start: int, cut: int) -> bool:
+    """False inside what a reader sees as one character: an accented letter, a flag, a joined emoji."""
+    following = text[cut : cut + 1] or " "
+    if text[cut - 1] == _JOINER or _MODIFIER.match(following) or unicodedata.category(following)[0] == "M":
+        return False
+    letters = _FLAG_LETTERS.fullmatch(following) and _FLAG_LETTERS.match(text[start:cut][::-1])
+    return not letters or letters.end() % 2 == 0
+
+
+def _flatten(chain: MessageChain) -> Iterator[BaseMessageElement]:
+    for element in chain:
+        if isinstance(element, Forward) and element.chains:
+            for forwarded in element.chains:
+                yield Text("\n")
+                yield from _flatten(forwarded)
+        elif not isinstance(element, Reply | Poke):
+            yield element
+
+
+def _spans(elements: Iterable[BaseMessageElement]) -> list[Span]:
+    spans: list[Span] = []
+    for is_text, run in groupby(elements, key=lambda element: isinstance(element, Text | Notice)):
+        if is_text:
+            spans += parse(mend("".join(element.repr for element in run)))
+        else:
+            spans += map(_span, run)
+    return spans
+
+
+def _span(element: BaseMessageElement) -> Span:
+    if not isinstance(element, At):
+        return Span(mend(element.repr))
+    # A model can ask for an `At`, so the one that means everybody is only ever shown.
+    marks = () if element.pid == "all" else (Mark("mention", element.pid),)
+    return Span(mend(f"@{element.nickname or element.pid}"), marks)

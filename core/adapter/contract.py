@@ -145,5 +145,11 @@ class Adapter(ABC):
     def observe(self, session: Session, activity: Activity) -> None:
         """Show typing, streamed text or tool calls. This must not block."""
 
+    def commands_changed(self) -> None:
+        """`host.commands()` may give something else now. This must not block."""
+
+    async def close(self) -> None:
+        """Let go of what was kept from one `run` to the next. There will be no other."""
+
     def announce(self, text: str) -> None:
         """Show news of the host, such as a plugin's reload, to an owner who is watching."""

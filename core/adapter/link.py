@@ -40,6 +40,12 @@ class Link:
 
     async def run(self) -> None:
         """Keep the adapter connected, until it returns or needs its owner."""
+        try:
+            await self._reconnect()
+        finally:
+            await self.adapter.close()
+
+    async def _reconnect(self) -> None:
         failures = 0
         while True:
             began = time.monotonic()

@@ -1,0 +1,239 @@
+"""The base of adapters whose platform shows typing and lets a message be edited."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from abc import abstractmethod
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from core.adapter.contract import Activity, Adapter, AdapterHost, AdapterSettings, MenuCommand, Outgoing
+from core.adapter.errors import RateLimitedError, RefusedError
+from core.adapter.pacing import Pacer
+from core.adapter.splitting import Piece, TextFormat, unpack
+from core.base.errors import describe
+from core.base.logs import log
+from core.chat import MessageChain, Session
+
+FIRST_DRAFT_AFTER = 0.5
+"""An answer that is complete within this many seconds of its first word is sent whole."""
+EDIT_INTERVAL = 1.2
+PATIENCE = 10.0
+"""Seconds for a call that only decorates a turn. The answer waits behind it."""
+
+
+class LiveSettings(AdapterSettings):
+    stream: bool = True
+
+
+@dataclass
+class _Turn:
+    session: Session
+    text: str = ""
+    """What the model has written so far, until a finished message takes its place."""
+    drafted: str = ""
+    """The `text` that was last looked at."""
+    draft_id: str | None = None
+    draft_markup: str = ""
+    draft_due: float = 0
+    typing_due: float = 0
+    is_over: bool = False
+    changed: asyncio.Event = field(default_factory=asyncio.Event)
+    calling: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+class LiveAdapter(Adapter):
+    """Splits, paces each chat, shows typing, streams an answer into a draft, and keeps the menu fresh.
+
+    A subclass gives the platform's calls. Each raises as `Adapter.send` does.
+    """
+
+    Settings: ClassVar[type[AdapterSettings]] = LiveSettings
+    text_format: TextFormat
+    typing_lasts: ClassVar[float] = 5
+    """Seconds for which the platform shows typing after one call."""
+
+    def __init__(self, name: str, settings: Any, host: AdapterHost) -> None:
+        super().__init__(name, settings, host)
+        self.streams = settings.stream
+        self._pacer = Pacer()
+        self._turns: dict[str, _Turn] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._menu: list[MenuCommand] | None = None
+        self._publishing = asyncio.Lock()
+        self._has_connected = False
+
+    @abstractmethod
+    async def post(self, message: Outgoing) -> str | None:
+        """Send a new message, which `unpack(message.chain)` takes apart, and return its id."""
+
+    @abstractmethod
+    async def edit(self, session: Session, message_id: str, piece: Piece) -> None: ...
+
+    @abstractmethod
+    async def delete(self, session: Session, message_id: str) -> None: ...
+
+    async def show_typing(self, session: Session) -> None:
+        """Called when a turn starts, and again before `typing_lasts` has passed."""
+
+    async def hide_typing(self, session: Session) -> None:
+        """Called when a turn has ended."""
+
+    async def publish_menu(self, commands: list[MenuCommand]) -> None:
+        """Called after `connected`, and when the commands change."""
+
+    def chat_interval(self, session: Session) -> float:
+        """Seconds between messages to one chat, its threads included, that the platform keeps up with."""
+        return 0
+
+    def connected(self) -> None:
+        """Call this in the place of `host.connected()`."""
+        self._has_connected = True
+        self.host.connected()
+        self.commands_changed()
+
+    def split(self, chain: MessageChain) -> list[MessageChain]:
+        return self.text_format.split(chain)
+
+    async def send(self, message: Outgoing) -> str | None:
+        chat, interval = _chat_of(message.session), self._interval(message.session)
+        turn = self._turns.get(message.session.sid) or _Turn(message.session)
+        async with turn.calling:
+            while wait := self._pacer.wait(chat, interval):  # noqa: ASYNC110 - its threads share the pace
+                await asyncio.sleep(wait)
+            self._pacer.spend(chat, interval)
+            with self._unless_held(chat):
+                return await self._replace_draft(turn, message) or await self.post(message)
+
+    def observe(self, session: Session, activity: Activity) -> None:
+        turn = self._turns.get(session.sid)
+        if turn is None and activity.kind in ("started", "text"):
+            turn = self._turns[session.sid] = _Turn(session)
+            self._start(self._accompany(turn))
+        if turn and activity.kind == "text":
+            if not turn.text:
+                turn.draft_due = time.monotonic() + FIRST_DRAFT_AFTER
+            turn.text = activity.text
+            turn.changed.set()
+        elif turn and activity.kind == "ended":
+            del self._turns[session.sid]
+            turn.is_over = True
+            turn.changed.set()
+
+    def commands_changed(self) -> None:
+        if self._has_connected:
+            self._start(self._refresh_menu())
+
+    async def close(self) -> None:
+        self._has_connected = False
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def _replace_draft(self, turn: _Turn, message: Outgoing) -> str | None:
+        reply_to, content = unpack(message.chain)
+        if not (message.is_answer and isinstance(content, Piece)):
+            return None
+        turn.text = turn.drafted = ""
+        if not (draft := turn.draft_id):
+            return None
+        # An edit can neither quote a message nor ping anyone, and somebody may have deleted the draft.
+        if not reply_to and not content.mentions:
+            with suppress(RefusedError):
+                if content.markup != turn.draft_markup:
+                    await self.edit(turn.session, draft, content)
+                turn.draft_id = None
+                return draft
+        with suppress(RefusedError):
+            await self.delete(turn.session, draft)
+        turn.draft_id = None
+        return None
+
+    async def _accompany(self, turn: _Turn) -> None:
+        chat, has_typed = _chat_of(turn.session), False
+        while not turn.is_over:
+            turn.changed.clear()
+            typing_wait, draft_wait = turn.typing_due - time.monotonic(), self._draft_wait(turn)
+            if (wait := max(min(typing_wait, draft_wait), self._pacer.held(chat))) > 0:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(wait):
+                        await turn.changed.wait()
+            elif draft_wait <= 0:
+                await self._decorate(turn, lambda: self._write_draft(turn))
+            else:
+                has_typed, turn.typing_due = True, time.monotonic() + self.typing_lasts * 0.9
+                await self._decorate(turn, lambda: self.show_typing(turn.session))
+        if has_typed and turn.session.sid not in self._turns:
+            await self._decorate(turn, lambda: self.hide_typing(turn.session))
+        if draft := turn.draft_id:
+            await asyncio.sleep(self._pacer.held(chat))
+            await self._decorate(turn, lambda: self.delete(turn.session, draft))
+
+    def _draft_wait(self, turn: _Turn) -> float:
+        if turn.text == turn.drafted:
+            return float("inf")
+        # A draft leaves the chat's burst unspent, so the finished answer need not wait.
+        paced = self._pacer.wait(_chat_of(turn.session), self._interval(turn.session), burst=1)
+        return max(turn.draft_due - time.monotonic(), paced)
+
+    async def _write_draft(self, turn: _Turn) -> None:
+        turn.drafted, turn.draft_due = turn.text, time.monotonic() + EDIT_INTERVAL
+        # A draft is one message; what does not fit comes with the finished answer.
+        piece = next(self.text_format.pieces(turn.text[: 2 * self.text_format.limit]), None)
+        if piece is None or (turn.draft_id and piece.markup == turn.draft_markup):
+            return
+        self._pacer.spend(_chat_of(turn.session), self._interval(turn.session))
+        turn.draft_markup = ""  # Nobody knows what a call that fails has left there.
+        if turn.draft_id:
+            await self.edit(turn.session, turn.draft_id, piece)
+        else:
+            key = f"draft-{time.time_ns()}"
+            turn.draft_id = await self.post(Outgoing(turn.session, MessageChain([piece]), key))
+        turn.draft_markup = piece.markup
+
+    async def _decorate(self, turn: _Turn, call: Callable[[], Awaitable[None]]) -> None:
+        """Make a call that the answer does not depend on."""
+        async with turn.calling:
+            try:
+                async with asyncio.timeout(PATIENCE):
+                    with self._unless_held(_chat_of(turn.session)):
+                        await call()
+            except Exception as error:
+                log.debug("typing or a draft failed", adapter=self.name, error=describe(error))
+
+    async def _refresh_menu(self) -> None:
+        async with self._publishing:
+            while (commands := self.host.commands()) != self._menu:
+                try:
+                    await self.publish_menu(commands)
+                except RateLimitedError as error:
+                    await asyncio.sleep(error.retry_after)
+                except Exception as error:
+                    return log.warning("the menu was not updated", adapter=self.name, error=describe(error))
+                else:
+                    self._menu = commands
+
+    @contextmanager
+    def _unless_held(self, chat: str) -> Iterator[None]:
+        if held := self._pacer.held(chat):
+            raise RateLimitedError(held)
+        try:
+            yield
+        except RateLimitedError as error:
+            self._pacer.hold(chat, error.retry_after)
+            raise
+
+    def _interval(self, session: Session) -> float:
+        return self.chat_interval(session) if self.settings.send_rate_limit else 0
+
+    def _start(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+
+def _chat_of(session: Session) -> str:
+    return session.session_id.partition("/")[0]

@@ -212,7 +212,8 @@ class LiveAdapter(Adapter):
                 except RateLimitedError as error:
                     await asyncio.sleep(error.retry_after)
                 except Exception as error:
-                    return log.warning("the menu was not updated", adapter=self.name, error=describe(error))
+                    log.warning("the menu was not updated", adapter=self.name, error=describe(error))
+                    return
                 else:
                     self._menu = commands
 

@@ -1,6 +1,15 @@
 """Requests, responses, prompts, tools and model clients. Part of the public plugin API."""
 
-from core.llm.client import LLMModelClient, ModelInfo, ModelType, ProviderAPIError
+from core.llm.client import (
+    EmbeddingModelClient,
+    ImageModelClient,
+    LLMModelClient,
+    ModelInfo,
+    ModelType,
+    ProviderAPIError,
+    STTModelClient,
+    TTSModelClient,
+)
 from core.llm.message import OpenAIMessage
 from core.llm.prompt import DYNAMIC_PROMPT_NAMES, Prompt
 from core.llm.request import LLMRequest
@@ -10,6 +19,8 @@ from core.llm.tools import BaseTool, ToolResult, ToolSet
 __all__ = [
     "DYNAMIC_PROMPT_NAMES",
     "BaseTool",
+    "EmbeddingModelClient",
+    "ImageModelClient",
     "LLMModelClient",
     "LLMRequest",
     "LLMResponse",
@@ -18,6 +29,8 @@ __all__ = [
     "OpenAIMessage",
     "Prompt",
     "ProviderAPIError",
+    "STTModelClient",
+    "TTSModelClient",
     "ToolResult",
     "ToolSet",
 ]

@@ -13,7 +13,15 @@ from core.base.secrets import Secrets
 from core.chat import KiraCustomEvent, KiraIMSentResult, KiraMessageEvent, MessageChain, Session
 from core.chat.events import ChatEvent
 from core.config import Config
-from core.llm import BaseTool, LLMModelClient, ToolResult
+from core.llm import (
+    BaseTool,
+    EmbeddingModelClient,
+    ImageModelClient,
+    LLMModelClient,
+    STTModelClient,
+    ToolResult,
+    TTSModelClient,
+)
 
 Messages = list[dict[str, Any]]
 """The messages of one turn, each in the form of `OpenAIMessage.to_dict()`."""
@@ -97,6 +105,16 @@ class Models(Protocol):
 
     def role(self, role: str = "default") -> LLMModelClient | None:
         """The models of a role under [models], as one client that fails over; None when it has none."""
+
+    def refs(self) -> list[str]:
+        """The chat models that the configuration names, apart from those for single chats."""
+
+    def embedding(self, ref: str | None = None) -> EmbeddingModelClient | None:
+        """The model "PROVIDER:MODEL", or else the role of this name. The next three work alike."""
+
+    def transcription(self, ref: str | None = None) -> STTModelClient | None: ...
+    def speech(self, ref: str | None = None) -> TTSModelClient | None: ...
+    def image(self, ref: str | None = None) -> ImageModelClient | None: ...
 
 
 class Tools(Protocol):

@@ -2,11 +2,11 @@
 
 from core.adapter.contract import Activity, Adapter, AdapterHost, AdapterSettings, MenuCommand, Outgoing
 from core.adapter.errors import RateLimitedError, RefusedError, SetupError, UnavailableError
+from core.adapter.files import Upload, media_class, read_upload
 from core.adapter.live import LiveAdapter, LiveSettings
 from core.adapter.settings import BaseUrl, Token
 from core.adapter.splitting import Piece, TextFormat, unpack, utf8_bytes, utf16_units
 from core.adapter.styles import HTML, PLAIN, Style, between, escape_html, prefixed, tag
-from core.adapter.uploads import Upload, read_upload
 from core.base import fastjson
 from core.base.logs import log
 from core.base.net import proxy_for
@@ -39,6 +39,7 @@ __all__ = [
     "escape_html",
     "fastjson",
     "log",
+    "media_class",
     "prefixed",
     "proxy_for",
     "read_upload",

@@ -95,6 +95,12 @@ class LiveAdapter(Adapter):
         self.host.connected()
         self.commands_changed()
 
+    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        """Run a task that `close` ends."""
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
     def split(self, chain: MessageChain) -> list[MessageChain]:
         return self.text_format.split(chain)
 
@@ -112,7 +118,7 @@ class LiveAdapter(Adapter):
         turn = self._turns.get(session.sid)
         if turn is None and activity.kind in ("started", "text"):
             turn = self._turns[session.sid] = _Turn(session)
-            self._start(self._accompany(turn))
+            self.spawn(self._accompany(turn))
         if turn and activity.kind == "text":
             if not turn.text:
                 turn.draft_due = time.monotonic() + FIRST_DRAFT_AFTER
@@ -125,7 +131,7 @@ class LiveAdapter(Adapter):
 
     def commands_changed(self) -> None:
         if self._has_connected:
-            self._start(self._refresh_menu())
+            self.spawn(self._refresh_menu())
 
     async def close(self) -> None:
         self._has_connected = False
@@ -229,11 +235,6 @@ class LiveAdapter(Adapter):
 
     def _interval(self, session: Session) -> float:
         return self.chat_interval(session) if self.settings.send_rate_limit else 0
-
-    def _start(self, work: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
 
 
 def _chat_of(session: Session) -> str:

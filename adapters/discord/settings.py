@@ -1,0 +1,12 @@
+from pydantic import Field
+
+from core.adapter import BaseUrl, LiveSettings, Token
+
+
+class DiscordSettings(LiveSettings):
+    token: Token
+    api_url: BaseUrl | None = None
+    """Takes the place of https://discord.com/api/v10."""
+    message_content: bool = True
+    """Whether to ask for the privileged intent without which Discord hides talk that is not for the bot."""
+    send_rate_limit: float = Field(40, ge=0)

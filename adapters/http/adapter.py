@@ -1,0 +1,204 @@
+from __future__ import annotations
+
+import asyncio
+import base64
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from weakref import WeakValueDictionary
+
+from aiohttp import web
+from pydantic import ValidationError
+
+from adapters.http import wire
+from adapters.http.answer import Answer
+from adapters.http.conversations import Conversations
+from adapters.http.request import Request
+from adapters.http.settings import HttpSettings
+from core.adapter import Activity, Adapter, AdapterHost, Outgoing, RefusedError, fastjson, read_upload
+from core.chat import (
+    At,
+    BaseMessageElement,
+    Image,
+    KiraIMMessage,
+    Media,
+    Poke,
+    Reply,
+    Session,
+    Sticker,
+    User,
+)
+
+ANONYMOUS = "anonymous"
+KEEP_ALIVE = 15.0
+LARGEST_REQUEST = 32 * 2**20
+
+
+class HttpAdapter(Adapter):
+    Settings = HttpSettings
+    platform = "HTTP"
+    message_types = ["text", "img", "record", "file"]
+    streams = True
+    self_id = "roost"
+    settings: HttpSettings
+
+    def __init__(self, name: str, settings: HttpSettings, host: AdapterHost) -> None:
+        super().__init__(name, settings, host)
+        self.trusted = settings.trusted
+        self._conversations = Conversations()
+        self._answers: dict[str, Answer] = {}
+        self._streaming: set[Answer] = set()
+        self._queues: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._exchanges: set[asyncio.Task[None]] = set()
+        host.route("POST", f"{settings.path}/chat/completions", self._complete)
+        host.route("GET", f"{settings.path}/models", self._list_models)
+
+    async def run(self) -> None:
+        self.host.connected()
+        await asyncio.Event().wait()
+
+    async def close(self) -> None:
+        for exchange in self._exchanges:
+            exchange.cancel()
+
+    async def check(self) -> str:
+        return f"It will answer at {self.settings.path}/chat/completions on the web server."
+
+    async def send(self, message: Outgoing) -> None:
+        text = "".join([await _markdown(element) for element in message.chain])
+        if (answer := self._answers.get(message.session.sid)) is None:
+            raise RefusedError(
+                "No request is waiting in this chat, and over HTTP the bot cannot speak first."
+            )
+        answer.add(text, was_streamed=message.is_answer)
+
+    def observe(self, session: Session, activity: Activity) -> None:
+        if (answer := self._answers.get(session.sid)) and answer in self._streaming:
+            if activity.kind == "text":
+                answer.stream(activity.text)
+            elif activity.kind in ("started", "tool_call"):
+                answer.start_step()
+
+    async def _list_models(self, _: web.Request) -> web.Response:
+        model = {"id": self.settings.model, "object": "model", "created": 0, "owned_by": "roost"}
+        return wire.respond({"object": "list", "data": [model]})
+
+    async def _complete(self, http: web.Request) -> web.StreamResponse:
+        try:
+            body = await http.clone(client_max_size=LARGEST_REQUEST).read()
+            request = Request.model_validate(fastjson.loads(body))
+        except ValueError as invalid:
+            return wire.respond(wire.error_body(_explain(invalid), "invalid_request_error"), 400)
+        completion, answer = wire.Completion(request.model or self.settings.model), Answer()
+        # It outlives a caller who hangs up, so that the chat's next caller does not get this answer.
+        exchange = asyncio.create_task(self._exchange(request, completion.id, answer))
+        self._exchanges.add(exchange)
+        exchange.add_done_callback(self._exchanges.discard)
+        if request.stream:
+            return await self._stream(http, request, completion, answer, exchange)
+        await asyncio.wait([exchange], timeout=self.settings.timeout)
+        if failure := self._failure(exchange):
+            return wire.respond(failure, 503 if exchange.done() else 504)
+        return completion.whole(answer.text)
+
+    async def _exchange(self, request: Request, message_id: str, answer: Answer) -> None:
+        user = request.user or ANONYMOUS
+        chat, chain = self._conversations.place(request, user)
+        session = Session(self.name, "dm", chat, user)
+        async with self._queues.setdefault(chat, asyncio.Lock()):
+            self._answers[session.sid] = answer
+            if request.stream:
+                self._streaming.add(answer)
+            try:
+                await self.host.receive(
+                    KiraIMMessage(
+                        message_id,
+                        self.self_id,
+                        chain,
+                        int(time.time()),
+                        User(user, user),
+                        session,
+                        is_mentioned=True,
+                    )
+                )
+                await self.host.settled(session)
+            finally:
+                del self._answers[session.sid]
+                self._streaming.discard(answer)
+        self._conversations.remember(request, user, answer.text, chat)
+
+    async def _stream(
+        self,
+        http: web.Request,
+        request: Request,
+        completion: wire.Completion,
+        answer: Answer,
+        exchange: asyncio.Task[None],
+    ) -> web.StreamResponse:
+        response = web.StreamResponse(
+            headers={
+                "Content-Type": "text/event-stream",
+                "Cache-Control": "no-cache",
+                "X-Accel-Buffering": "no",
+            }
+        )
+        with suppress(ConnectionError):
+            await response.prepare(http)
+            await response.write(completion.chunk({"role": "assistant", "content": ""}))
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self.settings.timeout):
+                    await _relay(answer, exchange, completion, response.write)
+            if failure := self._failure(exchange):
+                await response.write(wire.event(failure))
+                return response
+            await response.write(completion.chunk({}, "stop"))
+            if request.stream_options and request.stream_options.include_usage:
+                await response.write(completion.usage_chunk())
+            await response.write(b"data: [DONE]\n\n")
+        return response
+
+    def _failure(self, exchange: asyncio.Task[None]) -> object:
+        if not exchange.done():
+            return wire.error_body(f"The bot did not finish within {self.settings.timeout:g} s.", "timeout")
+        if exchange.cancelled() or exchange.exception():
+            return wire.error_body("The bot cannot take messages now. Try again.", "server_error")
+        return None
+
+
+async def _relay(
+    answer: Answer,
+    exchange: asyncio.Task[None],
+    completion: wire.Completion,
+    write: Callable[[bytes], Awaitable[None]],
+) -> None:
+    exchange.add_done_callback(lambda _: answer.grown.set())
+    sent = 0
+    while sent < len(answer.text) or not exchange.done():
+        answer.grown.clear()
+        if fresh := answer.text[sent:]:
+            sent += len(fresh)
+            await write(completion.chunk({"content": fresh}))
+            continue
+        try:
+            async with asyncio.timeout(KEEP_ALIVE):
+                await answer.grown.wait()
+        except TimeoutError:
+            await write(b": keep-alive\n\n")
+
+
+async def _markdown(element: BaseMessageElement) -> str:
+    if isinstance(element, Media):
+        upload = await read_upload(element)
+        link = f"[{upload.name}](data:{upload.mime};base64,{base64.b64encode(upload.data).decode()})"
+        return f"\n\n!{link}\n\n" if isinstance(element, Image | Sticker) else f"\n\n{link}\n\n"
+    if isinstance(element, At):
+        return f"@{element.nickname or element.pid}"
+    return "" if isinstance(element, Reply | Poke) else element.repr
+
+
+def _explain(invalid: ValueError) -> str:
+    if not isinstance(invalid, ValidationError):
+        return "The body is not JSON."
+    problem = invalid.errors()[0]
+    where = ".".join(map(str, problem["loc"])) or "The request"
+    return f"{where}: {problem['msg'].removeprefix('Value error, ')}."

@@ -1,0 +1,103 @@
+"""A chat completion request. Its sampling options and tools are ignored: the bot has its own."""
+
+import base64
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
+
+from core.chat import BaseMessageElement, File, Image, MessageChain, Record
+
+
+def _base64(data: str) -> str:
+    base64.b64decode(data, validate=True)
+    return data
+
+
+def _address(url: str) -> str:
+    # Anything else would be taken for a path on the bot's machine.
+    if not url.startswith(("http://", "https://", "data:")):
+        raise ValueError("expected an http(s) address or a data URL")
+    return url
+
+
+def _file_data(data: str) -> str:
+    return data if data.startswith("data:") else f"base64://{_base64(data)}"
+
+
+class _TextPart(BaseModel):
+    type: Literal["text"]
+    text: str
+
+
+class _ImagePart(BaseModel):
+    class Link(BaseModel):
+        url: Annotated[str, AfterValidator(_address)]
+
+    type: Literal["image_url"]
+    image_url: Link
+
+    def element(self) -> BaseMessageElement:
+        return Image(self.image_url.url)
+
+
+class _AudioPart(BaseModel):
+    class Audio(BaseModel):
+        data: Annotated[str, AfterValidator(_base64)]
+        format: Literal["wav", "mp3"]
+
+    type: Literal["input_audio"]
+    input_audio: Audio
+
+    def element(self) -> BaseMessageElement:
+        return Record(f"base64://{self.input_audio.data}", name=f"audio.{self.input_audio.format}")
+
+
+class _FilePart(BaseModel):
+    class Content(BaseModel):
+        file_data: Annotated[str, AfterValidator(_file_data)]
+        filename: str | None = None
+
+    type: Literal["file"]
+    file: Content
+
+    def element(self) -> BaseMessageElement:
+        return File(self.file.file_data, self.file.filename)
+
+
+def _as_parts(content: object) -> object:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content or []
+
+
+_Part = Annotated[_TextPart | _ImagePart | _AudioPart | _FilePart, Field(discriminator="type")]
+
+
+class Message(BaseModel):
+    role: Literal["system", "developer", "user", "assistant", "tool", "function"]
+    content: Annotated[list[_Part], BeforeValidator(_as_parts)] = []
+
+    @property
+    def text(self) -> str:
+        return "\n".join(part.text for part in self.content if isinstance(part, _TextPart))
+
+    def chain(self) -> MessageChain:
+        attachments = [part.element() for part in self.content if not isinstance(part, _TextPart)]
+        return MessageChain.of(*filter(None, [self.text]), attachments)
+
+
+class StreamOptions(BaseModel):
+    include_usage: bool = False
+
+
+class Request(BaseModel):
+    messages: list[Message] = Field(min_length=1)
+    model: str | None = None
+    user: str | None = Field(None, pattern=r"^[^/\x00-\x1f]{0,128}$")
+    stream: bool | None = False
+    stream_options: StreamOptions | None = None
+
+    @model_validator(mode="after")
+    def _ends_with_a_question(self) -> Self:
+        last = self.messages[-1]
+        if last.role != "user" or not last.chain().render().strip():
+            raise ValueError('the last message must have the role "user" and some content')
+        return self

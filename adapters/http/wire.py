@@ -1,0 +1,43 @@
+"""Answers in the shapes of OpenAI's API."""
+
+import time
+from typing import Any
+from uuid import uuid4
+
+from aiohttp import web
+
+from core.adapter import fastjson
+
+NO_USAGE = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
+"""Clients expect the field. What a turn costs is counted by the bot, over all of its calls."""
+
+
+def error_body(message: str, kind: str) -> dict[str, Any]:
+    return {"error": {"message": message, "type": kind, "param": None, "code": None}}
+
+
+def respond(body: object, status: int = 200) -> web.Response:
+    return web.Response(body=fastjson.dumps(body), status=status, content_type="application/json")
+
+
+def event(body: object) -> bytes:
+    return b"data: " + fastjson.dumps(body) + b"\n\n"
+
+
+class Completion:
+    def __init__(self, model: str) -> None:
+        self.id = f"chatcmpl-{uuid4().hex}"
+        self._head = {"id": self.id, "created": int(time.time()), "model": model}
+
+    def whole(self, text: str) -> web.Response:
+        choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
+        return respond({**self._head, "object": "chat.completion", "choices": [choice], "usage": NO_USAGE})
+
+    def chunk(self, delta: dict[str, str], finish_reason: str | None = None) -> bytes:
+        return self._chunk(choices=[{"index": 0, "delta": delta, "finish_reason": finish_reason}])
+
+    def usage_chunk(self) -> bytes:
+        return self._chunk(choices=[], usage=NO_USAGE)
+
+    def _chunk(self, **fields: object) -> bytes:
+        return event({**self._head, "object": "chat.completion.chunk", **fields})

@@ -1,0 +1,62 @@
+"""Slack's own markup, in both directions."""
+
+import re
+from collections.abc import Iterator
+
+from core.adapter import Style, TextFormat, between, escape_html, prefixed, utf8_bytes
+from core.chat import At, BaseMessageElement, Text
+
+_CONTROL = re.compile(r"<([^<>]+)>")
+
+
+def _mention(name: str, user: str) -> str:
+    return f"<@{user}>" if re.fullmatch(r"[UW][A-Z0-9]+", user) else name
+
+
+def _block(code: str, _: str) -> str:
+    return "```\n{}\n```".format(code.replace("```", "`\u200b`\u200b`"))
+
+
+TEXT_FORMAT = TextFormat(
+    Style(
+        {
+            "bold": between("*"),
+            "italic": between("_"),
+            "strike": between("~"),
+            "code": between("`"),
+            "block": _block,
+            "quote": prefixed("> "),
+            "link": lambda label, address: f"<{escape_html(address)}|{' '.join(label.split())}>",
+            "mention": _mention,
+        },
+        escape_html,
+    ),
+    # Slack's documentation says 4,000 characters; its users report that chat.update counts bytes.
+    limit=4000,
+    measure=utf8_bytes,
+)
+
+
+def read(text: str) -> Iterator[BaseMessageElement]:
+    plain = ""
+    for index, part in enumerate(_CONTROL.split(text)):
+        target, _, label = part.partition("|")
+        if index % 2 == 0:
+            plain += part
+        elif target.startswith("@"):
+            yield from [Text(_unescape(plain))] if plain else []
+            yield At(target[1:], label or None)
+            plain = ""
+        elif target.startswith("#"):
+            plain += f"#{label or target[1:]}"
+        elif target.startswith("!"):
+            plain += label or f"@{target[1:]}"
+        elif label and not target.endswith(label):
+            plain += f"[{label}]({target})"
+        else:
+            plain += label or target
+    yield from [Text(_unescape(plain))] if plain else []
+
+
+def _unescape(text: str) -> str:
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")

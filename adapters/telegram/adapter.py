@@ -1,0 +1,173 @@
+from __future__ import annotations
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any, TypeVar
+from urllib.parse import quote, urlsplit
+
+from telegram import BotCommand, InputFile, Message, ReplyParameters, error
+from telegram.constants import BotCommandLimit, FileSizeLimit, FloodLimit, MessageLimit
+
+from adapters.telegram.api import Client, translated_errors
+from adapters.telegram.settings import TelegramSettings
+from adapters.telegram.updates import Updates
+from core.adapter import (
+    HTML,
+    AdapterHost,
+    LiveAdapter,
+    MenuCommand,
+    Outgoing,
+    Piece,
+    RefusedError,
+    SetupError,
+    Style,
+    TextFormat,
+    UnavailableError,
+    escape_html,
+    read_upload,
+    unpack,
+)
+from core.chat import Image, Media, MediaError, Record, Session, Sticker, Video
+
+T = TypeVar("T")
+
+
+def _mention(name: str, user: str) -> str:
+    return f'<a href="tg://user?id={user}">{name}</a>' if user.isdecimal() else name
+
+
+class TelegramAdapter(LiveAdapter):
+    Settings = TelegramSettings
+    platform = "Telegram"
+    message_types = ["text", "at", "reply", "sticker", "img", "record", "file", "video"]
+    text_format = TextFormat(
+        Style({**HTML.wraps, "mention": _mention}, escape_html), MessageLimit.MAX_TEXT_LENGTH
+    )
+    settings: TelegramSettings
+
+    def __init__(self, name: str, settings: TelegramSettings, host: AdapterHost) -> None:
+        super().__init__(name, settings, host)
+        self._updates = Updates(name, settings, host)
+        self._client: Client | None = None
+        self._errors = partial(translated_errors, settings.token)
+
+    def get_client(self) -> Client:
+        """The `telegram.Bot`, for plugins that call the Bot API themselves."""
+        if self._client is None:
+            raise UnavailableError("Telegram is not connected yet.")
+        return self._client
+
+    async def run(self) -> None:
+        client = self._client = self._client or await asyncio.to_thread(Client.create, self.settings)
+        with self._errors():
+            me = await client.get_me()
+            self.self_id = str(me.id)
+            await self._updates.run(client, me, self.connected)
+
+    async def close(self) -> None:
+        await super().close()
+        if client := self._client:
+            self._client = None
+            await client.request.shutdown()
+
+    async def check(self) -> str:
+        client = await asyncio.to_thread(Client.create, self.settings)
+        async with client.request:
+            with self._errors():
+                me = await client.get_me()
+        if me.can_read_all_group_messages:
+            return f"Logged in as @{me.username}."
+        return (
+            f"Logged in as @{me.username}. Privacy mode is on: in groups it sees commands and replies only."
+        )
+
+    async def post(self, message: Outgoing) -> str:
+        reply_to, content = unpack(message.chain)
+        where = _address(message.session)
+        if reply_to and reply_to.isdecimal():
+            where["reply_parameters"] = ReplyParameters(int(reply_to), allow_sending_without_reply=True)
+        with self._errors():
+            try:
+                sent = await self._post(content, where)
+            except error.ChatMigrated as moved:
+                sent = await self._post(content, {"chat_id": moved.new_chat_id})
+        return str(sent.message_id)
+
+    async def edit(self, session: Session, message_id: str, piece: Piece) -> None:
+        chat = _address(session)["chat_id"]
+        edit = partial(self.get_client().edit_message_text, chat_id=chat, message_id=int(message_id))
+        with self._errors():
+            try:
+                await _formatted(edit, piece)
+            except error.BadRequest as refusal:
+                if "not modified" not in refusal.message.lower():
+                    raise
+
+    async def delete(self, session: Session, message_id: str) -> None:
+        with self._errors():
+            await self.get_client().delete_message(_address(session)["chat_id"], int(message_id))
+
+    async def show_typing(self, session: Session) -> None:
+        with self._errors():
+            await self.get_client().send_chat_action(action="typing", **_address(session))
+
+    async def publish_menu(self, commands: list[MenuCommand]) -> None:
+        menu = [
+            BotCommand(command.name, (command.help or command.name)[: BotCommandLimit.MAX_DESCRIPTION])
+            for command in commands
+            if re.fullmatch(r"[a-z0-9_]{1,32}", command.name)
+        ]
+        with self._errors():
+            await self.get_client().set_my_commands(menu[: BotCommandLimit.MAX_COMMAND_NUMBER])
+
+    def chat_interval(self, session: Session) -> float:
+        if session.is_group:
+            return 60 / FloodLimit.MESSAGES_PER_MINUTE_PER_GROUP
+        return 1 / FloodLimit.MESSAGES_PER_SECOND_PER_CHAT
+
+    async def download(self, ref: str) -> bytes:
+        try:
+            with self._errors():
+                address = (await self.get_client().get_file(ref)).file_path or ""
+        except (RefusedError, UnavailableError, SetupError) as failure:
+            raise MediaError(str(failure)) from None
+        api_host = urlsplit(self.settings.api_url).hostname or ""
+        return await self.host.download(quote(address, safe="/:[]@%"), trusted_hosts=[api_host])
+
+    async def _post(self, content: Piece | Media, where: dict[str, Any]) -> Message:
+        client = self.get_client()
+        if isinstance(content, Piece):
+            return await _formatted(partial(client.send_message, **where), content)
+        upload = await read_upload(content, max_bytes=FileSizeLimit.FILESIZE_UPLOAD)
+        file = InputFile(upload.data, upload.name)
+        # What Telegram will not show as it is meant, such as a very long picture, still goes as a file.
+        with suppress(error.BadRequest):
+            match content:
+                case Image() | Sticker() if upload.mime == "image/gif":
+                    return await client.send_animation(animation=file, **where)
+                case Sticker() if upload.mime == "image/webp":
+                    return await client.send_sticker(sticker=file, **where)
+                case Image() | Sticker() if len(upload.data) <= FileSizeLimit.PHOTOSIZE_UPLOAD:
+                    return await client.send_photo(photo=file, **where)
+                case Record():
+                    return await client.send_voice(voice=file, **where)
+                case Video():
+                    return await client.send_video(video=file, **where)
+        return await client.send_document(document=file, **where)
+
+
+def _address(session: Session) -> dict[str, Any]:
+    chat, _, topic = session.session_id.partition("/")
+    return {"chat_id": chat, "message_thread_id": int(topic) if topic.isdecimal() else None}
+
+
+async def _formatted(call: Callable[..., Awaitable[T]], piece: Piece) -> T:
+    try:
+        return await call(text=piece.markup, parse_mode="HTML")
+    except error.BadRequest as refusal:
+        if "entit" not in refusal.message.lower():
+            raise
+    return await call(text=piece.text)

@@ -1,0 +1,62 @@
+"""The SDK's client, and what its errors mean to the host."""
+
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, cast
+
+from telegram import Bot, error
+from telegram.request import HTTPXRequest
+
+from adapters.telegram.settings import TelegramSettings
+from core.adapter import RateLimitedError, RefusedError, SetupError, UnavailableError, proxy_for
+
+Json = dict[str, Any]
+
+UPDATE_KINDS = ["message"]
+ANSWER_WITHIN = 8.0
+"""Seconds that a poll may take beyond its own timeout, before it counts as lost."""
+WRONG_TOKEN = "Telegram does not accept the token. Get the current one from @BotFather, and set it as token."
+
+
+class Client(Bot):
+    @classmethod
+    def create(cls, settings: TelegramSettings) -> "Client":
+        """This reads the system's certificates, so it belongs in a thread."""
+        request = HTTPXRequest(
+            connect_timeout=10,
+            read_timeout=60,
+            write_timeout=30,
+            media_write_timeout=100,
+            pool_timeout=30,
+            proxy=proxy_for(settings.api_url, settings.proxy),
+            httpx_kwargs={"trust_env": False, "verify": ssl.create_default_context()},
+        )
+        return cls(
+            settings.token,
+            base_url=f"{settings.api_url}/bot",
+            base_file_url=f"{settings.api_url}/file/bot",
+            request=request,
+            get_updates_request=request,
+        )
+
+    async def poll(self, offset: int | None, timeout: int) -> list[Json]:
+        """`get_updates` parses a whole batch at once, so one odd update would block all later ones."""
+        query = {"offset": offset, "timeout": timeout, "allowed_updates": UPDATE_KINDS}
+        return cast(list[Json], await self._post("getUpdates", query, read_timeout=timeout + ANSWER_WITHIN))
+
+
+@contextmanager
+def translated_errors(token: str) -> Iterator[None]:
+    try:
+        yield
+    except error.RetryAfter as limit:
+        # The public attribute warns that its type is about to change.
+        raise RateLimitedError(limit._retry_after.total_seconds()) from None
+    except error.InvalidToken:
+        raise SetupError(WRONG_TOKEN) from None
+    except error.TelegramError as failure:
+        reason = failure.message.replace(token, "TOKEN")
+        if isinstance(failure, error.BadRequest | error.Forbidden) or "too large" in reason.lower():
+            raise RefusedError(f"Telegram refused: {reason}") from None
+        raise UnavailableError(f"Telegram cannot be reached: {reason}") from None

@@ -1,0 +1,148 @@
+"""Telegram's messages as Roost's."""
+
+from collections.abc import Iterator
+
+import telegram
+from telegram import Message, MessageEntity
+
+from core.adapter import media_class
+from core.chat import (
+    At,
+    BaseMessageElement,
+    Group,
+    Image,
+    KiraIMMessage,
+    MessageChain,
+    Record,
+    Reply,
+    Session,
+    Sticker,
+    Text,
+    User,
+    Video,
+)
+
+
+class Incoming:
+    def __init__(self, adapter: str, me: telegram.User) -> None:
+        self._adapter = adapter
+        self._me = me
+        self._handle = f"@{me.username}".lower()
+
+    def message(self, message: Message) -> KiraIMMessage | None:
+        """None for a service message, or a command that is addressed to another bot."""
+        sender = _sender(message)
+        if sender is None or _addressee(message) not in (None, self._handle):
+            return None
+        words, names_me = self._words(message)
+        chain = MessageChain([*words, *self._attachments(message)])
+        if chain.is_empty() and not names_me:
+            return None
+        if chain.is_empty():
+            chain.at(self._me.id, self._me.first_name)
+        if quoted := _replied_to(message):
+            chain[:0] = [self._quotation(quoted, message.quote)]
+        chat, is_private = message.chat, message.chat.type == "private"
+        # Outside topics, `message_thread_id` only links a chain of replies.
+        topic = f"/{message.message_thread_id}" if message.is_topic_message else ""
+        return KiraIMMessage(
+            message_id=str(message.message_id),
+            self_id=str(self._me.id),
+            chain=chain,
+            timestamp=int(message.date.timestamp()),
+            sender=sender,
+            session=Session(
+                self._adapter, "dm" if is_private else "gm", f"{chat.id}{topic}", chat.effective_name
+            ),
+            group=None if is_private else Group(str(chat.id), chat.title),
+            is_mentioned=is_private or names_me or bool(quoted and quoted.from_user == self._me),
+            raw_message=message,
+        )
+
+    def _words(self, message: Message) -> tuple[list[BaseMessageElement], bool]:
+        """The text without the bot's name, and whether that was in it."""
+        units = (message.text or message.caption or "").encode("utf-16-le")
+
+        def cut(start: int, end: int) -> str:
+            return units[2 * start : 2 * end].decode("utf-16-le", "replace")
+
+        elements: list[BaseMessageElement] = []
+        text, done, names_me = "", 0, False
+        for entity in message.entities or message.caption_entities:
+            start, end = entity.offset, entity.offset + entity.length
+            if start < done:
+                continue
+            before, covered = cut(done, start), cut(start, end)
+            if entity.type == entity.BOT_COMMAND and covered.lower().endswith(self._handle):
+                text, names_me = text + before + covered[: -len(self._handle)], True
+            elif self._is_my_name(entity, covered):
+                text, names_me = text + before, True
+                end += cut(end, end + 1) == " "
+            elif entity.type == entity.TEXT_MENTION and entity.user:
+                elements += [Text(text + before), At(entity.user.id, covered)]
+                text = ""
+            elif entity.type == entity.TEXT_LINK:
+                text += f"{before}[{covered}]({entity.url})"
+            else:
+                continue
+            done = end
+        elements.append(Text((text + cut(done, len(units))).rstrip()))
+        return [element for element in elements if element.repr], names_me
+
+    def _is_my_name(self, entity: MessageEntity, covered: str) -> bool:
+        return entity.user == self._me or (entity.type == entity.MENTION and covered.lower() == self._handle)
+
+    def _quotation(self, quoted: Message, excerpt: telegram.TextQuote | None) -> Reply:
+        text = excerpt.text if excerpt else quoted.text or quoted.caption or ""
+        chain = MessageChain([*([Text(text)] if text else []), *self._attachments(quoted)])
+        return Reply(quoted.message_id, text or None, chain)
+
+    def _attachments(self, message: Message) -> Iterator[BaseMessageElement]:
+        if message.photo:
+            largest = max(message.photo, key=lambda photo: photo.width)
+            yield Image.on_platform(self._adapter, largest.file_id, size=largest.file_size, mime="image/jpeg")
+        elif sticker := message.sticker:
+            still = sticker.thumbnail if sticker.is_animated or sticker.is_video else None
+            element = Sticker.on_platform(self._adapter, (still or sticker).file_id, mime="image/webp")
+            element.sticker_id, element.caption = sticker.file_id, sticker.emoji
+            yield element
+        elif video := message.video or message.animation or message.video_note:
+            yield Video.on_platform(self._adapter, video.file_id, size=video.file_size, mime="video/mp4")
+        elif voice := message.voice:
+            yield Record.on_platform(self._adapter, voice.file_id, size=voice.file_size, mime=voice.mime_type)
+        elif file := message.document or message.audio:
+            yield media_class(file.mime_type).on_platform(
+                self._adapter, file.file_id, name=file.file_name, size=file.file_size, mime=file.mime_type
+            )
+        elif place := message.location:
+            yield Text(f"[Location {place.latitude}, {place.longitude}]")
+        elif contact := message.contact:
+            yield Text(f"[Contact {contact.first_name}, {contact.phone_number}]")
+        elif poll := message.poll:
+            yield Text(f"[Poll {poll.question}: {' / '.join(option.text for option in poll.options)}]")
+
+
+def _sender(message: Message) -> User | None:
+    # For an anonymous admin, or someone who writes as a channel, `from_user` is one of Telegram's own bots.
+    if chat := message.sender_chat:
+        return User(str(chat.id), chat.title)
+    if user := message.from_user:
+        return User(str(user.id), user.full_name, {"username": user.username}, user.is_bot)
+    return None
+
+
+def _addressee(message: Message) -> str | None:
+    """The `@name` in a command that opens the message."""
+    for entity in (message.entities or message.caption_entities)[:1]:
+        if entity.type == entity.BOT_COMMAND and entity.offset == 0:
+            command = (message.text or message.caption or "")[: entity.length]
+            return command[command.index("@") :].lower() if "@" in command else None
+    return None
+
+
+def _replied_to(message: Message) -> Message | None:
+    """Telegram links each message of a topic to the one that opened it, which is no reply."""
+    quoted = message.reply_to_message
+    if quoted is None or quoted.forum_topic_created:
+        return None
+    return None if message.is_topic_message and quoted.message_id == message.message_thread_id else quoted

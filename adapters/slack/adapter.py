@@ -87,7 +87,7 @@ class SlackAdapter(LiveAdapter):
             channel, thread = await self._address(message.session)
             if isinstance(content, Piece):
                 sent = await self.get_client().chat_postMessage(
-                    channel=channel, thread_ts=thread, text=content.markup, parse="none"
+                    channel=channel, thread_ts=thread, text=content.markup, link_names=False
                 )
                 return str(sent["ts"])
             upload = await read_upload(content)
@@ -99,9 +99,8 @@ class SlackAdapter(LiveAdapter):
     async def edit(self, session: Session, message_id: str, piece: Piece) -> None:
         with translated_errors():
             channel, _ = await self._address(session)
-            # Unlike chat.postMessage, this call would otherwise read the text as if a user had typed it.
             await self.get_client().chat_update(
-                channel=channel, ts=message_id, text=piece.markup, parse="none"
+                channel=channel, ts=message_id, text=piece.markup, link_names=False
             )
 
     async def delete(self, session: Session, message_id: str) -> None:
@@ -168,13 +167,15 @@ class SlackAdapter(LiveAdapter):
         return place if session.is_group else self._private_channels[place], thread or None
 
     async def _set_status(self, session: Session, status: str) -> None:
-        """Slack has no typing indicator for apps, only a status line in threads."""
+        """Slack has no typing indicator for apps, only a status line in threads.
+
+        The SDK's method warns of a successor, which only apps that are declared as agents may call.
+        """
         if "/" in session.session_id:
             with translated_errors():
                 channel, thread = await self._address(session)
-                await self.get_client().assistant_threads_setStatus(
-                    channel_id=channel, thread_ts=thread or "", status=status
-                )
+                fields = {"channel_id": channel, "thread_ts": thread, "status": status}
+                await self.get_client().api_call("assistant.threads.setStatus", json=fields)
 
 
 async def _acknowledge(

@@ -55,6 +55,9 @@ class Link:
                 self.disconnected(str(error), alert=True)
                 self.state = "failed"
                 return
+            except RateLimitedError as error:
+                self.disconnected(str(error))
+                await asyncio.sleep(error.retry_after)
             except Exception as error:
                 if not isinstance(error, RoostError | OSError):
                     log.debug("adapter raised", adapter=self.adapter.name, exc_info=error)

@@ -22,7 +22,7 @@ FIRST_DRAFT_AFTER = 0.5
 """An answer that is complete within this many seconds of its first word is sent whole."""
 EDIT_INTERVAL = 1.2
 PATIENCE = 10.0
-"""Seconds for a call that only decorates a turn. The answer waits behind it."""
+"""Seconds for a call that only decorates a turn. The answer waits behind a draft's."""
 
 
 class LiveSettings(AdapterSettings):
@@ -43,6 +43,7 @@ class _Turn:
     is_over: bool = False
     changed: asyncio.Event = field(default_factory=asyncio.Event)
     calling: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Held while a draft or a message is on its way, so that the two never cross."""
 
 
 class LiveAdapter(Adapter):
@@ -168,15 +169,17 @@ class LiveAdapter(Adapter):
                     async with asyncio.timeout(wait):
                         await turn.changed.wait()
             elif draft_wait <= 0:
-                await self._decorate(turn, lambda: self._write_draft(turn))
+                async with turn.calling:
+                    await self._decorate(turn, lambda: self._write_draft(turn))
             else:
                 has_typed, turn.typing_due = True, time.monotonic() + self.typing_lasts * 0.9
                 await self._decorate(turn, lambda: self.show_typing(turn.session))
         if has_typed and turn.session.sid not in self._turns:
             await self._decorate(turn, lambda: self.hide_typing(turn.session))
-        if draft := turn.draft_id:
-            await asyncio.sleep(self._pacer.held(chat))
-            await self._decorate(turn, lambda: self.delete(turn.session, draft))
+        async with turn.calling:
+            if draft := turn.draft_id:
+                await asyncio.sleep(self._pacer.held(chat))
+                await self._decorate(turn, lambda: self.delete(turn.session, draft))
 
     def _draft_wait(self, turn: _Turn) -> float:
         if turn.text == turn.drafted:
@@ -202,13 +205,12 @@ class LiveAdapter(Adapter):
 
     async def _decorate(self, turn: _Turn, call: Callable[[], Awaitable[None]]) -> None:
         """Make a call that the answer does not depend on."""
-        async with turn.calling:
-            try:
-                async with asyncio.timeout(PATIENCE):
-                    with self._unless_held(_chat_of(turn.session)):
-                        await call()
-            except Exception as error:
-                log.debug("typing or a draft failed", adapter=self.name, error=describe(error))
+        try:
+            async with asyncio.timeout(PATIENCE):
+                with self._unless_held(_chat_of(turn.session)):
+                    await call()
+        except Exception as error:
+            log.debug("typing or a draft failed", adapter=self.name, error=describe(error))
 
     async def _refresh_menu(self) -> None:
         async with self._publishing:

@@ -35,12 +35,14 @@ _WRAPPERS: dict[str, Kind] = {"strong": "bold", "em": "italic", "s": "strike"}
 _UNPARSED_BOLD = re.compile(r"\*\*([^\s*](?:[^*]*[^\s*])?)\*\*")
 _WORD = re.compile(r"\w+", re.ASCII)
 _DEEPEST_NESTING = 20
+_LONGEST = 50_000
+"""Characters. Parsing more would hold up every other chat, so such a text is sent as it was typed."""
 
 
 def parse(markdown: str) -> list[Span]:
     """Text that only looks like Markdown (`__init__`, `2*3*4`, `<b>`, a lone `*`) stays as it was typed."""
     markdown = re.sub(r"\r\n?", "\n", markdown)
-    if not _MAY_BE_MARKDOWN.search(markdown):
+    if len(markdown) > _LONGEST or not _MAY_BE_MARKDOWN.search(markdown):
         return [Span(markdown)]
     from markdown_it.tree import SyntaxTreeNode
 
@@ -74,9 +76,15 @@ def _with(marks: Marks, kind: Kind, value: str = "") -> Marks:
     return marks if any(mark.kind == kind for mark in marks) else (*marks, Mark(kind, value))
 
 
+def _with_neighbours(parent: Node) -> Iterator[tuple[Node | None, Node, Node | None]]:
+    """A node's own `previous_sibling` searches for it, which is quadratic over a long text."""
+    nodes = parent.children
+    return zip([None, *nodes], nodes, [*nodes[1:], None], strict=False)
+
+
 def _blocks(parent: Node, marks: Marks, indent: str) -> Iterator[Span]:
-    for node in parent.children:
-        if previous := node.previous_sibling:
+    for previous, node, _ in _with_neighbours(parent):
+        if previous:
             yield Span(("\n" if _touches(previous, node) else "\n\n") + _indent_of(node, indent), marks)
         yield from _block(node, marks, indent)
 
@@ -119,7 +127,7 @@ def _block(node: Node, marks: Marks, indent: str) -> Iterator[Span]:
 
 
 def _inline(parent: Node, marks: Marks, indent: str) -> Iterator[Span]:
-    for node in parent.children:
+    for before, node, after in _with_neighbours(parent):
         match node.type:
             case "softbreak" | "hardbreak":
                 yield Span("\n" + indent, marks)
@@ -129,7 +137,7 @@ def _inline(parent: Node, marks: Marks, indent: str) -> Iterator[Span]:
                 yield Span(node.content, _with(marks, "escaped"))
             case "link" | "image":
                 yield from _link(node, marks, indent)
-            case "strong" | "em" if _is_accidental(node):
+            case "strong" | "em" if _is_accidental(before, node, after):
                 yield from (Span(node.markup, marks), *_inline(node, marks, indent), Span(node.markup, marks))
             case "strong" | "em" | "s":
                 yield from _inline(node, _with(marks, _WRAPPERS[node.type]), indent)
@@ -139,10 +147,9 @@ def _inline(parent: Node, marks: Marks, indent: str) -> Iterator[Span]:
                     yield Span(text, _with(marks, "bold") if index % 2 else marks)
 
 
-def _is_accidental(node: Node) -> bool:
+def _is_accidental(before: Node | None, node: Node, after: Node | None) -> bool:
     if node.markup == "__":
         return bool(_WORD.fullmatch(_text(node)))
-    before, after = node.previous_sibling, node.next_sibling
     neighbours = (_text(before)[-1:] if before else "", _text(after)[:1] if after else "")
     return all(_WORD.fullmatch(neighbour) for neighbour in neighbours)
 

@@ -1,0 +1,84 @@
+"""One adapter and its link on a stage, under a host whose commits the test controls."""
+
+import asyncio
+import itertools
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from core.adapter import Activity, MenuCommand, Outgoing
+from core.adapter.link import Link
+from core.base.net import download
+from core.chat import MessageChain, Session
+
+
+class Bench:
+    def __init__(self, stage, adapter_class) -> None:
+        self.stage = stage
+        self.received = []
+        self.alerts = []
+        self.routes = {}
+        self.menu = [MenuCommand("help", "List the commands")]
+        self.may_commit = asyncio.Event()
+        self.may_commit.set()
+        self._adapter_class = adapter_class
+        self._keys = itertools.count()
+        self._running = None
+
+    async def start(self, **settings):
+        """Start the adapter, in the place of one that is running."""
+        await self.stop()
+        table = {**self.stage.settings, "send_rate_limit": 0, **settings}
+        self.adapter = self._adapter_class("it", self._adapter_class.Settings(**table), self)
+        self.link = Link(self.adapter, self.alerts.append)
+        self._running = asyncio.create_task(self.link.run())
+        self._running.add_done_callback(lambda _: self.stage.changed())
+        await self.stage.until(lambda: self.link.state != "connecting")
+
+    async def stop(self):
+        if self._running:
+            self._running.cancel()
+            await asyncio.wait([self._running])
+
+    async def message(self, number=1):
+        await self.stage.until(lambda: len(self.received) >= number)
+        return self.received[number - 1]
+
+    async def send(self, sid, *content, is_answer=True, key=None):
+        for part in self.adapter.split(MessageChain.of(*content)):
+            await self.link.send(Outgoing(Session.parse(sid), part, key or str(next(self._keys)), is_answer))
+
+    def show(self, sid, kind, text=""):
+        self.adapter.observe(Session.parse(sid), Activity(kind, text))
+
+    # What follows is the AdapterHost.
+
+    def receive(self, message):
+        self.received.append(message)
+        self.stage.changed()
+        return asyncio.ensure_future(self.may_commit.wait())
+
+    def connected(self):
+        self.link.connected()
+        self.stage.changed()
+
+    def disconnected(self, reason, *, alert=False):
+        self.link.disconnected(reason, alert=alert)
+        self.stage.changed()
+
+    def commands(self):
+        return self.menu
+
+    def route(self, method, path, handler, *, public=False):
+        self.routes[path] = handler
+
+    async def download(self, url, **options):
+        return (await download(url, max_bytes=2**20, **options)).data
+
+
+@asynccontextmanager
+async def bench_on(stage, adapter_class, request):
+    async with AsyncExitStack() as stack:
+        await stage.start(stack, request)
+        bench = Bench(stage, adapter_class)
+        stack.push_async_callback(bench.stop)
+        stack.callback(bench.may_commit.set)
+        yield bench

@@ -1,0 +1,51 @@
+"""What the stand-ins for platforms with an HTTP API share."""
+
+from collections import defaultdict, deque
+from dataclasses import dataclass
+from time import monotonic
+
+from aiohttp import web
+
+
+async def serve(stack, routes) -> str:
+    """Serve on loopback until the stack closes, and give the address."""
+    app = web.Application(client_max_size=2**26)
+    app.add_routes(routes)
+    runner = web.AppRunner(app, shutdown_timeout=0.1, handler_cancellation=True)
+    await runner.setup()
+    stack.push_async_callback(runner.cleanup)
+    await web.TCPSite(runner, "127.0.0.1", 0).start()
+    return f"http://127.0.0.1:{runner.addresses[0][1]}"
+
+
+@dataclass
+class Call:
+    method: str
+    params: dict
+    at: float
+
+
+class Calls:
+    """The API calls that a stand-in got, and what a test wants it to answer to the next ones."""
+
+    def __init__(self, changed) -> None:
+        self.all: list[Call] = []
+        self._changed = changed
+        self._planned = defaultdict(deque)
+
+    def answer_next(self, method, *responses):
+        """Each is a response, or a coroutine function that gives one, or None for the usual answer."""
+        self._planned[method].extend(responses)
+
+    def to(self, method) -> list[dict]:
+        return [call.params for call in self.all if call.method == method]
+
+    async def note(self, method, params) -> web.Response | None:
+        self.all.append(Call(method, params, monotonic()))
+        self._changed()
+        planned = self._planned[method].popleft() if self._planned[method] else None
+        return await planned() if callable(planned) else planned
+
+
+def utf16_length(text: str) -> int:
+    return len(text.encode("utf-16-le")) // 2

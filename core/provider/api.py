@@ -1,6 +1,7 @@
 """What one model API implements. Retries, fail-over and limits are the same for all, and live elsewhere."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -43,8 +44,11 @@ class ModelAPI(ABC):
         """An API that knows its models can fill in what the owner left out."""
         return self.settings.settings_of(model)
 
-    def start(self) -> None:
-        """Begin slow preparations, such as a download, in the background."""
+    def start(self, models: Collection[str]) -> None:
+        """Begin slow preparations for the models in use, such as a download, in the background.
+
+        It is called again when the configuration changes.
+        """
 
     async def close(self) -> None:
         """Release connections and processes."""

@@ -30,8 +30,9 @@ class Models:
 
     def start(self) -> None:
         self._started = True
-        for provider in self._providers.values():
-            provider.api.start()
+        refs = [ref.partition(":") for refs in self._roles.values() for ref in refs]
+        for name, provider in self._providers.items():
+            provider.api.start([model for owner, _, model in refs if owner == name])
 
     async def reconfigure(self, config: Config) -> None:
         """Calls in flight finish as they began. Raises ConfigError, and then nothing has changed."""
@@ -41,8 +42,8 @@ class Models:
         for provider in before - after:
             self._retiring.add(task := asyncio.create_task(provider.retire()))
             task.add_done_callback(self._retiring.discard)
-        for provider in after - before if self._started else ():
-            provider.api.start()
+        if self._started:
+            self.start()
 
     async def close(self) -> None:
         providers, self._providers = self._providers, {}

@@ -73,6 +73,9 @@ class AdapterHost(Protocol):
         platform that redelivers; otherwise it may be ignored.
         """
 
+    def allows(self, user_id: str, group_id: str | None = None) -> bool:
+        """Whether a message from this user would be taken, for an adapter that is invited to a group."""
+
     def connected(self) -> None:
         """Messages can be sent."""
 

@@ -1,0 +1,61 @@
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+from core.config import ModelSettings, ProviderSettings
+from core.llm import LLMRequest, LLMResponse
+from core.provider.api import ChatCall, ModelAPI
+from core.provider.local.coaching import coached
+from core.provider.local.server import Server
+from core.provider.local.weights import DEMO_MODELS
+from core.provider.openai import OpenAIAPI
+
+DEFAULTS = {
+    "small": True,
+    "modalities": ["text"],
+    "context_size": 4096,
+    "timeout": 300,  # Calls wait in line, and a processor takes long over a long prompt.
+}
+DEMO_DEFAULTS = {"temperature": 0.2, "max_tokens": 400}
+"""Left alone, they ramble and repeat themselves."""
+
+
+class LocalAPI(ModelAPI):
+    """A model's name is one of `DEMO_MODELS`, or the path of a GGUF file."""
+
+    def __init__(self, name: str, settings: ProviderSettings, home: Path) -> None:
+        unset = {key: value for key, value in DEFAULTS.items() if key not in settings.model_fields_set}
+        super().__init__(name, settings.model_copy(update=unset), home)
+        self._served: dict[str, tuple[Server, OpenAIAPI]] = {}
+
+    def settings_of(self, model: str) -> ModelSettings:
+        settings = self.settings.settings_of(model)
+        defaults = DEMO_DEFAULTS.items() if model in DEMO_MODELS else ()
+        return settings.model_copy(update={k: v for k, v in defaults if getattr(settings, k) is None})
+
+    def start(self, models: Collection[str]) -> None:
+        for model in models:
+            self._serving(model)[0].start()
+
+    async def chat(self, call: ChatCall) -> LLMResponse:
+        server, client = self._serving(call.model)
+        url, key = await server.address()
+        client.point_at(url)
+        request = call.request
+        if call.model in DEMO_MODELS and request.tool_choice in (None, "auto", "none"):
+            tools = [] if request.tool_choice == "none" else request.tools or []
+            messages, tools = coached(request.message_dicts(), tools)
+            request = LLMRequest(messages, tools=tools)
+        return await client.chat(replace(call, request=request, key=key))
+
+    async def close(self) -> None:
+        for server, client in self._served.values():
+            await client.close()
+            await server.close()
+
+    def _serving(self, model: str) -> tuple[Server, OpenAIAPI]:
+        if model not in self._served:
+            server = Server(model, self.settings_of(model).context_size, self.home, self.settings.proxy)
+            direct = self.settings.model_copy(update={"proxy": ""})  # The proxy is for the download alone.
+            self._served[model] = server, OpenAIAPI(self.name, direct, self.home)
+        return self._served[model]

@@ -80,8 +80,7 @@ class Server:
                         log.info("The local model is ready", model=self._model)
                         break
             failure = await child.failure()
-            was_up, self._address = self._address, None
-        if was_up:
+        if self._address:
             raise RoostError(f"The local model stopped ({failure}). The next message starts it again.")
         advice = "Delete it, and it is fetched again." if weights else "Check that it is a whole GGUF file."
         raise RoostError(f"{file} could not be loaded ({failure}). {advice}")

@@ -134,6 +134,6 @@ def _rows(line: str, columns: int) -> list[str]:
 def _interrupt(event: KeyPressEvent) -> None:
     """Ctrl-C clears the line. On an empty one it stops the bot, as it would with no prompt."""
     if event.current_buffer.text:
-        event.current_buffer.reset()
+        event.current_buffer.text = ""
     else:
         signal.raise_signal(signal.SIGINT)

@@ -13,6 +13,13 @@ def _model_refs(refs: list[str]) -> list[str]:
     return refs
 
 
+def _one_line(value: str) -> str:
+    if not value.strip().isprintable():
+        raise ValueError("expected one line of text. It may have been pasted with a hidden character")
+    return value.strip()
+
+
+HeaderValue = Annotated[str, AfterValidator(_one_line)]
 ModelRefs = Annotated[Strings, AfterValidator(_model_refs)]
 
 
@@ -30,7 +37,7 @@ class ModelSettings(Section):
     temperature: float | None = Field(None, ge=0)
     max_tokens: int | None = Field(None, gt=0)
     extra_body: dict[str, Any] = {}
-    headers: dict[str, str] = {}
+    headers: dict[str, HeaderValue] = Field({}, repr=False)
     context_size: int = Field(32_000, ge=256)
     modalities: list[Literal["text", "image", "audio"]] = ["text", "image"]
     small: bool = False
@@ -41,7 +48,9 @@ class ProviderSettings(ModelSettings):
 
     type: str = "openai"
     base_url: str = ""
-    api_key: Strings = Field([], repr=False)
+    api_key: Annotated[Strings, AfterValidator(lambda keys: list(map(_one_line, keys)))] = Field(
+        [], repr=False
+    )
     proxy: Proxy = None
     stream: bool = True
     max_concurrent: int = Field(64, ge=0)

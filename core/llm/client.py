@@ -94,14 +94,17 @@ class LLMModelClient(ABC):
         updates: asyncio.Queue[str | None] = asyncio.Queue()
         call = asyncio.create_task(self.chat(request, on_text=updates.put_nowait, **options))
         call.add_done_callback(lambda _: updates.put_nowait(None))
-        seen = 0
+        seen = ""
         try:
-            while (text := await updates.get()) is not None:
-                if len(text) > seen:
-                    yield text[seen:]
-                    seen = len(text)
-            if rest := (await call).text_response[seen:]:
-                yield rest
+            while True:
+                update = await updates.get()
+                text = (await call).text_response if update is None else update
+                if not seen.startswith(text):
+                    # Nothing can be taken back, so an answer that starts afresh gets a line of its own.
+                    yield text[len(seen) :] if text.startswith(seen) else f"\n{text}"
+                    seen = text
+                if update is None:
+                    return
         finally:
             call.cancel()
 

@@ -2,7 +2,7 @@
 
 import secrets
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from core.base import fastjson
@@ -17,7 +17,8 @@ class ToolCall:
     id: str = ""
     name: str = ""
     arguments: str = ""
-    extra: Json = field(default_factory=dict)
+    extra_content: Json | None = None
+    """Holds Gemini's thought signature."""
 
 
 class Answer(ABC):
@@ -29,11 +30,15 @@ class Answer(ABC):
         self.calls: list[ToolCall] = []
         self.finish_reason: str | None = None
         self.response = LLMResponse()
-        """Takes the usage, and what the provider wants back."""
+        """Takes the usage as it is reported."""
 
     @abstractmethod
     def take(self, event: Json) -> None:
         """Add one event of a stream, or the whole body of an answer that was not streamed."""
+
+    def wanted_back(self) -> Json:
+        """What has to accompany this answer's tool calls in later requests."""
+        return {}
 
     def size(self) -> int:
         """Grows when the model has written something, and not when the server merely shows signs of life."""
@@ -42,12 +47,16 @@ class Answer(ABC):
     def visible(self) -> str:
         return mend(split_thinking(self.text, complete=False)[0])
 
-    def finish(self, history: list[Json]) -> LLMResponse:
+    def finish(self, history: list[Json], origin: str) -> LLMResponse:
+        """`origin` names the model, so that no other is sent its reasoning."""
         response = self.response
         response.text_response, thoughts = split_thinking(mend(self.text))
         response.reasoning_content = mend(self.reasoning) or thoughts
         response.finish_reason = self.finish_reason
+        if self.calls or response.reasoning_content:
+            response.provider_data = {"origin": origin}
         if self.calls:
+            response.provider_data |= self.wanted_back()
             response.tool_calls = self._tool_calls(history)
             if self.finish_reason != "length":
                 response.finish_reason = "tool_calls"
@@ -61,7 +70,9 @@ class Answer(ABC):
             call_id = f"call_{secrets.token_hex(8)}" if call.id in taken else call.id
             taken.add(call_id)
             function = {"name": call.name, "arguments": mend(call.arguments).strip() or "{}"}
-            calls.append({"id": call_id, "type": "function", "function": function, **call.extra})
+            calls.append({"id": call_id, "type": "function", "function": function})
+            if call.extra_content:
+                calls[-1]["extra_content"] = call.extra_content
         return calls
 
 

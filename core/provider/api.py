@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from core.chat import Image, Record
 from core.config import ModelSettings, ProviderSettings
-from core.llm import LLMRequest, LLMResponse
+from core.llm import LLMRequest, LLMResponse, ProviderAPIError
 from core.llm.client import OnText
 
 
@@ -16,20 +17,29 @@ class Call:
     model: str
     settings: ModelSettings
     key: str
-
-
-@dataclass(slots=True)
-class ChatCall:
-    model: str
-    settings: ModelSettings
-    request: LLMRequest
-    key: str
-    on_text: OnText | None
     options: dict[str, Any]
 
 
+@dataclass(slots=True)
+class ChatCall(Call):
+    request: LLMRequest
+    on_text: OnText | None
+
+    def parameters(self) -> dict[str, Any]:
+        """The model's settings, with the caller's options over them. None means: do not send it."""
+        settings = self.settings
+        named = {"temperature": settings.temperature, "max_tokens": settings.max_tokens}
+        return named | settings.extra_body | self.options
+
+
+@dataclass(slots=True)
+class Embeddings:
+    vectors: list[list[float]]
+    input_tokens: int | None = None
+
+
 class ModelAPI(ABC):
-    """One [providers.NAME]."""
+    """One [providers.NAME]. Each call is one attempt, and raises ProviderAPIError."""
 
     def __init__(self, name: str, settings: ProviderSettings, home: Path) -> None:
         self.name = name
@@ -37,8 +47,22 @@ class ModelAPI(ABC):
         self.home = home
 
     @abstractmethod
-    async def chat(self, call: ChatCall) -> LLMResponse:
-        """One attempt. Raises ProviderAPIError."""
+    async def chat(self, call: ChatCall) -> LLMResponse: ...
+
+    async def embed(self, call: Call, texts: list[str]) -> Embeddings:
+        raise self._lacks("embeddings")
+
+    async def transcribe(self, call: Call, audio: bytes, mime: str) -> str:
+        raise self._lacks("speech to text")
+
+    async def speak(self, call: Call, text: str) -> Record:
+        raise self._lacks("text to speech")
+
+    async def draw(self, call: Call, prompt: str) -> Image:
+        raise self._lacks("image generation")
+
+    def ref(self, model: str) -> str:
+        return f"{self.name}:{model}"
 
     def settings_of(self, model: str) -> ModelSettings:
         """An API that knows its models can fill in what the owner left out."""
@@ -52,3 +76,9 @@ class ModelAPI(ABC):
 
     async def close(self) -> None:
         """Release connections and processes."""
+
+    def _lacks(self, feature: str) -> ProviderAPIError:
+        advice = "Choose a model of an OpenAI-compatible provider under [models]."
+        return ProviderAPIError(
+            f'A provider of type "{self.settings.type}" has no {feature}. {advice}', "setup"
+        )

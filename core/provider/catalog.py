@@ -13,6 +13,9 @@ APIFactory = Callable[[str, ProviderSettings, Path], ModelAPI]
 
 APIS = {
     "openai": "core.provider.openai:OpenAIAPI",
+    "anthropic": "core.provider.anthropic:AnthropicAPI",
+    "azure": "core.provider.openai.azure:AzureAPI",
+    "gemini": "core.provider.gemini.api:gemini_api",
     "local": "core.provider.local:LocalAPI",
 }
 

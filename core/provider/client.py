@@ -1,12 +1,20 @@
-"""The client that plugins and the agent hold."""
+"""The clients that plugins and the agent hold."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
 
-from core.llm import LLMModelClient, LLMRequest, LLMResponse
-from core.llm.client import OnText
+from core.chat import Image, Record
+from core.llm import LLMModelClient, LLMRequest, LLMResponse, ModelType
+from core.llm.client import EmbeddingModelClient, ImageModelClient, OnText, STTModelClient, TTSModelClient
+from core.provider.api import Call, ModelAPI
 from core.provider.failover import fail_over
 from core.provider.model import Model
+
+T = TypeVar("T")
+
+EMBEDDING_BATCH = 64
+"""Texts in one request. Services allow between this and a few thousand."""
 
 
 class ChatClient(LLMModelClient):
@@ -28,3 +36,36 @@ class ChatClient(LLMModelClient):
                 else member.chat(request, on_text=on_text, **options)
             ),
         )
+
+
+class MediaClient(EmbeddingModelClient, STTModelClient, TTSModelClient, ImageModelClient):
+    def __init__(self, members: Sequence[Model], model_type: ModelType) -> None:
+        self._type = model_type
+        self.use(members)
+
+    def use(self, members: Sequence[Model]) -> None:
+        self._members = members
+        self.model = replace(members[0].info, model_type=self._type)
+
+    async def embed(self, texts: list[str], **options: Any) -> list[list[float]]:
+        async def batch(start: int) -> list[list[float]]:
+            some = texts[start : start + EMBEDDING_BATCH]
+            return (await self._run(lambda api, call: api.embed(call, some), options)).vectors
+
+        return [vector for start in range(0, len(texts), EMBEDDING_BATCH) for vector in await batch(start)]
+
+    async def speech_to_text(self, record: Record, **options: Any) -> str:
+        audio = await record.to_bytes()
+        mime = record.mime or "application/octet-stream"
+        return await self._run(lambda api, call: api.transcribe(call, audio, mime), options)
+
+    async def text_to_speech(self, text: str, **options: Any) -> Record:
+        record = await self._run(lambda api, call: api.speak(call, text), options)
+        record.transcript = text
+        return record
+
+    async def text_to_image(self, prompt: str, **options: Any) -> Image:
+        return await self._run(lambda api, call: api.draw(call, prompt), options)
+
+    async def _run(self, operation: Callable[[ModelAPI, Call], Awaitable[T]], options: dict[str, Any]) -> T:
+        return await fail_over(self._members, lambda model: model.attempt(operation, options))

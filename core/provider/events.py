@@ -29,24 +29,25 @@ class Events:
         if chunk or not self._unread:
             return []
         try:
-            return [fastjson.loads(self._unread)]
+            document = fastjson.loads(self._unread)
         except ValueError:
             raise ValueError(f"it is not JSON: {self._unread.decode(errors='replace')}") from None
+        return document if isinstance(document, list) else [document]
 
     def _values(self, lines: list[bytes]) -> list[Any]:
         values = []
         for line in lines:
             if line.startswith((b"data:", b"{")):  # An error in mid-stream may come as a bare object.
-                self._data += line.removeprefix(b"data:").strip()
-                try:
-                    values.append(DONE if self._data == b"[DONE]" else _parse(self._data))
-                except ValueError:
-                    continue  # The event may go on in the next line.
-                self._data = b""
+                data, self._data = self._data + line.removeprefix(b"data:").strip(), b""
+                if data == b"[DONE]":
+                    values.append(DONE)
+                elif data.startswith(b"{"):
+                    try:
+                        values.append(_parse(data))
+                    except ValueError:
+                        self._data = data  # The event may go on in the next line.
             elif self._data and not line.strip():
-                if self._data.startswith(b"{"):
-                    raise ValueError("an event is not JSON")
-                self._data = b""
+                raise ValueError("an event is not JSON")
         return values
 
 

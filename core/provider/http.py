@@ -3,9 +3,10 @@
 import asyncio
 import re
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import aiohttp
 from yarl import URL
@@ -14,16 +15,20 @@ from core.base import fastjson
 from core.base.errors import RoostError, describe
 from core.base.fastjson import Json
 from core.base.net import proxy_for
-from core.config import ModelSettings, ProviderSettings
+from core.config import ProviderSettings
 from core.config.validation import config_error
 from core.llm import LLMResponse, ProviderAPIError
 from core.provider.answer import Answer
-from core.provider.api import ChatCall, ModelAPI
+from core.provider.api import Call, ChatCall, ModelAPI
 from core.provider.events import DONE, Events
 from core.provider.failures import SilenceError, failure
 from core.provider.messages import has_images, with_images
 
+T = TypeVar("T")
+
 CONNECT_TIMEOUT = 10
+UNSTREAMED_TIMEOUTS = 3
+"""A picture or a transcript shows no progress while it is made, so it gets this many timeouts."""
 LAST_WORDS = 2
 """Seconds to wait, after the answer is complete, for its usage and for the end of the stream."""
 MAX_ANSWER_CHARS = 2_000_000
@@ -113,37 +118,51 @@ class HttpAPI(ModelAPI):
         try:
             async with (
                 asyncio.timeout(self.settings.timeout) as deadline,
-                self._post(url, body, call.key, call.settings) as response,
+                self._post(url, body, call) as response,
             ):
                 if response.status != 200:
                     raise await self._refusal(response)
                 await self._read(response, call, answer, deadline)
         except (aiohttp.ClientError, OSError, *MALFORMED) as error:
             if answer.finish_reason is None:
-                raise self.explain(error, url) from None
+                raise self._explain(error, url) from None
         if answer.finish_reason is None:
             raise ProviderAPIError("The answer was cut off." if answer.size() else "The answer was empty.")
 
-    async def fetch(
-        self, route: str, body: Json | aiohttp.FormData, key: str, settings: ModelSettings, timeout: float
-    ) -> tuple[bytes, str]:
+    async def fetch(self, route: str, body: Json | aiohttp.FormData, call: Call) -> tuple[bytes, str]:
         """Post `body`, and return what comes back with its media type."""
         url = self.url(route)
         try:
-            async with asyncio.timeout(timeout), self._post(url, body, key, settings) as response:
+            async with (
+                asyncio.timeout(self.settings.timeout * UNSTREAMED_TIMEOUTS),
+                self._post(url, body, call) as response,
+            ):
                 if response.status != 200:
                     raise await self._refusal(response)
-                return await _body(response, MAX_BODY_BYTES), response.content_type
+                if len(data := await _body(response, MAX_BODY_BYTES)) >= MAX_BODY_BYTES:
+                    raise ProviderAPIError("The answer is too large.", "refused")
+                return data, response.content_type
         except (aiohttp.ClientError, OSError, ValueError) as error:
-            raise self.explain(error, url) from None
+            raise self._explain(error, url) from None
 
-    def check_body(self, body: Any, url: URL, headers: Mapping[str, str]) -> None:
+    async def fetch_json(
+        self, route: str, body: Json | aiohttp.FormData, call: Call, read: Callable[[Json], T]
+    ) -> T:
+        data, _ = await self.fetch(route, body, call)
+        try:
+            document = fastjson.loads(data)
+            self._check(document, self.url(route), {})
+            return read(document)
+        except MALFORMED as error:
+            raise self._explain(error, self.url(route)) from None
+
+    def _check(self, body: Json, url: URL, headers: Mapping[str, str]) -> None:
         """Raise the error that a body holds although it came with HTTP 200."""
         if body.get("error") or body.get("object") == "error":
-            raise failure(200, body, headers, self.name, str(url))
+            raise failure(200, body, headers, self.name, str(url.with_user(None)))
 
-    def explain(self, error: Exception, url: URL) -> ProviderAPIError:
-        table = f"[providers.{self.name}]"
+    def _explain(self, error: Exception, url: URL) -> ProviderAPIError:
+        table, url = f"[providers.{self.name}]", url.with_user(None)
         if isinstance(error, aiohttp.ClientResponseError):  # Its own text would show the request's headers.
             return ProviderAPIError(f"The request to {url} failed: {error.status} {error.message}.")
         if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
@@ -153,24 +172,25 @@ class HttpAPI(ModelAPI):
             return SilenceError(f"It went silent. If the model is just slow, raise timeout under {table}.")
         if isinstance(error, aiohttp.ClientError | OSError):
             return ProviderAPIError(f"The connection broke: {describe(error)}")
-        return ProviderAPIError(f"Cannot read the answer from {url}. Check base_url under {table}. ({error})")
+        advice = f"Check base_url and type under {table}."
+        return ProviderAPIError(f"Cannot read the answer from {url} ({describe(error)}). {advice}")
 
     def _post(
-        self, url: URL, body: Json | aiohttp.FormData, key: str, settings: ModelSettings
-    ) -> "aiohttp.client._RequestContextManager":
+        self, url: URL, body: Json | aiohttp.FormData, call: Call
+    ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
         if self._session is None:
             self._session = aiohttp.ClientSession(
                 connector=aiohttp.TCPConnector(limit=0),
                 cookie_jar=aiohttp.DummyCookieJar(),
                 timeout=aiohttp.ClientTimeout(sock_connect=CONNECT_TIMEOUT),
             )
-        headers = self.key_headers(key)
+        headers = self.key_headers(call.key)
         if isinstance(body, dict):
             headers["Content-Type"] = "application/json"
         return self._session.post(
             url,
             data=fastjson.dumps(body) if isinstance(body, dict) else body,
-            headers=headers | settings.headers,
+            headers=headers | call.settings.headers,
             proxy=self._proxy,
             allow_redirects=False,  # A redirect would take the key along.
         )
@@ -193,7 +213,7 @@ class HttpAPI(ModelAPI):
             ended = content.at_eof()
             for event in events.feed(chunk) + (events.feed(b"") if ended and chunk else []):
                 if event is not DONE:
-                    self.check_body(event, response.url, response.headers)
+                    self._check(event, response.url, response.headers)
                     answer.take(event)
                 if (event is DONE or not events.streamed) and answer.size():
                     answer.finish_reason = answer.finish_reason or "stop"

@@ -2,6 +2,8 @@
 
 import asyncio
 import base64
+import hashlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,8 @@ from core.base.fastjson import Json
 from core.chat.media import sniff_mime
 
 UNSEEN = "[image not shown]"
+UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+"""What Gemini takes in place of a signature, on a tool call that it did not make."""
 MAX_IMAGE_BYTES = 20 * 2**20
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
@@ -47,6 +51,33 @@ def own_data(message: Json, origin: str) -> Json:
     """What the model `origin` wants back with this message. Another model's is of no use to it."""
     data: Json = message.get("provider_data") or {}
     return data if data.get("origin") == origin else {}
+
+
+def digest(call_id: str) -> str:
+    """Nine letters and digits that stand for an id which a provider would refuse."""
+    return hashlib.sha256(call_id.encode(errors="replace")).hexdigest()[:9]
+
+
+def split_system(messages: list[Json]) -> tuple[str, list[Json]]:
+    """The text of the leading system messages, and the rest."""
+    count = next((i for i, m in enumerate(messages) if m["role"] not in ("system", "developer")), 0)
+    return "\n\n".join(text_of(m.get("content")) for m in messages[:count]).strip(), messages[count:]
+
+
+def as_turns(messages: list[Json], convert: Callable[[Json], list[Json]]) -> list[tuple[str, list[Json]]]:
+    """Roles and contents for an API in which the user starts, the two sides alternate, and none is empty."""
+    turns: list[tuple[str, list[Json]]] = []
+    for message in messages:
+        role = "assistant" if message["role"] == "assistant" else "user"
+        if not (content := convert(message)):
+            continue
+        if not turns and role == "assistant":
+            turns.append(("user", convert({"role": "user", "content": "[start of the chat]"})))
+        if turns and turns[-1][0] == role:
+            turns[-1][1].extend(content)
+        else:
+            turns.append((role, content))
+    return turns
 
 
 def _with_images(messages: list[Json], shown: bool) -> list[Json]:

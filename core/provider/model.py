@@ -9,7 +9,7 @@ from core.base.logs import log
 from core.config import ModelSettings
 from core.llm import LLMRequest, LLMResponse, ModelInfo, ProviderAPIError
 from core.llm.client import OnText
-from core.provider.api import Call, ChatCall, ModelAPI
+from core.provider.api import Call, ChatCall, Embeddings, ModelAPI
 from core.provider.provider import Provider
 
 T = TypeVar("T")
@@ -65,20 +65,21 @@ class Model:
             )
 
     async def chat(self, request: LLMRequest, on_text: OnText | None, options: dict[str, Any]) -> LLMResponse:
-        return await self.attempt(
-            lambda api, call: api.chat(
-                ChatCall(call.model, call.settings, request, call.key, on_text, options)
-            )
-        )
+        def operation(api: ModelAPI, call: Call) -> Awaitable[LLMResponse]:
+            return api.chat(ChatCall(call.model, call.settings, call.key, call.options, request, on_text))
 
-    async def attempt(self, operation: Callable[[ModelAPI, Call], Awaitable[T]]) -> T:
+        return await self.attempt(operation, options)
+
+    async def attempt(
+        self, operation: Callable[[ModelAPI, Call], Awaitable[T]], options: dict[str, Any]
+    ) -> T:
         if (provider := self.provider) is None:
             problem = f"There is no [providers.{self.provider_name}] in config.toml. Choose another model."
             raise ProviderAPIError(problem, "setup")
         settings, started = self._settings, time.monotonic()
         try:
             result = await provider.call(
-                self.ref, lambda key: operation(provider.api, Call(self.name, settings, key))
+                self.ref, lambda key: operation(provider.api, Call(self.name, settings, key, options))
             )
         except ProviderAPIError as error:
             self._rest_after(error)
@@ -90,6 +91,8 @@ class Model:
             result.model, result.time_consumed = self.ref, record.seconds
             record.input_tokens, record.output_tokens = result.input_tokens, result.output_tokens
             record.cached_tokens = result.cached_tokens
+        elif isinstance(result, Embeddings):
+            record.input_tokens = result.input_tokens
         self._report(record)
         return result
 

@@ -1,16 +1,24 @@
 """Every configured provider, and clients for their models."""
 
 import asyncio
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from core.base.text import suggestion
 from core.config import Config
-from core.llm import LLMModelClient, LLMRequest, ProviderAPIError
+from core.llm import LLMModelClient, LLMRequest, ModelType, ProviderAPIError
 from core.provider.catalog import APIFactory, build_api
-from core.provider.client import ChatClient
+from core.provider.client import ChatClient, MediaClient
 from core.provider.model import Model, Observer
 from core.provider.provider import Provider, ProviderHealth
+
+MEDIA_ROLES = {
+    "embedding": ModelType.EMBEDDING,
+    "transcription": ModelType.STT,
+    "speech": ModelType.TTS,
+    "image": ModelType.IMAGE,
+}
 
 
 class Models:
@@ -24,6 +32,7 @@ class Models:
         self._models: dict[str, Model] = {}
         self._clients: dict[str | tuple[str, ...], ChatClient] = {}
         """By role, or by the models that they try."""
+        self._media: dict[tuple[str, str | None], MediaClient] = {}
         self._retiring: set[asyncio.Task[None]] = set()
         self._started = False
         self._apply(config)
@@ -55,8 +64,7 @@ class Models:
         await asyncio.gather(*(provider.api.close() for provider in providers.values()))
 
     def client(self, ref: str) -> LLMModelClient | None:
-        provider, _, model = ref.partition(":")
-        return self.of([ref]) if model and provider in self._providers else None
+        return self.of([ref]) if self._has(ref) else None
 
     def role(self, role: str = "default") -> LLMModelClient | None:
         return self._client(role) if self._roles.get(role) else None
@@ -71,22 +79,45 @@ class Models:
             return clients[0]
         return ChatClient([m for c in clients for m in (c.members if isinstance(c, ChatClient) else [c])])
 
+    def embedding(self, ref: str | None = None) -> MediaClient | None:
+        return self._media_client("embedding", ref)
+
+    def transcription(self, ref: str | None = None) -> MediaClient | None:
+        return self._media_client("transcription", ref)
+
+    def speech(self, ref: str | None = None) -> MediaClient | None:
+        return self._media_client("speech", ref)
+
+    def image(self, ref: str | None = None) -> MediaClient | None:
+        return self._media_client("image", ref)
+
+    def refs(self) -> list[str]:
+        config = self._config
+        media = {ref for role in MEDIA_ROLES for ref in self._roles[role]}
+        tables = [f"{name}:{model}" for name, table in config.providers.items() for model in table.models]
+        named = [*config.chat.model, *config.models.default, *config.models.fast, *config.models.vision]
+        return list(dict.fromkeys([*named, *(ref for ref in tables if ref not in media)]))
+
     def health(self) -> list[ProviderHealth]:
         return [provider.health() for provider in self._providers.values()]
 
     async def check(self, name: str) -> str:
         """Make one small call to a provider, and say how it went. Raises ProviderAPIError."""
         if name not in self._providers:
-            raise ProviderAPIError(
-                f"There is no [providers.{name}].{suggestion(name, self._providers)}", "setup"
-            )
-        refs = [ref for refs in self._roles.values() for ref in refs if ref.startswith(f"{name}:")]
-        if not refs:
-            return "Not tried: no model of it is in use."
-        response = await self._model(refs[0]).chat(
-            LLMRequest([{"role": "user", "content": "Say OK."}]), None, {}
-        )
-        return f"{refs[0]} answered in {response.time_consumed:.1f} s."
+            hint = suggestion(name, self._providers)
+            raise ProviderAPIError(f"There is no [providers.{name}].{hint}", "setup")
+
+        def first(refs: list[str]) -> Model | None:
+            return next((self._model(ref) for ref in refs if ref.partition(":")[0] == name), None)
+
+        started = time.monotonic()
+        if model := first(self.refs() + [ref for chat in self._config.chats.values() for ref in chat.model]):
+            await model.chat(LLMRequest([{"role": "user", "content": "Say OK and nothing else."}]), None, {})
+        elif model := first(self._roles["embedding"]):
+            await model.attempt(lambda api, call: api.embed(call, ["OK"]), {})
+        else:
+            return "Not tried: the configuration names no chat or embedding model of it."
+        return f"{model.ref} answered in {time.monotonic() - started:.1f} s."
 
     def _apply(self, config: Config) -> None:
         providers = {}
@@ -95,7 +126,7 @@ class Models:
             if provider is None or provider.settings != settings:
                 provider = Provider(settings, build_api(name, settings, self._home, self._apis))
             providers[name] = provider
-        self._providers = providers
+        self._providers, self._config = providers, config
         self._roles: dict[str, list[str]] = dict(config.models)
         self._rebind()
 
@@ -104,6 +135,20 @@ class Models:
             model.bind(self._providers.get(model.provider_name))
         for key, client in self._clients.items():
             client.use(self._members(key) or client.members)
+        for (role, ref), media in self._media.items():
+            if members := self._members((ref,) if ref else role):
+                media.use(members)
+
+    def _media_client(self, role: str, ref: str | None) -> MediaClient | None:
+        if not (self._has(ref) if ref else self._roles[role]):
+            return None
+        if (role, ref) not in self._media:
+            self._media[role, ref] = MediaClient(self._members((ref,) if ref else role), MEDIA_ROLES[role])
+        return self._media[role, ref]
+
+    def _has(self, ref: str) -> bool:
+        provider, _, model = ref.partition(":")
+        return bool(model) and provider in self._providers
 
     def _client(self, key: str | tuple[str, ...]) -> ChatClient:
         if (client := self._clients.get(key)) is None:

@@ -32,7 +32,7 @@ class Provider:
     def __init__(self, settings: ProviderSettings, api: ModelAPI) -> None:
         self.settings = settings
         self.api = api
-        self._keys = list(dict.fromkeys(key.strip() for key in settings.api_key)) or [""]
+        self._keys = list(dict.fromkeys(filter(None, settings.api_key))) or [""]
         self._gate = Gate(settings.max_concurrent)
         self._idle = asyncio.Event()
         self._idle.set()
@@ -40,7 +40,6 @@ class Provider:
         self._error: str | None = None
         self._secrets = Secrets()
         self._secrets.learn(settings.model_dump())
-        self._secrets.add(*self._keys)
 
     async def call(self, ref: str, operation: Callable[[str], Awaitable[T]]) -> T:
         """Run `operation` with one key after another, while it is the key that fails."""

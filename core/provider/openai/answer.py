@@ -11,8 +11,7 @@ from core.provider.messages import parts_of, text_of
 class OpenAIAnswer(Answer):
     def __init__(self) -> None:
         super().__init__()
-        self.echo: Json = {}
-        """The message's fields that go back with its tool calls."""
+        self._echo: Json = {}
         self._by_index: dict[int, ToolCall] = {}
 
     def take(self, event: Json) -> None:
@@ -31,6 +30,10 @@ class OpenAIAnswer(Answer):
             self._take_message(message, whole=True)
         self.finish_reason = choice.get("finish_reason") or self.finish_reason
 
+    def wanted_back(self) -> Json:
+        """The reasoning, in the very fields that it came in: servers refuse each other's."""
+        return {"echo": self._echo} if self._echo else {}
+
     def _take_message(self, message: Json, *, whole: bool) -> None:
         content = message.get("content") or message.get("refusal") or ""
         if isinstance(content, list):
@@ -39,18 +42,18 @@ class OpenAIAnswer(Answer):
         for field in ("reasoning_content", "reasoning"):
             if thought := message.get(field):
                 self.reasoning += thought
-                self.echo[field] = self.reasoning
+                self._echo[field] = self.reasoning
                 break
         for detail in message.get("reasoning_details") or ():
             self._take_detail(detail)
         if extra := message.get("extra_content"):
-            self.echo["extra_content"] = extra
+            self._echo["extra_content"] = extra
         for fragment in message.get("tool_calls") or ():
             self._take_call(fragment, whole=whole)
 
     def _take_detail(self, detail: Json) -> None:
         """OpenRouter streams a signed block in pieces, and wants it back as one."""
-        details = self.echo.setdefault("reasoning_details", [])
+        details = self._echo.setdefault("reasoning_details", [])
         last = details[-1] if details else {}
         field = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(detail.get("type", ""))
         if field and all(last.get(key) == detail.get(key) for key in ("type", "index")):
@@ -74,7 +77,7 @@ class OpenAIAnswer(Answer):
             call.name += name
         call.arguments += arguments
         if extra := fragment.get("extra_content"):
-            call.extra["extra_content"] = extra
+            call.extra_content = extra
 
     def _continued(
         self, call_id: str, name: str | None, index: int | None, arguments: str

@@ -1,18 +1,27 @@
 """The routes of an OpenAI-compatible server."""
 
+import base64
+import mimetypes
 import re
 from pathlib import Path
 
+from aiohttp import FormData
+
 from core.base.fastjson import Json
 from core.base.logs import log
+from core.chat import Image, Record
+from core.chat.media import sniff_mime
 from core.config import ProviderSettings
 from core.llm import LLMResponse, ProviderAPIError
-from core.provider.api import ChatCall
+from core.provider.api import Call, ChatCall, Embeddings
 from core.provider.http import HttpAPI
 from core.provider.openai.answer import OpenAIAnswer
 from core.provider.openai.request import Quirk, chat_body
 
+DEFAULT_VOICE = "alloy"
+
 _PASTED_ROUTE = re.compile(r"/(chat/completions|responses|embeddings|models)$")
+_AUDIO_SUFFIXES = {"audio/ogg": ".ogg", "audio/mpeg": ".mp3", "audio/wav": ".wav", "audio/mp4": ".m4a"}
 
 
 class OpenAIAPI(HttpAPI):
@@ -29,8 +38,8 @@ class OpenAIAPI(HttpAPI):
         return {"Authorization": f"Bearer {key}"} if key else {}
 
     async def complete(self, call: ChatCall, messages: list[Json]) -> LLMResponse:
-        origin = f"{self.name}:{call.model}"
-        quirks = known = self._quirks.get(call.model, set())
+        origin = self.ref(call.model)
+        quirks = known = self._quirks.get(call.model) or self._evident_quirks(call.model)
         while True:
             answer = OpenAIAnswer()
             body = chat_body(call, messages, origin, quirks, stream=self.settings.stream)
@@ -38,16 +47,58 @@ class OpenAIAPI(HttpAPI):
                 await self.receive("chat/completions", body, call, answer)
                 break
             except ProviderAPIError as error:
-                revealed = {
-                    quirk for quirk in Quirk if error.kind == "refused" and quirk.explains(str(error))
-                }
+                revealed = Quirk.revealed_by(error)
                 if revealed <= quirks:
                     raise
                 quirks = quirks | revealed
-        if quirks is not known:  # Only now is it sure that they help.
+        if learnt := quirks - known:  # Only now is it sure that they help.
             self._quirks[call.model] = quirks
-            log.info("Adapted requests to the model", model=origin, quirks=[q.name for q in quirks - known])
-        response = answer.finish(messages)
-        if answer.calls or answer.reasoning:
-            response.provider_data = {"origin": origin, "echo": answer.echo if answer.calls else {}}
-        return response
+            names = ",".join(sorted(quirk.name.lower() for quirk in learnt))
+            log.warning("The model refused a request, so its requests are adapted", model=origin, how=names)
+        return answer.finish(messages, origin)
+
+    async def embed(self, call: Call, texts: list[str]) -> Embeddings:
+        def read(body: Json) -> Embeddings:
+            rows = sorted(body["data"], key=lambda row: row.get("index", 0))
+            if len(rows) != len(texts):
+                raise ValueError(f"it has {len(rows)} vectors for {len(texts)} texts")
+            return Embeddings(
+                [row["embedding"] for row in rows], (body.get("usage") or {}).get("prompt_tokens")
+            )
+
+        return await self.fetch_json("embeddings", _body(call, input=texts), call, read)
+
+    async def transcribe(self, call: Call, audio: bytes, mime: str) -> str:
+        form = FormData()
+        for name, value in _body(call).items():
+            form.add_field(name, str(value))
+        # Servers tell the format by the file's name.
+        suffix = _AUDIO_SUFFIXES.get(mime) or mimetypes.guess_extension(mime) or ""
+        form.add_field("file", audio, filename=f"audio{suffix}", content_type=mime)
+        return await self.fetch_json("audio/transcriptions", form, call, lambda body: str.strip(body["text"]))
+
+    async def speak(self, call: Call, text: str) -> Record:
+        audio, mime = await self.fetch("audio/speech", _body(call, input=text, voice=DEFAULT_VOICE), call)
+        if not audio or mime.startswith(("text/", "application/json")):
+            raise ProviderAPIError(f"The answer holds no audio: {audio.decode(errors='replace')}")
+        return Record(audio, mime=sniff_mime(audio) or mime)
+
+    async def draw(self, call: Call, prompt: str) -> Image:
+        def read(body: Json) -> Image:
+            picture = body["data"][0]
+            if encoded := picture.get("b64_json"):
+                return Image(f"base64://{encoded}", mime=sniff_mime(base64.b64decode(encoded[:32])))
+            # Anything else would be taken for a path, and the server could have any file sent to the chat.
+            if not picture["url"].startswith(("http://", "https://", "data:")):
+                raise ValueError("the picture has no web address")
+            return Image(picture["url"])
+
+        return await self.fetch_json("images/generations", _body(call, prompt=prompt), call, read)
+
+    def _evident_quirks(self, model: str) -> set[Quirk]:
+        gemini = "gemini" in model.lower() or "/v1beta/openai" in self.settings.base_url
+        return {Quirk.GEMINI_SCHEMAS} if gemini else set()
+
+
+def _body(call: Call, **fields: object) -> Json:
+    return {"model": call.model, **fields} | call.settings.extra_body | call.options

@@ -1,13 +1,13 @@
 """Writing a chat completion request in the dialect that a model has shown it speaks."""
 
-import hashlib
 import re
 from enum import Enum
 
 from core.base.fastjson import Json
+from core.llm import ProviderAPIError
 from core.provider.answer import as_json_text, as_object
 from core.provider.api import ChatCall
-from core.provider.messages import own_data, text_of
+from core.provider.messages import UNSIGNED, digest, own_data, text_of
 
 
 class Quirk(Enum):
@@ -20,16 +20,20 @@ class Quirk(Enum):
         r"reasoning_content.{0,60}(missing|passed back|required)|missing.{0,20}reasoning_content"
     )
     NO_REASONING = r"reasoning(_content|_details)?\b.{0,60}(unsupported|not (permitted|allowed|supported))"
-    GEMINI = r"function_declarations|thought_signature"
+    GEMINI_SCHEMAS = r"function_?declarations?"
+    NEEDS_SIGNATURES = r"missing.{0,10}thought_signature"
     SHORT_IDS = r"tool.call.id.{0,120}length|tool_calls.{0,10}id.{0,20}too long"
     NO_TOOLS = r"does not support tools|no endpoints found that support tool|enable-auto-tool-choice"
 
-    def explains(self, refusal: str) -> bool:
-        return re.search(self.value, refusal, re.I) is not None
+    @classmethod
+    def revealed_by(cls, error: ProviderAPIError) -> "set[Quirk]":
+        return {
+            quirk for quirk in cls if error.kind == "refused" and re.search(quirk.value, str(error), re.I)
+        }
 
 
 def chat_body(call: ChatCall, messages: list[Json], origin: str, quirks: set[Quirk], *, stream: bool) -> Json:
-    settings, request = call.settings, call.request
+    request = call.request
     body: Json = {"model": call.model, "messages": _messages(messages, origin, quirks)}
     if stream:
         body |= {"stream": True, "stream_options": {"include_usage": True}}
@@ -37,8 +41,7 @@ def chat_body(call: ChatCall, messages: list[Json], origin: str, quirks: set[Qui
         body["tools"] = request.tools
         if request.tool_choice:
             body["tool_choice"] = request.tool_choice
-    body |= {"temperature": settings.temperature, "max_tokens": settings.max_tokens}
-    body |= settings.extra_body | call.options
+    body |= call.parameters()
     if not body.get("stream"):
         body.pop("stream_options", None)
     if quirks:
@@ -53,6 +56,13 @@ def _adapt(body: Json, quirks: set[Quirk]) -> None:
         body.setdefault("max_completion_tokens", body.pop("max_tokens"))
     if Quirk.FIXED_TEMPERATURE in quirks:
         body["temperature"] = None
+    if Quirk.GEMINI_SCHEMAS in quirks and body.get("tools"):
+        from core.provider.gemini.schema import declaration
+
+        body["tools"] = [
+            tool | {"function": declaration(tool["function"])} if "function" in tool else tool
+            for tool in body["tools"]
+        ]
     if Quirk.NO_TOOLS in quirks:
         body["tools"] = body["tool_choice"] = None
 
@@ -82,6 +92,8 @@ def _assistant(message: Json, origin: str, quirks: set[Quirk]) -> Json:
     reasoning = "" if foreign else message.get("reasoning_content") or ""
     if calls := message.get("tool_calls"):
         sent["tool_calls"] = [_call(call, quirks, foreign=foreign) for call in calls]
+        if Quirk.NEEDS_SIGNATURES in quirks:
+            sent["tool_calls"][0].setdefault("extra_content", UNSIGNED)
         if Quirk.NO_REASONING not in quirks:
             sent |= own.get("echo", {}) if own or not reasoning else {"reasoning_content": reasoning}
     if Quirk.NEEDS_REASONING in quirks:
@@ -104,4 +116,4 @@ def _call(call: Json, quirks: set[Quirk], *, foreign: bool) -> Json:
 
 def _call_id(call_id: str, quirks: set[Quirk]) -> str:
     """Mistral takes nine letters or digits, and OpenAI at most forty characters."""
-    return hashlib.sha256(call_id.encode()).hexdigest()[:9] if Quirk.SHORT_IDS in quirks else call_id
+    return digest(call_id) if Quirk.SHORT_IDS in quirks else call_id

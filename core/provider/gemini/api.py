@@ -1,0 +1,46 @@
+"""The route of Gemini's generateContent."""
+
+import re
+from pathlib import Path
+
+from core.base.fastjson import Json
+from core.config import ProviderSettings
+from core.llm import LLMResponse, ProviderAPIError
+from core.provider.api import ChatCall
+from core.provider.gemini.answer import GeminiAnswer
+from core.provider.gemini.request import content_body
+from core.provider.http import HttpAPI
+from core.provider.openai import OpenAIAPI
+
+
+def gemini_api(name: str, settings: ProviderSettings, home: Path) -> HttpAPI:
+    """Google hands out two addresses, and the one that ends in /openai speaks OpenAI's API."""
+    compatible = re.search(r"\w/openai(/|/chat/completions/?)?$", settings.base_url)
+    return (OpenAIAPI if compatible else GeminiAPI)(name, settings, home)
+
+
+class GeminiAPI(HttpAPI):
+    default_url = "https://generativelanguage.googleapis.com"
+
+    def prefix(self, path: str) -> str:
+        path = re.sub(r"/models(/[^/]*)?$", "", path)
+        return path if re.search(r"/v\d\w*(/|$)", path) else f"{path}/v1beta"
+
+    def key_headers(self, key: str) -> dict[str, str]:
+        return {"x-goog-api-key": key} if key else {}
+
+    async def complete(self, call: ChatCall, messages: list[Json]) -> LLMResponse:
+        try:
+            return await self._ask(call, messages, signed=True)
+        except ProviderAPIError as error:
+            if error.kind != "refused" or not re.search("thought.signature", str(error), re.I):
+                raise
+        # A signature that was made under another key does not hold.
+        return await self._ask(call, messages, signed=False)
+
+    async def _ask(self, call: ChatCall, messages: list[Json], *, signed: bool) -> LLMResponse:
+        answer, origin = GeminiAnswer(), self.ref(call.model)
+        method = "streamGenerateContent?alt=sse" if self.settings.stream else "generateContent"
+        route = f"models/{call.model.removeprefix('models/')}:{method}"
+        await self.receive(route, content_body(call, messages, origin if signed else None), call, answer)
+        return answer.finish(messages, origin)

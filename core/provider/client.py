@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from core.base.clock import Clock
 from core.chat import Image, Record
 from core.llm import LLMModelClient, LLMRequest, LLMResponse, ModelType
 from core.llm.client import EmbeddingModelClient, ImageModelClient, OnText, STTModelClient, TTSModelClient
@@ -18,7 +19,8 @@ EMBEDDING_BATCH = 64
 
 
 class ChatClient(LLMModelClient):
-    def __init__(self, members: Sequence[Model | LLMModelClient]) -> None:
+    def __init__(self, members: Sequence[Model | LLMModelClient], clock: Clock) -> None:
+        self._clock = clock
         self.use(members)
 
     def use(self, members: Sequence[Model | LLMModelClient]) -> None:
@@ -35,11 +37,13 @@ class ChatClient(LLMModelClient):
                 if isinstance(member, Model)
                 else member.chat(request, on_text=on_text, **options)
             ),
+            self._clock,
         )
 
 
 class MediaClient(EmbeddingModelClient, STTModelClient, TTSModelClient, ImageModelClient):
-    def __init__(self, members: Sequence[Model], model_type: ModelType) -> None:
+    def __init__(self, members: Sequence[Model], model_type: ModelType, clock: Clock) -> None:
+        self._clock = clock
         self._type = model_type
         self.use(members)
 
@@ -68,4 +72,4 @@ class MediaClient(EmbeddingModelClient, STTModelClient, TTSModelClient, ImageMod
         return await self._run(lambda api, call: api.draw(call, prompt), options)
 
     async def _run(self, operation: Callable[[ModelAPI, Call], Awaitable[T]], options: dict[str, Any]) -> T:
-        return await fail_over(self._members, lambda model: model.attempt(operation, options))
+        return await fail_over(self._members, lambda model: model.attempt(operation, options), self._clock)

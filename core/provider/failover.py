@@ -1,11 +1,10 @@
 """Trying a list of models until one answers."""
 
-import asyncio
 import random
-import time
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
+from core.base.clock import Clock
 from core.base.logs import log
 from core.llm import LLMModelClient, ProviderAPIError
 from core.provider.failures import SilenceError
@@ -22,10 +21,10 @@ LONGEST_WAIT = 90.0
 MAX_SILENCES = 2
 
 
-async def fail_over(members: Sequence[Member], attempt: Callable[[Member], Awaitable[T]]) -> T:
+async def fail_over(members: Sequence[Member], attempt: Callable[[Member], Awaitable[T]], clock: Clock) -> T:
     """Try each in order, those that are resting last. Then retry those whose fault may pass."""
     if len(members) > 1:
-        now = time.monotonic()
+        now = clock.now()
         members = sorted(members, key=lambda m: isinstance(m, Model) and m.resting_until > now)
     errors: dict[int, ProviderAPIError] = {}
     due = dict.fromkeys(range(len(members)), 0.0)
@@ -35,11 +34,11 @@ async def fail_over(members: Sequence[Member], attempt: Callable[[Member], Await
         index = min(due, key=due.__getitem__)
         member, moment = members[index], due.pop(index)
         if moment:
-            pause = max(0, moment - time.monotonic())
+            pause = max(0, moment - clock.now())
             if waited + pause > LONGEST_WAIT or silences >= MAX_SILENCES:
                 break
             waited += pause
-            await asyncio.sleep(pause)
+            await clock.sleep(pause)
         try:
             return await attempt(member)
         except ProviderAPIError as error:
@@ -48,7 +47,7 @@ async def fail_over(members: Sequence[Member], attempt: Callable[[Member], Await
             errors[index] = error
             silences += isinstance(error, SilenceError)
             if error.kind == "unavailable" and retries[index] < _retries_of(member):
-                due[index] = time.monotonic() + _pause(retries[index], error)
+                due[index] = clock.now() + _pause(retries[index], error)
                 retries[index] += 1
             if due:
                 log.warning("A model call failed", error=str(error))

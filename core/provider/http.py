@@ -207,7 +207,7 @@ class HttpAPI(ModelAPI):
         self, response: aiohttp.ClientResponse, call: ChatCall, answer: Answer, deadline: asyncio.Timeout
     ) -> None:
         events, content, now = Events(), response.content, asyncio.get_running_loop().time
-        size, shown = 0, ""
+        progress, shown = (0, False), ""
         while True:
             chunk = await content.readany()
             ended = content.at_eof()
@@ -221,10 +221,10 @@ class HttpAPI(ModelAPI):
                 call.on_text(shown := visible)
             if ended:
                 return
-            if answer.finish_reason:
-                deadline.reschedule(min(deadline.when() or 0, now() + LAST_WORDS))
-            elif size != (size := answer.size()):
-                deadline.reschedule(now() + self.settings.timeout)
+            size, finished = answer.size(), answer.finish_reason is not None
+            if progress != (size, finished):
+                progress = size, finished
+                deadline.reschedule(now() + (LAST_WORDS if finished else self.settings.timeout))
             if size > MAX_ANSWER_CHARS or content.total_bytes > MAX_BODY_BYTES:
                 raise ProviderAPIError("The answer does not end. Set max_tokens for this model.", "refused")
 

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from core.base.clock import Clock
 from core.base.logs import log
 from core.config import ModelSettings
 from core.llm import LLMRequest, LLMResponse, ModelInfo, ProviderAPIError
@@ -36,7 +37,7 @@ Observer = Callable[[CallRecord], None]
 class Model:
     """Outlives changes to the configuration, because the clients that plugins hold point to it."""
 
-    def __init__(self, ref: str, observers: list[Observer]) -> None:
+    def __init__(self, ref: str, observers: list[Observer], clock: Clock) -> None:
         self.ref = ref
         self.provider_name, _, self.name = ref.partition(":")
         self.info = ModelInfo(self.name, self.provider_name, self.provider_name)
@@ -45,6 +46,7 @@ class Model:
         """Until then, the other models of a list are tried first."""
         self._rest = FIRST_REST
         self._observers = observers
+        self._clock = clock
 
     def bind(self, provider: Provider | None) -> None:
         if provider is self.provider:
@@ -97,7 +99,7 @@ class Model:
         return result
 
     def _rest_after(self, error: ProviderAPIError) -> None:
-        now = time.monotonic()
+        now = self._clock.now()
         # Calls that fail together count as one failure.
         if error.kind in ("unavailable", "key") and now >= self.resting_until:
             self.resting_until = now + max(self._rest, error.retry_after or 0)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from core.base.clock import Clock
 from core.base.text import suggestion
 from core.config import Config
 from core.llm import LLMModelClient, LLMRequest, ModelType, ProviderAPIError
@@ -22,11 +23,18 @@ MEDIA_ROLES = {
 
 
 class Models:
-    def __init__(self, config: Config, home: Path, apis: Mapping[str, APIFactory] | None = None) -> None:
+    def __init__(
+        self,
+        config: Config,
+        home: Path,
+        apis: Mapping[str, APIFactory] | None = None,
+        clock: Clock | None = None,
+    ) -> None:
         """`apis` adds provider types. Raises ConfigError."""
         self.observers: list[Observer] = []
         """Each is told of every attempt at a call, in the caller's context."""
         self._home = home
+        self._clock = clock or Clock()
         self._apis = apis or {}
         self._providers: dict[str, Provider] = {}
         self._models: dict[str, Model] = {}
@@ -77,7 +85,8 @@ class Models:
         """One client that tries these clients, of which there is at least one, in order."""
         if len(clients) == 1:
             return clients[0]
-        return ChatClient([m for c in clients for m in (c.members if isinstance(c, ChatClient) else [c])])
+        members = [m for c in clients for m in (c.members if isinstance(c, ChatClient) else [c])]
+        return ChatClient(members, self._clock)
 
     def embedding(self, ref: str | None = None) -> MediaClient | None:
         return self._media_client("embedding", ref)
@@ -143,7 +152,8 @@ class Models:
         if not (self._has(ref) if ref else self._roles[role]):
             return None
         if (role, ref) not in self._media:
-            self._media[role, ref] = MediaClient(self._members((ref,) if ref else role), MEDIA_ROLES[role])
+            members = self._members((ref,) if ref else role)
+            self._media[role, ref] = MediaClient(members, MEDIA_ROLES[role], self._clock)
         return self._media[role, ref]
 
     def _has(self, ref: str) -> bool:
@@ -152,7 +162,7 @@ class Models:
 
     def _client(self, key: str | tuple[str, ...]) -> ChatClient:
         if (client := self._clients.get(key)) is None:
-            client = self._clients[key] = ChatClient(self._members(key))
+            client = self._clients[key] = ChatClient(self._members(key), self._clock)
         return client
 
     def _members(self, key: str | tuple[str, ...]) -> list[Model]:
@@ -160,6 +170,6 @@ class Models:
 
     def _model(self, ref: str) -> Model:
         if (model := self._models.get(ref)) is None:
-            model = self._models[ref] = Model(ref, self.observers)
+            model = self._models[ref] = Model(ref, self.observers, self._clock)
             model.bind(self._providers.get(model.provider_name))
         return model

@@ -71,7 +71,9 @@ def _messages(messages: list[Json], origin: str, quirks: set[Quirk]) -> list[Jso
     result = []
     for message in messages:
         role, content = message["role"], message.get("content")
-        if role == "assistant":
+        if not quirks and len(message) == 2 and type(content) is str and content.strip():
+            result.append(message)  # Most of a history is plain, and is not worth copying.
+        elif role == "assistant":
             if message.get("tool_calls") or text_of(content).strip():
                 result.append(_assistant(message, origin, quirks))
         elif role == "tool":

@@ -133,7 +133,7 @@ async def test_only_changed_providers_are_restarted(tmp_path):
         async def chat(self, call):
             raise NotImplementedError
 
-        def start(self):
+        def start(self, models):
             steps.append(f"start {self.name}{self.settings.retries}")
 
         async def close(self):

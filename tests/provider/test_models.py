@@ -126,7 +126,7 @@ async def test_a_call_in_flight_finishes_and_held_clients_follow_a_change(server
         await named.ask("hi")
 
 
-async def test_only_changed_providers_are_restarted(tmp_path):
+async def test_models_in_use_are_started_and_only_a_changed_provider_is_replaced(tmp_path):
     steps = []
 
     class Noted(ModelAPI):
@@ -134,17 +134,17 @@ async def test_only_changed_providers_are_restarted(tmp_path):
             raise NotImplementedError
 
         def start(self, models):
-            steps.append(f"start {self.name}{self.settings.retries}")
+            steps.extend(f"start {self.ref(model)}" for model in models)
 
         async def close(self):
             steps.append(f"close {self.name}{self.settings.retries}")
 
     same = {"type": "noted", "retries": 1}
-    models = Models(config(a=same, b=same), tmp_path, {"noted": Noted})
+    models = Models(config(["a:x"], a=same, b=same), tmp_path, {"noted": Noted})
     models.start()
-    await models.reconfigure(config(a=same, b=same | {"retries": 2}))
+    await models.reconfigure(config(["b:y"], a=same, b=same | {"retries": 2}))
     await models.close()
-    assert steps == ["start a1", "start b1", "start b2", "close b1", "close a1", "close b2"]
+    assert steps == ["start a:x", "start b:y", "close b1", "close a1", "close b2"]
 
 
 async def test_observers_hear_of_every_attempt_in_the_callers_context(server, new_models):

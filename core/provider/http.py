@@ -4,7 +4,7 @@ import asyncio
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from contextlib import AbstractAsyncContextManager
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -118,7 +118,7 @@ class HttpAPI(ModelAPI):
         try:
             async with (
                 asyncio.timeout(self.settings.timeout) as deadline,
-                self._post(url, body, call) as response,
+                await self._post(url, body, call) as response,
             ):
                 if response.status != 200:
                     raise await self._refusal(response)
@@ -135,7 +135,7 @@ class HttpAPI(ModelAPI):
         try:
             async with (
                 asyncio.timeout(self.settings.timeout * UNSTREAMED_TIMEOUTS),
-                self._post(url, body, call) as response,
+                await self._post(url, body, call) as response,
             ):
                 if response.status != 200:
                     raise await self._refusal(response)
@@ -175,9 +175,7 @@ class HttpAPI(ModelAPI):
         advice = f"Check base_url and type under {table}."
         return ProviderAPIError(f"Cannot read the answer from {url} ({describe(error)}). {advice}")
 
-    def _post(
-        self, url: URL, body: Json | aiohttp.FormData, call: Call
-    ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+    async def _post(self, url: URL, body: Json | aiohttp.FormData, call: Call) -> aiohttp.ClientResponse:
         if self._session is None:
             self._session = aiohttp.ClientSession(
                 connector=aiohttp.TCPConnector(limit=0),
@@ -187,13 +185,21 @@ class HttpAPI(ModelAPI):
         headers = self.key_headers(call.key)
         if isinstance(body, dict):
             headers["Content-Type"] = "application/json"
-        return self._session.post(
+        post = partial(
+            self._session.post,
             url,
             data=fastjson.dumps(body) if isinstance(body, dict) else body,
             headers=headers | call.settings.headers,
             proxy=self._proxy,
             allow_redirects=False,  # A redirect would take the key along.
         )
+        try:
+            return await post()
+        except (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError, ConnectionResetError) as error:
+            if isinstance(error, aiohttp.ClientConnectorError):
+                raise
+        # The server had closed a kept connection, as llama.cpp does after each stream. That is no outage.
+        return await post()
 
     async def _refusal(self, response: aiohttp.ClientResponse) -> ProviderAPIError:
         data = await _body(response, 2**16)

@@ -69,6 +69,9 @@ class Server:
         }
         self.seen.append(Seen(request.path_qs, dict(request.headers), body))
         reply = self.replies.pop(0) if self.replies else _fine(request.path)
+        if reply is CUT:
+            request.transport.close()
+            return web.Response()
         if isinstance(reply, Stream):
             return await reply.send(request)
         return web.json_response(reply) if isinstance(reply, dict) else reply

@@ -81,6 +81,13 @@ async def test_a_stalled_stream_ends_after_two_timeouts(server, new_models, api,
     assert len(records) == 2
 
 
+async def test_a_kept_connection_that_the_server_has_closed_is_no_failure(server, new_client):
+    client = new_client(retries=0)
+    await client.ask("hi")
+    server.script(CUT)
+    assert await client.ask("hi") == "fine"
+
+
 async def test_a_server_that_is_down_is_named(new_client):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))

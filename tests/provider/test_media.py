@@ -5,7 +5,7 @@ from aiohttp import web
 
 from core.chat import Record
 from core.llm import LLMRequest, ModelType, ProviderAPIError
-from tests.provider.stand_in import PNG, refusal, tool_call, user
+from tests.provider.stand_in import CUT, PNG, refusal, tool_call, user
 
 ENCODED = base64.b64encode(PNG).decode()
 PART = {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{ENCODED}"}}
@@ -90,7 +90,7 @@ async def test_embeddings_come_in_the_order_of_the_texts(server, models):
 
 
 async def test_speech_to_text(server, models):
-    server.script(refusal(500), {"text": " Hello. "})
+    server.script(CUT, refusal(500), {"text": " Hello. "})
     assert await models.transcription().speech_to_text(Record(b"OggS voice"), language="en") == "Hello."
     assert server.seen[1].path == "/v1/audio/transcriptions"
     assert server.body == {"model": "transcription", "language": "en", "file": ("audio.ogg", b"OggS voice")}

@@ -1,7 +1,9 @@
 """Roost's messages as OneBot's actions. Text is always a text segment, so it never becomes a CQ code."""
 
+import base64
+
 from adapters.onebot.client import Json, number
-from core.adapter import Outgoing, RefusedError, fastjson, log
+from core.adapter import PLAIN, Outgoing, Piece, RefusedError, TextFormat, Upload, fastjson, log, read_upload
 from core.chat import (
     At,
     BaseMessageElement,
@@ -9,8 +11,8 @@ from core.chat import (
     File,
     Forward,
     Media,
-    MediaError,
     MessageChain,
+    Notice,
     Poke,
     Record,
     Reply,
@@ -20,15 +22,24 @@ from core.chat import (
 )
 from core.chat import Json as Card
 
+FORMAT = TextFormat(PLAIN, 3000, len)
 _SENT_ALONE = (Record, Video, File, Poke, Forward, Card)
 """QQ drops whatever shares a message with one of these."""
 
 
 def split(chain: MessageChain) -> list[MessageChain]:
-    parts = [MessageChain()]
+    parts, room = [MessageChain()], FORMAT.limit
     for element in chain:
         if isinstance(element, _SENT_ALONE):
             parts += [MessageChain([element]), MessageChain()]
+            room = FORMAT.limit
+        elif isinstance(element, Text | Notice):
+            for text in FORMAT.pieces(element.repr) if len(element.repr) > FORMAT.limit else [element]:
+                if len(text.repr) > room:
+                    parts.append(MessageChain())
+                    room = FORMAT.limit
+                parts[-1].append(text)
+                room -= len(text.repr)
         else:
             parts[-1].append(element)
     return [part for part in parts if not all(isinstance(element, Reply) for element in part)]
@@ -42,14 +53,8 @@ async def action_for(message: Outgoing, self_id: str) -> tuple[str, Json]:
         case [Poke() as poke]:
             return "group_poke" if session.is_group else "friend_poke", {"user_id": number(poke.pid), **chat}
         case [File() as file]:
-            try:
-                return f"upload_{kind}_file", {
-                    **chat,
-                    "file": await _content(file),
-                    "name": file.name or "file",
-                }
-            except MediaError as error:
-                raise RefusedError(str(error)) from None
+            upload = await read_upload(file)
+            return f"upload_{kind}_file", {**chat, "file": _content(upload), "name": upload.name}
         case [Forward() as forward]:
             return f"send_{kind}_forward_msg", {**chat, "messages": await _nodes(forward, message, self_id)}
     return f"send_{kind}_msg", {**chat, "message": [await _segment(part, message) for part in message.chain]}
@@ -57,8 +62,10 @@ async def action_for(message: Outgoing, self_id: str) -> tuple[str, Json]:
 
 async def _segment(element: BaseMessageElement, message: Outgoing) -> Json:
     match element:
-        case Text():
-            kind, data = "text", {"text": element.repr}
+        # QQ shows no Markdown. Only the model writes it: a plugin's text is meant as it stands.
+        case Text() if message.is_answer and not isinstance(element, Piece):
+            pieces = list(FORMAT.pieces(element.repr))
+            kind, data = "text", {"text": pieces[0].markup if len(pieces) == 1 else element.repr}
         # Only a plugin may mention everyone, and a private chat has no mentions.
         case At() if message.session.is_group and not (message.is_answer and element.pid in ("all", "0")):
             kind, data = "at", {"qq": element.pid}
@@ -81,15 +88,15 @@ async def _segment(element: BaseMessageElement, message: Outgoing) -> Json:
 async def _media_segment(media: Media) -> Json:
     kind = "image" if isinstance(media, Sticker) else media.type.value
     try:
-        return {"type": kind, "data": {"file": await _content(media)}}
-    except MediaError as error:
+        return {"type": kind, "data": {"file": _content(await read_upload(media))}}
+    except RefusedError as error:
         log.warning("an attachment was left out of a message", error=str(error))
         return {"type": "text", "data": {"text": f"[{media.type.name}]"}}
 
 
-async def _content(media: Media) -> str:
+def _content(upload: Upload) -> str:
     # Never a path, which another container cannot open, nor a link, which would be fetched unchecked.
-    return f"base64://{await media.to_base64()}"
+    return f"base64://{base64.b64encode(upload.data).decode()}"
 
 
 async def _nodes(forward: Forward, message: Outgoing, self_id: str) -> list[Json]:

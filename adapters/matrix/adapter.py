@@ -1,0 +1,125 @@
+import asyncio
+import hashlib
+import os
+import re
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import NoReturn
+from urllib.parse import urlsplit
+
+from mautrix.api import Method, Path
+
+from adapters.matrix import outgoing
+from adapters.matrix.homeserver import Homeserver, Json
+from adapters.matrix.rooms import Room
+from adapters.matrix.settings import MatrixSettings
+from adapters.matrix.sync import Sync
+from core.adapter import AdapterHost, LiveAdapter, Outgoing, Piece, RateLimitedError, unpack
+from core.chat import MediaError, Session
+
+_CONTENT_URI = re.compile(r"mxc://(\w[\w.:-]*/[\w-]+)", re.ASCII)
+
+
+class MatrixAdapter(LiveAdapter):
+    Settings = MatrixSettings
+    platform = "Matrix"
+    message_types = ["text", "at", "reply", "img", "record", "file"]
+    text_format = outgoing.FORMAT
+    typing_lasts = 20
+    settings: MatrixSettings
+
+    def __init__(self, name: str, settings: MatrixSettings, host: AdapterHost) -> None:
+        super().__init__(name, settings, host)
+        self._server = Homeserver(settings)
+        self._sync = Sync(name, self._server, host)
+        self._opening_chat = asyncio.Lock()
+
+    async def run(self) -> NoReturn:
+        async with self._server.connect() as self.self_id:
+            await _patiently(partial(self._sync.step, self.self_id, wait=False))
+            self.connected()
+            for room in self.settings.rooms:
+                await _patiently(partial(self._sync.join, room))
+            while True:
+                await _patiently(partial(self._sync.step, self.self_id, wait=True))
+
+    async def post(self, message: Outgoing) -> str:
+        reply_to, part = unpack(message.chain)
+        if isinstance(part, Piece):
+            content = outgoing.text_content(part)
+        else:
+            content = await outgoing.media_content(part, self._server)
+        content |= outgoing.relation(_place(message.session)[1], reply_to)
+        return await self._put(message.session, content, hashlib.sha256(message.key.encode()).hexdigest())
+
+    async def edit(self, session: Session, message_id: str, piece: Piece) -> None:
+        await self._put(session, outgoing.edit_content(message_id, piece), os.urandom(16).hex())
+
+    async def delete(self, session: Session, message_id: str) -> None:
+        path = Path.v3.rooms[await self._room_id(session)].redact[message_id][os.urandom(16).hex()]
+        await self._server.request(Method.PUT, path, {})
+
+    async def show_typing(self, session: Session) -> None:
+        await self._set_typing(session, {"typing": True, "timeout": int(self.typing_lasts * 1000)})
+
+    async def hide_typing(self, session: Session) -> None:
+        await self._set_typing(session, {"typing": False})
+
+    async def download(self, ref: str) -> bytes:
+        # The sender chose this address, and the request carries the bot's token.
+        if not (found := _CONTENT_URI.fullmatch(ref)):
+            raise MediaError("The attachment's address is not an mxc:// one.")
+        homeserver = self.settings.homeserver
+        return await self.host.download(
+            f"{homeserver}/_matrix/client/v1/media/download/{found[1]}",
+            trusted_hosts=[urlsplit(homeserver).hostname or ""],
+            headers={"Authorization": f"Bearer {self._server.token}"},
+        )
+
+    async def check(self) -> str:
+        async with Homeserver(self.settings).connect() as user_id:
+            return f"Logged in as {user_id}."
+
+    async def _put(self, session: Session, content: Json, transaction_id: str) -> str:
+        path = Path.v3.rooms[await self._room_id(session)].send["m.room.message"][transaction_id]
+        return str((await self._server.request(Method.PUT, path, content))["event_id"])
+
+    async def _set_typing(self, session: Session, content: Json) -> None:
+        path = Path.v3.rooms[await self._room_id(session)].typing[self.self_id]
+        await self._server.request(Method.PUT, path, content)
+
+    async def _room_id(self, session: Session) -> str:
+        """A private chat is named by its user, and held in the room where the two last spoke."""
+        chat, _ = _place(session)
+        if session.is_group:
+            return chat
+        if room := self._private_room(chat):
+            return room.id
+        async with self._opening_chat:
+            return (self._private_room(chat) or await self._open_chat(chat)).id
+
+    def _private_room(self, user_id: str) -> Room | None:
+        shared = [room for room in self._sync.rooms.values() if room.partner == user_id]
+        return max(shared, key=lambda room: room.last_spoken, default=None)
+
+    async def _open_chat(self, user_id: str) -> Room:
+        request = {"preset": "trusted_private_chat", "is_direct": True, "invite": [user_id]}
+        room_id = (await self._server.request(Method.POST, Path.v3.createRoom, request))["room_id"]
+        room = self._sync.rooms.setdefault(room_id, Room(room_id, self.self_id))
+        for member in (self.self_id, user_id):
+            room.members.setdefault(member, member)
+        return room
+
+
+async def _patiently(call: Callable[[], Awaitable[None]]) -> None:
+    while True:
+        try:
+            return await call()
+        except RateLimitedError as error:
+            await asyncio.sleep(error.retry_after)
+
+
+def _place(session: Session) -> tuple[str, str | None]:
+    """The room or user, and the thread's first event. A user's id may itself hold a slash."""
+    chat, _, thread = session.session_id.partition("/$")
+    return chat, f"${thread}" if thread else None

@@ -1,0 +1,72 @@
+"""A part of a message as the content of an event."""
+
+from dataclasses import replace
+from urllib.parse import quote
+
+from mautrix.api import MediaPath, Method
+
+from adapters.matrix.homeserver import Homeserver, Json
+from core.adapter import HTML, Piece, TextFormat, fastjson, read_upload
+from core.chat import Image, Media, Record, Sticker, Video
+
+UPLOAD_TIMEOUT = 100
+_KINDS: dict[type[Media], str] = {Image: "m.image", Sticker: "m.image", Record: "m.audio", Video: "m.video"}
+
+
+def _pill(name: str, user_id: str) -> str:
+    return f'<a href="https://matrix.to/#/{quote(user_id, safe="@:")}">{name.replace("@@", "@", 1)}</a>'
+
+
+FORMAT = TextFormat(
+    replace(HTML, wraps={**HTML.wraps, "mention": _pill}),
+    # An event holds 65,536 bytes of JSON, and an edit has the text in it three times.
+    limit=16_000,
+    measure=lambda markup: len(fastjson.dumps(markup)),
+)
+
+
+def text_content(piece: Piece) -> Json:
+    # With m.mentions present, only those whom it names are pinged, whatever the text says of "@room".
+    users = [user for user in piece.mentions if user.startswith("@")]
+    content = {"msgtype": "m.text", "body": piece.text, "m.mentions": {"user_ids": users} if users else {}}
+    if piece.markup != piece.text:
+        content |= {"format": "org.matrix.custom.html", "formatted_body": piece.markup}
+    return content
+
+
+def edit_content(event_id: str, piece: Piece) -> Json:
+    content = text_content(piece)
+    return {
+        "msgtype": "m.text",
+        "body": f"* {piece.text}",
+        "m.mentions": content["m.mentions"],
+        "m.new_content": content,
+        "m.relates_to": {"rel_type": "m.replace", "event_id": event_id},
+    }
+
+
+async def media_content(media: Media, server: Homeserver) -> Json:
+    name, data, mime = await read_upload(media)
+    upload = await server.request(
+        Method.POST,
+        MediaPath.v3.upload,
+        data,
+        query={"filename": name},
+        headers={"Content-Type": mime},
+        timeout=UPLOAD_TIMEOUT,
+    )
+    return {
+        "msgtype": _KINDS.get(type(media), "m.file"),
+        "body": name,
+        "url": upload["content_uri"],
+        "info": {"mimetype": mime, "size": len(data)},
+        "m.mentions": {},
+    }
+
+
+def relation(thread: str | None, reply_to: str | None) -> Json:
+    """What puts an event into a thread, under a quotation, or both."""
+    fields: Json = {"m.in_reply_to": {"event_id": reply_to or thread}} if reply_to or thread else {}
+    if thread:
+        fields |= {"rel_type": "m.thread", "event_id": thread, "is_falling_back": not reply_to}
+    return {"m.relates_to": fields} if fields else {}

@@ -1,0 +1,53 @@
+"""What the bot knows of the rooms that it is in, and which of their events are new."""
+
+from dataclasses import dataclass, field
+
+from adapters.matrix.homeserver import Json
+
+STATE_TYPES = ["m.room.member", "m.room.name", "m.room.canonical_alias"]
+
+
+@dataclass
+class Room:
+    id: str
+    own_id: str
+    members: dict[str, str] = field(default_factory=dict)
+    """The display names of those who have joined or are invited."""
+    name: str = ""
+    alias: str = ""
+    is_direct: bool = False
+    last_spoken: int = 0
+
+    @property
+    def partner(self) -> str | None:
+        """The other user, if this is a private chat: two members, and marked as direct or without a name."""
+        if len(self.members) != 2 or (not self.is_direct and (self.name or self.alias)):
+            return None
+        return next(user for user in self.members if user != self.own_id)
+
+    def apply(self, event: Json) -> None:
+        content = event.get("content") or {}
+        match event:
+            case {"type": "m.room.member", "state_key": user}:
+                if content.get("membership") in ("join", "invite"):
+                    self.members[user] = str(content.get("displayname") or user)
+                else:
+                    self.members.pop(user, None)
+                self.is_direct |= bool(content.get("is_direct") or _previous(event).get("is_direct"))
+            case {"type": "m.room.name", "state_key": ""}:
+                self.name = str(content.get("name") or "")
+            case {"type": "m.room.canonical_alias", "state_key": ""}:
+                self.alias = str(content.get("alias") or "")
+            case {"type": "m.room.message", "origin_server_ts": int(time)}:
+                self.last_spoken = max(self.last_spoken, time)
+
+    def is_arrival(self, event: Json) -> bool:
+        """Whether this is the bot joining, as opposed to changing its name."""
+        match event:
+            case {"type": "m.room.member", "state_key": self.own_id, "content": {"membership": "join"}}:
+                return _previous(event).get("membership") != "join"
+        return False
+
+
+def _previous(event: Json) -> Json:
+    return (event.get("unsigned") or {}).get("prev_content") or {}

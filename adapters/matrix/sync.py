@@ -1,0 +1,138 @@
+"""Following the homeserver's stream of events."""
+
+import asyncio
+import os
+from collections.abc import Awaitable
+
+from mautrix.api import Method, Path
+
+from adapters.matrix.homeserver import Homeserver, Json
+from adapters.matrix.incoming import read_chain, read_message
+from adapters.matrix.rooms import STATE_TYPES, Room
+from core.adapter import AdapterHost, RateLimitedError, RefusedError, UnavailableError, fastjson, log
+from core.chat import KiraIMMessage, Reply
+
+POLL_SECONDS = 30
+FIRST_SYNC_TIMEOUT = 300
+LOOK_UP_TIMEOUT = 5
+PAGE = 100
+MOST_PAGES = 10
+"""How far back a room is read after an outage."""
+
+_MESSAGE_TYPES = ["m.room.message", "m.sticker"]
+_TIMELINE = {"types": [*_MESSAGE_TYPES, "m.room.encrypted", *STATE_TYPES]}
+_NOTHING = {"not_types": ["*"]}
+
+
+class Sync:
+    def __init__(self, adapter: str, server: Homeserver, host: AdapterHost) -> None:
+        self.rooms: dict[str, Room] = {}
+        self._adapter = adapter
+        self._server = server
+        self._host = host
+        self._since: str | None = None
+        self._warned: set[str] = set()
+
+    async def step(self, own_id: str, *, wait: bool) -> None:
+        """Take one batch. The homeserver gives it again unless all of its messages have been committed."""
+        query = {"filter": _filter(PAGE if self._since else 1), "timeout": str(wait * POLL_SECONDS * 1000)}
+        if self._since:
+            query["since"] = self._since
+        timeout = POLL_SECONDS + 15 if self._since else FIRST_SYNC_TIMEOUT
+        batch = await self._server.request(Method.GET, Path.v3.sync, query=query, timeout=timeout)
+        rooms = batch.get("rooms", {})
+        for room_id in rooms.get("leave", {}):
+            self.rooms.pop(room_id, None)
+        reading = [self._read_room(room_id, news, own_id) for room_id, news in rooms.get("join", {}).items()]
+        joining = [self._invited(room_id, news, own_id) for room_id, news in rooms.get("invite", {}).items()]
+        for outcome in await asyncio.gather(*reading, *joining, return_exceptions=True):
+            if isinstance(outcome, BaseException):
+                raise outcome
+        self._since = batch["next_batch"]
+
+    async def join(self, room: str) -> None:
+        try:
+            await self._server.request(Method.POST, Path.v3.join[room], {})
+        except RateLimitedError:
+            raise
+        except (RefusedError, UnavailableError) as error:  # Its own server may be down for good.
+            log.warning("a room could not be joined", adapter=self._adapter, room=room, reason=str(error))
+
+    async def _invited(self, room_id: str, news: Json, own_id: str) -> None:
+        for event in news["invite_state"]["events"]:
+            if event.get("type") == "m.room.member" and event.get("state_key") == own_id:
+                if self._host.allows(event["sender"], room_id):
+                    await self.join(room_id)
+                else:
+                    log.info("a stranger's invitation was ignored", sender=event["sender"], room=room_id)
+
+    async def _read_room(self, room_id: str, news: Json, own_id: str) -> None:
+        was_member = room_id in self.rooms
+        room = self.rooms.get(room_id) or Room(room_id, own_id)
+        state, timeline = news.get("state", {}).get("events", []), news.get("timeline", {})
+        events = timeline.get("events", [])
+        if was_member and self._since and timeline.get("limited") and "prev_batch" in timeline:
+            events = await self._missed(room_id, timeline["prev_batch"], self._since) + events
+        # What was said before the bot started, or before it last joined the room, is history.
+        is_member = was_member or any(map(room.is_arrival, state))
+        arrivals = [index for index, event in enumerate(events) if room.is_arrival(event)]
+        start = max(arrivals, default=0 if is_member else len(events)) if self._since else len(events)
+        for event in [*state, *events[:start]]:
+            room.apply(event)
+        self.rooms[room_id] = room
+        commits: list[Awaitable[None]] = []
+        for event in events[start:]:
+            room.apply(event)
+            if event.get("sender") != own_id and (message := await self._message(event, room)):
+                commits.append(self._host.receive(message))
+        for commit in commits:
+            await commit
+
+    async def _missed(self, room_id: str, before: str, after: str) -> list[Json]:
+        """What a sync left out because there was too much."""
+        events: list[Json] = []
+        query = {"dir": "b", "to": after, "limit": str(PAGE), "filter": fastjson.dumps(_TIMELINE).decode()}
+        for _ in range(MOST_PAGES):
+            try:
+                path = Path.v3.rooms[room_id].messages
+                page = await self._server.request(Method.GET, path, query={**query, "from": before})
+            except RefusedError:
+                break
+            events += page["chunk"]
+            if not page["chunk"] or not (before := page.get("end", "")):
+                break
+        return events[::-1]
+
+    async def _message(self, event: Json, room: Room) -> KiraIMMessage | None:
+        if event["type"] == "m.room.encrypted" and room.id not in self._warned:
+            self._warned.add(room.id)
+            log.warning(
+                "a room is encrypted, and Roost cannot decrypt its messages; use a room without encryption",
+                adapter=self._adapter,
+                room=room.id,
+            )
+        if event["type"] not in _MESSAGE_TYPES or not (message := read_message(event, room, self._adapter)):
+            return None
+        if message.chain and isinstance(reply := message.chain[0], Reply):
+            try:
+                path = Path.v3.rooms[room.id].event[reply.message_id]
+                quoted = await self._server.request(Method.GET, path, timeout=LOOK_UP_TIMEOUT)
+            except (RefusedError, UnavailableError):
+                return message
+            reply.chain = read_chain(quoted, self._adapter, room)
+            reply.message_content = reply.chain.plain_text
+            message.is_mentioned = message.is_mentioned or quoted["sender"] == room.own_id
+        return message
+
+
+def _filter(limit: int) -> str:
+    # Synapse answers a repeated request from a cache. After a quick restart that would be the last start's
+    # first sync, and all that followed it would look new. A type that no event has makes each request differ.
+    unique = f"roost.{os.urandom(8).hex()}"
+    room = {
+        "timeline": {**_TIMELINE, "limit": limit, "not_types": [unique]},
+        "state": {"types": STATE_TYPES},
+        "ephemeral": _NOTHING,
+        "account_data": _NOTHING,
+    }
+    return fastjson.dumps({"room": room, "presence": _NOTHING, "account_data": _NOTHING}).decode()

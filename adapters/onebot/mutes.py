@@ -41,5 +41,7 @@ class Mutes:
         member = await self._client.look_up("get_group_member_info", params)
         if member.get("role") in ("admin", "owner"):
             self._silenced.discard(group_id)
+        elif (await self._client.look_up("get_group_info", params)).get("group_all_shut"):
+            self._silenced.add(group_id)
         if until := member.get("shut_up_timestamp"):
             self._until[group_id] = float(until)

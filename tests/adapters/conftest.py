@@ -1,0 +1,23 @@
+from contextlib import AsyncExitStack
+
+import pytest
+
+from tests.adapters import servers
+
+
+@pytest.fixture(scope="session")
+def ircd(tmp_path_factory):
+    with servers.ngircd(tmp_path_factory.mktemp("ngircd")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def synapse_port(tmp_path_factory):
+    with servers.synapse(tmp_path_factory.mktemp("synapse")) as port:
+        yield port
+
+
+@pytest.fixture
+async def stack():
+    async with AsyncExitStack() as stack:
+        yield stack

@@ -1,0 +1,48 @@
+"""A bench that does not wait for its adapter to connect, so that a test can watch the link come and go."""
+
+import asyncio
+import os
+from contextlib import AsyncExitStack
+
+from core.adapter import Outgoing
+from core.adapter.link import Link
+from core.chat import KiraIMMessage, MessageChain, Session
+from tests.adapters.bench import Bench
+from tests.adapters.stage import Stage
+
+
+class OpenBench(Bench):
+    def __init__(self, adapter_class, stage: Stage, stack: AsyncExitStack, **settings) -> None:
+        """A setting of None takes one of the stage's away."""
+        super().__init__(stage, adapter_class)
+        self.strangers: set[str] = set()
+        table = {**stage.settings, "send_rate_limit": 0, **settings}
+        given = {key: value for key, value in table.items() if value is not None}
+        self.adapter = adapter_class("it", adapter_class.Settings(**given), self)
+        self.link = Link(self.adapter, self.alerts.append)
+        self.running = self._running = asyncio.create_task(self.link.run())
+        stack.push_async_callback(self.stop)
+
+    async def state(self, state: str):
+        await self.stage.until(lambda: self.link.state == state)
+        return self
+
+    async def hear(self, text: str = "") -> KiraIMMessage:
+        """The first message that the host was given with this text in it."""
+        return await self.stage.until(
+            lambda: next((m for m in self.received if text in m.chain.render()), None)
+        )
+
+    async def deliver(self, chat: str, *content, is_answer=False) -> list[str | None]:
+        """Gives the platform's ids for the parts."""
+        session, parts = Session.parse(f"it:{chat}"), self.adapter.split(MessageChain.of(*content))
+        return [
+            await self.link.send(Outgoing(session, part, os.urandom(8).hex(), is_answer)) for part in parts
+        ]
+
+    @property
+    def texts(self) -> list[str]:
+        return [message.chain.plain_text for message in self.received]
+
+    def allows(self, user_id, group_id=None):
+        return user_id not in self.strangers

@@ -1,0 +1,131 @@
+"""A person's client on the real Synapse. The bot reaches the server through a relay."""
+
+import asyncio
+import os
+from urllib.parse import quote
+
+import aiohttp
+
+from tests.adapters.relay import Relay
+from tests.adapters.stage import Attachment, Sent, Stage
+
+PASSWORD = "a-long-password"
+
+
+class MatrixStage(Stage):
+    features = frozenset(
+        {"groups", "threads", "replies", "images_in", "files_in", "images_out", "files_out"}
+        | {"typing", "streaming", "outages", "credentials", "pushes"}
+    )
+    wrong_settings = {"access_token": "not-the-access-token"}
+
+    async def start(self, stack, request):
+        port = request.getfixturevalue("synapse_port")
+        self.relay = await stack.enter_async_context(Relay(port))
+        self._http = await stack.enter_async_context(aiohttp.ClientSession(f"http://127.0.0.1:{port}"))
+        self.bot_id, self.bot_token = await self.register("roost")
+        self.user_id, self._token = await self.register("alice")
+        self.settings = {
+            "type": "matrix",
+            "homeserver": f"http://127.0.0.1:{self.relay.port}",
+            "access_token": self.bot_token,
+        }
+        self.events = []
+        """All that the bot has put into a room."""
+        self.joined = set()
+        self._rooms = {}
+        self._thread = None
+        since = (await self.call("GET", "sync"))["next_batch"]
+        stack.callback(asyncio.create_task(self._listen(since)).cancel)
+
+    async def call(self, method, path, body=None, *, token=None, prefix="client/v3", **options):
+        headers = {} if path == "register" else {"Authorization": f"Bearer {token or self._token}"}
+        url = f"/_matrix/{prefix}/{path}"
+        async with self._http.request(method, url, json=body, headers=headers, **options) as response:
+            assert response.ok, await response.text()
+            return (
+                await response.json()
+                if response.content_type == "application/json"
+                else await response.read()
+            )
+
+    async def room(self, chat):
+        """The private chat or the group, once the bot has accepted its invitation."""
+        kind = "private" if chat == "private" else "group"
+        if kind not in self._rooms:
+            options = {"is_direct": True} if kind == "private" else {"name": "Kitchen"}
+            created = await self.call("POST", "createRoom", {**options, "invite": [self.bot_id]})
+            self._rooms[kind] = created["room_id"]
+        await self.until(lambda: self._rooms[kind] in self.joined)
+        return self._rooms[kind]
+
+    async def put(self, room, content, kind="m.room.message"):
+        sent = await self.call("PUT", f"rooms/{quote(room)}/send/{kind}/{os.urandom(8).hex()}", content)
+        return sent["event_id"]
+
+    async def say(self, text, *, chat="private", mention=False, reply_to=None, attachment=None):
+        room = await self.room(chat)
+        content = {"msgtype": "m.text", "body": text, "m.mentions": {}}
+        if mention:
+            content["body"] = f"{self.bot_id[1:].partition(':')[0]}: {text}"
+            content["m.mentions"] = {"user_ids": [self.bot_id]}
+        if attachment:
+            upload = await self.call("POST", "upload", prefix="media/v3", data=attachment.data)
+            content["msgtype"] = "m.image" if attachment.mime.startswith("image/") else "m.file"
+            content |= {"url": upload["content_uri"], "filename": attachment.name}
+        if chat == "thread":
+            self._thread = self._thread or await self.put(
+                room, {"msgtype": "m.text", "body": "A new subject"}
+            )
+            content["m.relates_to"] = {"rel_type": "m.thread", "event_id": self._thread}
+        if reply_to:
+            content.setdefault("m.relates_to", {})["m.in_reply_to"] = {"event_id": reply_to.id}
+        await self.put(room, content)
+
+    async def cut(self):
+        self.relay.cut()
+
+    async def register(self, name):
+        account = {"username": name + os.urandom(4).hex(), "password": PASSWORD}
+        registered = await self.call("POST", "register", {**account, "auth": {"type": "m.login.dummy"}})
+        return registered["user_id"], registered["access_token"]
+
+    async def _listen(self, since):
+        query = {"timeout": "30000", "filter": '{"room": {"timeline": {"limit": 1000}}}'}
+        while True:
+            batch = await self.call("GET", "sync", params={**query, "since": since})
+            since, rooms = batch["next_batch"], batch.get("rooms", {})
+            for room in rooms.get("invite", {}):
+                self._rooms["private"] = room
+                await self.call("POST", f"join/{quote(room)}", {})
+            for room, news in rooms.get("join", {}).items():
+                for event in news["ephemeral"]["events"]:
+                    self.typing |= self.bot_id in event["content"].get("user_ids", ())
+                for event in news["timeline"]["events"]:
+                    if self.bot_id in (event["sender"], event.get("state_key")):
+                        await self._see(room, event)
+            self.changed()
+
+    async def _see(self, room, event):
+        self.events.append(event)
+        content = event["content"]
+        relation = content.get("m.relates_to", {})
+        if event["type"] == "m.room.member" and event["state_key"] == self.bot_id:
+            (self.joined.add if content["membership"] == "join" else self.joined.discard)(room)
+        elif event["type"] == "m.room.redaction":
+            self.sent[:] = [
+                sent for sent in self.sent if sent.id != content.get("redacts", event.get("redacts"))
+            ]
+        elif relation.get("rel_type") == "m.replace":
+            edited = next(sent for sent in self.sent if sent.id == relation["event_id"])
+            edited.text = content["m.new_content"]["body"]
+        elif "body" in content:
+            chat = "private" if room == self._rooms.get("private") else "group"
+            in_thread = relation.get("rel_type") == "m.thread" and relation["event_id"] == self._thread
+            sent = Sent("thread" if in_thread else chat, content["body"], event["event_id"])
+            # Without m.mentions, a homeserver goes by the text.
+            sent.pings_everyone = content.get("m.mentions", {"room": "@room" in sent.text}).get("room", False)
+            if url := content.get("url"):
+                data = await self.call("GET", f"media/download/{url[6:]}", prefix="client/v1")
+                sent.attachments.append(Attachment(content["body"], data))
+            self.record(sent)

@@ -1,0 +1,233 @@
+import asyncio
+import base64
+from functools import partial
+
+import pytest
+from pydantic import ValidationError
+
+from adapters.irc import IrcAdapter
+from core.adapter import RefusedError, UnavailableError
+from core.chat import At, Image
+from tests.adapters import servers
+from tests.adapters.open_bench import OpenBench
+from tests.adapters.stage import Stage
+from tests.adapters.stages.irc import IrcStage
+
+pytestmark = pytest.mark.timeout(600)  # The first run installs the server.
+
+
+@pytest.fixture
+async def irc(stack, request):
+    stage = IrcStage()
+    await stage.start(stack, request)
+    return stage
+
+
+@pytest.fixture
+def start(irc, stack):
+    return partial(OpenBench, IrcAdapter, irc, stack)
+
+
+@pytest.fixture
+async def bench(start):
+    return await start().state("up")
+
+
+async def test_no_line_is_too_long_and_no_text_is_a_command(irc, bench):
+    chinese = "".join(chr(0x4E00 + number) for number in range(600))
+    await bench.deliver(f"gm:{irc.channel}", f"{chinese}\n\none\r\nQUIT :bye\r\x01VERSION\x01\n:two\0\nend")
+    await irc.hear("end")
+    *pieces, one, quit_, version, two, _ = (sent.text for sent in irc.sent)
+    assert "".join(pieces) == chinese
+    assert (one, quit_, version, two) == ("one", "QUIT :bye", "VERSION", ":two")
+    assert max(map(len, irc.lines)) <= 512
+
+
+async def test_markdown_mentions_and_files_become_what_irc_has(irc, bench):
+    pictures = Image("https://example.com/a_b_c.png"), Image(b"png", name="cat.png")
+    await bench.deliver(f"dm:{irc.user_id}", At("~bob"), " **look**", *pictures)
+    await irc.hear("cat.png")
+    expected = ["bob \x02look\x02", "https://example.com/a_b_c.png", "[Image cat.png]"]
+    assert [sent.text for sent in irc.sent] == expected
+
+
+@pytest.mark.parametrize("chat", ["dm:nobody", "gm:#a b", "gm:#a\r\nQUIT"])
+async def test_a_message_that_cannot_arrive_is_refused(irc, bench, chat):
+    with pytest.raises(RefusedError):
+        await bench.deliver(chat, "hello")
+    await bench.deliver(f"dm:{irc.user_id}", "next")
+    await irc.hear("next")
+
+
+async def test_what_addresses_the_bot(irc, bench):
+    nick = irc.settings["nick"]
+    lines = [f"{nick.upper()}, /help", f"ask \x02\x034,1{nick}\x0f!", f"{nick}_: no", "\x01VERSION\x01"]
+    for line in [*lines, "\x01ACTION waves\x01"]:
+        await irc.say(line, chat="group")
+    await bench.hear("waves")
+    assert bench.texts == ["/help", f"ask {nick}!", f"{nick}_: no", f"* {irc.user_id} waves"]
+    assert [message.is_mentioned for message in bench.received] == [True, True, False, False]
+
+
+async def test_after_a_reconnect_the_bot_goes_by_the_nick_that_it_got(irc, bench):
+    nick = await irc.until(lambda: irc.bot_nick)
+    irc.relay.is_open = False
+    irc.relay.cut()
+    await irc.until(lambda: not irc.bot_nick)
+    _, holder = await irc.connect(nick)
+    await irc.connect(f"{nick}_")
+    holder.write(f"JOIN {irc.channel}\r\n".encode())
+    await irc.until(lambda: irc.bot_nick == nick)
+    irc.relay.is_open = True
+    await irc.until(lambda: irc.bot_nick == f"{nick}__")
+
+    holder.write(f"PRIVMSG {irc.channel} :{nick}: this is not the bot\r\n".encode())
+    assert not (await bench.hear("not the bot")).is_mentioned
+    await irc.say("hello", chat="group", mention=True)
+    hello = await bench.hear("hello")
+    assert (hello.is_mentioned, hello.self_id) == (True, f"{nick}__")
+
+    holder.close()
+    await irc.until(lambda: any(line.endswith(f" NICK :{nick}\r\n".encode()) for line in irc.lines))
+    await irc.say("again", chat="group", mention=True)
+    assert (await bench.hear("again")).is_mentioned
+
+
+async def test_a_line_that_a_silent_connection_swallowed_is_sent_again(irc, start):
+    bench = await start(heartbeat=0.5).state("up")
+    irc.relay.freeze()
+    await bench.deliver(f"dm:{irc.user_id}", "hello")
+    await irc.hear("hello")
+
+
+async def test_an_invitation_undoes_a_kick(irc, bench):
+    nick = await irc.until(lambda: irc.bot_nick)
+    irc.bot_nick = None
+    irc.write(f"KICK {irc.channel} {nick}\r\nINVITE {nick} {irc.channel}")
+    await irc.until(lambda: irc.bot_nick)
+
+
+async def test_tls_verifies_the_server(irc, start):
+    secure = {"server": f"127.0.0.1:{irc.ircd.tls_port}", "tls": True}
+    with pytest.raises(UnavailableError, match="not trusted"):
+        await start(**secure).adapter.check()
+    bench = start(**secure, ca_file=str(irc.ircd.ca_file))
+    await irc.say("secret")
+    await bench.hear("secret")
+
+
+async def test_tls_goes_through_a_proxy(irc, start, stack):
+    requests = []
+
+    async def carry(reader, writer):
+        while data := await reader.read(2**16):
+            writer.write(data)
+        writer.close()
+
+    async def tunnel(reader, writer):
+        requests.append(await reader.readuntil(b"\r\n\r\n"))
+        from_server, to_server = await asyncio.open_connection("127.0.0.1", irc.ircd.tls_port)
+        writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        await asyncio.gather(carry(reader, to_server), carry(from_server, writer), return_exceptions=True)
+
+    proxy = await asyncio.start_server(tunnel, "127.0.0.1", 0)
+    stack.callback(proxy.close)
+    address, server = (
+        f"http://me:pw@127.0.0.1:{proxy.sockets[0].getsockname()[1]}",
+        f"127.0.0.1:{irc.ircd.tls_port}",
+    )
+    await start(server=server, tls=True, ca_file=str(irc.ircd.ca_file), proxy=address).state("up")
+    assert requests[0].startswith(f"CONNECT {server} ".encode())
+    assert b"Proxy-Authorization: Basic " + base64.b64encode(b"me:pw") in requests[0]
+
+
+async def test_a_wrong_server_password_stops_the_adapter(start, tmp_path):
+    with servers.ngircd(tmp_path, password="sesame") as guarded:
+        await start(server=f"127.0.0.1:{guarded.port}", password="sesame").state("up")
+        bench = start(server=f"127.0.0.1:{guarded.port}", password="wrong", nick="other")
+        await bench.running
+    assert "Set password" in bench.alerts[0]
+
+
+async def test_a_server_without_sasl_is_not_used_unauthenticated(start):
+    bench = start(sasl_password="sesame")
+    await bench.running
+    assert "does not offer SASL" in bench.alerts[0]
+
+
+class ModernServer(Stage):
+    """SASL and tags, which ngIRCd lacks."""
+
+    password = "x" * 288  # With the account's name, its base64 fills one chunk exactly.
+
+    async def start(self, stack, request):
+        server = await asyncio.start_server(self._serve, "127.0.0.1", 0)
+        stack.callback(server.close)
+        self.settings = {
+            "type": "irc",
+            "server": f"127.0.0.1:{server.sockets[0].getsockname()[1]}",
+            "tls": False,
+        }
+        self.heard = []
+
+    async def say(self, text):
+        self._writer.write(f"{text}\r\n".encode())
+
+    async def _serve(self, reader, writer):
+        self._writer, login = writer, ""
+        async for raw in reader:
+            self.heard.append(line := raw.decode().rstrip())
+            match line.split(" ", 2):
+                case ["CAP", "LS", _]:
+                    await self.say(
+                        ":s CAP * LS * :account-tag sasl=PLAIN\r\n:s CAP * LS :server-time chghost"
+                    )
+                case ["CAP", "REQ", wanted]:
+                    await self.say(f":s CAP * ACK {wanted}")
+                case ["AUTHENTICATE", "PLAIN"]:
+                    await self.say("AUTHENTICATE +")
+                case ["AUTHENTICATE", chunk] if len(chunk) == 400:
+                    login += chunk
+                case ["AUTHENTICATE", chunk]:
+                    given = base64.b64decode(login + (chunk if chunk != "+" else "")).decode()
+                    await self.say(
+                        f":s {903 if given == f'roost{chr(0)}' * 2 + self.password else 904} * :SASL"
+                    )
+                case ["CAP", "END"]:
+                    await self.say(":s 001 roost :Welcome")
+                case ["PING", token]:
+                    await self.say(f":s PONG s :{token}")
+        writer.close()
+
+
+@pytest.fixture
+async def modern(stack, request):
+    server = ModernServer()
+    await server.start(stack, request)
+    return server
+
+
+async def test_a_wrong_sasl_password_stops_the_adapter(modern, stack):
+    bench = OpenBench(IrcAdapter, modern, stack, sasl_password="wrong")
+    await bench.running
+    assert "sasl_password" in bench.alerts[0]
+
+
+async def test_a_nick_does_not_pass_for_an_account(modern, stack):
+    bench = await OpenBench(IrcAdapter, modern, stack, sasl_password=modern.password).state("up")
+    await modern.say("@account=alice;msgid=m1;time=2026-01-01T00:00:00.000Z :away!u@h PRIVMSG roost :real")
+    await modern.say("@bot :alice!u@h PRIVMSG roost :impostor")
+    real, impostor = await bench.hear("real"), await bench.hear("impostor")
+    assert (real.sender.user_id, real.message_id, real.timestamp) == ("alice", "m1", 1767225600)
+    assert (impostor.sender.user_id, impostor.sender.is_bot) == ("~alice", True)
+    await bench.deliver("dm:alice", "for you")
+    assert "PRIVMSG away :for you" in modern.heard
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"nick": "two words"}, {"channels": ["roost"]}, {"password": "a\r\nQUIT"}, {"sasl_username": "a"}],
+)
+def test_bad_settings_are_named(settings):
+    with pytest.raises(ValidationError, match=next(iter(settings))):
+        IrcAdapter.Settings(type="irc", server="127.0.0.1:6697", **settings)

@@ -1,0 +1,463 @@
+import asyncio
+import base64
+import time
+from functools import partial
+
+import aiohttp
+import pytest
+from aiohttp import web
+from pydantic import ValidationError
+
+from adapters.onebot import OneBotAdapter
+from core.adapter import RefusedError, SetupError, UnavailableError
+from core.base.net import DownloadError
+from core.chat import At, Emoji, File, Forward, Image, MediaError, MessageChain, Poke, Record, Reply, Session
+from tests.adapters.open_bench import OpenBench
+from tests.adapters.relay import Relay
+from tests.adapters.stage import free_port
+from tests.adapters.stages.onebot import BOT, GROUP, TOKEN, USER, OneBotStage, RefusalError, segment
+
+PRIVATE, IN_GROUP = f"dm:{USER}", f"gm:{GROUP}"
+THE_GROUP = Session("it", "gm", str(GROUP))
+
+
+@pytest.fixture
+async def qq(stack, request):
+    stage = OneBotStage()
+    await stage.start(stack, request)
+    return stage
+
+
+@pytest.fixture
+def start(qq, stack):
+    return partial(OpenBench, OneBotAdapter, qq, stack)
+
+
+@pytest.fixture
+async def bench(start):
+    return await start().state("up")
+
+
+def gives(data):
+    async def action(params):
+        return data
+
+    return action
+
+
+async def refuses(params):
+    raise RefusalError("QQ says no")
+
+
+async def never(params):
+    await asyncio.Event().wait()
+
+
+async def settle(qq, bench):
+    """Events are taken in order, so those before this message have been."""
+    count = len(bench.received)
+    await qq.say(f"after {count}")
+    await bench.hear(f"after {count}")
+
+
+class TestIncoming:
+    @pytest.mark.parametrize(
+        "message",
+        [
+            f"[CQ:at,qq={BOT}] a&#91;1&#93;",
+            [segment("at", qq=BOT), segment("text", text=" a[1]")],
+            [segment("at", qq=str(BOT)), segment("text", text=" a[1]")],
+        ],
+    )
+    async def test_every_form_of_a_mention_is_the_same(self, qq, bench, message):
+        await qq.post(message, group=GROUP)
+        received = await bench.hear()
+        assert received.chain.render() == f"[At {BOT}] a[1]"
+        assert received.is_mentioned
+        assert (received.sender.user_id, received.group.group_id) == (str(USER), str(GROUP))
+
+    @pytest.mark.parametrize("message", ["&#91;CQ:at,qq=all&#93;", [segment("text", text="[CQ:at,qq=all]")]])
+    async def test_a_typed_code_stays_text(self, qq, bench, message):
+        await qq.post(message, group=GROUP)
+        assert (await bench.hear()).chain.plain_text == "[CQ:at,qq=all]"
+
+    async def test_an_escape_is_undone_once(self, qq, bench):
+        await qq.post("&amp;#91;[CQ:image,file=a.png,url=https://example.com/?a=1&#44;2&amp;b=3]")
+        text, image = (await bench.hear()).chain
+        assert (text.text, image.file) == ("&#91;", "https://example.com/?a=1,2&b=3")
+
+    async def test_a_mention_of_everyone_is_not_one_of_the_bot(self, qq, bench):
+        await qq.post([segment("at", qq="all")], group=GROUP)
+        assert not (await bench.hear()).is_mentioned
+
+    async def test_a_plain_message_costs_no_call(self, qq, bench):
+        await qq.say("hello", chat="group", mention=True)
+        await bench.hear()
+        await bench.deliver(IN_GROUP, "hi")
+        assert [call["action"] for call in qq.calls] == ["send_group_msg"]
+
+    async def test_bad_frames_do_not_cost_the_connection(self, qq, bench):
+        for frame in ["not json", "[]", "7", '{"post_type": "message"}', '{"echo": {"a": 1}}']:
+            await qq.socket.send_str(frame)
+        await qq.say("half \ud83d a pair")
+        assert (await bench.hear()).chain.plain_text == "half \ufffd a pair"
+        assert qq.connections == 1
+
+    async def test_faces_cards_and_unknown_segments_are_readable(self, qq, bench):
+        face = segment("face", id=14, raw={"faceText": "/微笑"})
+        await qq.post([face, segment("json", data='{"a": 1}'), segment("location", title="Oslo")])
+        smile, card, place = (await bench.hear()).chain
+        assert (smile.emoji_id, smile.emoji_desc, card.data) == ("14", "微笑", {"a": 1})
+        assert "Oslo" in place.repr
+
+    @pytest.mark.parametrize(("author", "is_mentioned"), [(BOT, True), (555, False)])
+    async def test_a_reply_has_the_quoted_text(self, qq, bench, author, is_mentioned):
+        qq.messages[-70] = {"sender": {"user_id": author}, "message": "lunch is at noon"}
+        await qq.post([segment("reply", id="-70"), segment("text", text="sure?")], group=GROUP)
+        received = await bench.hear()
+        assert received.chain.render() == "[Reply ID: -70 content: lunch is at noon]sure?"
+        assert received.is_mentioned is is_mentioned
+
+    async def test_a_reply_to_the_bot_counts_although_the_quotation_is_gone(self, qq, bench):
+        await bench.deliver(IN_GROUP, "hello")
+        qq.messages.clear()
+        await qq.say("what?", chat="group", reply_to=qq.sent[0])
+        assert (await bench.hear("what?")).is_mentioned
+
+    async def test_a_look_up_holds_up_its_own_chat_alone(self, qq, bench):
+        may_answer = asyncio.Event()
+        qq.actions["get_msg"] = lambda params: may_answer.wait()
+        await qq.post([segment("reply", id="1"), segment("text", text="first")], group=GROUP)
+        await qq.post("second", group=GROUP)
+        await qq.post("elsewhere")
+        await bench.hear("elsewhere")
+        may_answer.set()
+        await bench.hear("second")
+        assert bench.texts == ["elsewhere", "first", "second"]
+
+    @pytest.mark.parametrize("ending", ["cut", "stop"])
+    async def test_messages_behind_a_look_up_outlive_the_connection(self, qq, bench, ending):
+        qq.actions["get_msg"] = never
+        await qq.post([segment("reply", id="1"), segment("text", text="first")], group=GROUP)
+        await qq.post("second", group=GROUP)
+        await settle(qq, bench)
+        await (qq.cut() if ending == "cut" else bench.stop())
+        await bench.hear("second")
+        assert bench.texts[1:] == ["first", "second"]
+
+    @pytest.mark.parametrize(
+        "found",
+        [
+            {"messages": [{"sender": {"nickname": "Bo"}, "message": [segment("text", text="psst")]}]},
+            {"message": [segment("node", user_id="5", nickname="Bo", content="psst")]},
+        ],
+    )
+    async def test_a_forward_is_unfolded(self, qq, bench, found):
+        qq.actions["get_forward_msg"] = gives(found)
+        await qq.post([segment("forward", id="abc")])
+        assert (await bench.hear()).chain.render() == "[Forward Bo: psst]"
+
+    async def test_only_a_poke_at_the_bot_is_addressed_to_it(self, qq, bench):
+        notice = {"post_type": "notice", "group_id": GROUP, "user_id": USER}
+        await qq.push({**notice, "notice_type": "notify", "sub_type": "poke", "target_id": 555})
+        await qq.push({**notice, "notice_type": "group_recall", "message_id": 9})
+        await qq.push({**notice, "notice_type": "notify", "sub_type": "poke", "target_id": BOT})
+        await bench.hear("poked you")
+        assert [(m.is_notice, m.is_mentioned, bool(m.chain)) for m in bench.received] == [
+            (True, False, False),
+            (True, False, False),
+            (True, True, True),
+        ]
+        assert bench.received[1].raw_message["notice_type"] == "group_recall"
+        assert len({message.message_id for message in bench.received}) == 3
+
+
+class TestAttachments:
+    async def content(self, qq, bench, attachment, **where):
+        await qq.post([attachment], **where)
+        return await bench.adapter.download((await bench.hear()).chain[0].origin[1])
+
+    async def test_a_recording_is_asked_for_as_mp3(self, qq, bench):
+        qq.actions["get_record"] = gives({"file": "/app/a.mp3", "base64": base64.b64encode(b"ID3").decode()})
+        assert await self.content(qq, bench, segment("record", file="a.amr", url=qq.link("a.amr"))) == b"ID3"
+        assert qq.params_of("get_record") == [{"file": "a.amr", "out_format": "mp3"}]
+
+    async def test_a_recording_that_is_not_converted_comes_from_its_link(self, qq, bench):
+        qq.files["a.amr"] = b"#!AMR"
+        assert await self.content(qq, bench, segment("record", file="a", url=qq.link("a.amr"))) == b"#!AMR"
+
+    async def test_a_file_without_a_link_is_looked_up(self, qq, bench):
+        qq.files["x"] = b"a,b"
+        qq.actions["get_group_file_url"] = gives({"url": qq.link("x")})
+        file = segment("file", file="table.csv", file_id="/f1", file_size="3")
+        assert await self.content(qq, bench, file, group=GROUP) == b"a,b"
+        assert (bench.received[0].chain[0].name, bench.received[0].chain[0].size) == ("table.csv", 3)
+        assert qq.params_of("get_group_file_url") == [{"file_id": "/f1", "group_id": GROUP, "busid": 0}]
+
+    @pytest.mark.parametrize("scheme", ["", "file://"])
+    async def test_a_path_is_never_opened(self, qq, bench, tmp_path, scheme):
+        (tmp_path / "secret").write_text("secret")
+        path = f"{scheme}{tmp_path / 'secret'}"
+        qq.actions["get_image"] = gives({"file": path, "url": path})
+        with pytest.raises(MediaError):
+            await self.content(qq, bench, segment("image", file=path, url=path))
+        assert bench.received[0].chain[0].path is None
+
+    async def test_another_private_address_is_not_fetched(self, qq, bench, stack):
+        visits = []
+        try:
+            other = await asyncio.start_server(lambda *streams: visits.append(streams), "127.0.0.2", 0)
+        except OSError:
+            pytest.skip("this system has one loopback address")
+        stack.callback(other.close)
+        url = f"http://127.0.0.2:{other.sockets[0].getsockname()[1]}/a.png"
+        with pytest.raises(DownloadError, match="private address"):
+            await self.content(qq, bench, segment("image", url=url))
+        assert not visits
+
+
+class TestOutgoing:
+    async def test_ids_are_strings_and_a_code_stays_text(self, qq, bench):
+        await bench.deliver(IN_GROUP, Reply(7), At(USER), "[CQ:at,qq=all]", Emoji(14), is_answer=True)
+        assert qq.params_of("send_group_msg") == [
+            {
+                "group_id": GROUP,
+                "message": [
+                    segment("reply", id="7"),
+                    segment("at", qq=str(USER)),
+                    segment("text", text="[CQ:at,qq=all]"),
+                    segment("face", id="14"),
+                ],
+            }
+        ]
+
+    async def test_a_plugin_may_mention_everyone_and_the_model_may_not(self, qq, bench):
+        await bench.deliver(IN_GROUP, At("all"), "one")
+        await bench.deliver(IN_GROUP, At("all"), "two", is_answer=True)
+        assert [sent.pings_everyone for sent in qq.sent] == [True, False]
+
+    async def test_only_the_models_text_is_markdown(self, qq, bench):
+        await bench.deliver(PRIVATE, "**bold** \\(^o^)/")
+        await bench.deliver(PRIVATE, "**bold** [site](https://example.com)", is_answer=True)
+        assert [sent.text for sent in qq.sent] == ["**bold** \\(^o^)/", "bold site (https://example.com)"]
+
+    async def test_what_qq_cannot_mix_is_sent_apart(self, qq, bench):
+        forward = Forward([MessageChain.of("inner")])
+        content = ["a", Image(b"png"), Record(b"mp3"), File(b"csv", "t.csv"), Poke(USER), forward, "b"]
+        await bench.deliver(IN_GROUP, Reply(7), *content)
+        actions = ["send_group_msg"] * 2 + ["upload_group_file", "group_poke", "send_group_forward_msg"]
+        assert [call["action"] for call in qq.calls] == [*actions, "send_group_msg"]
+        assert [file.data for sent in qq.sent for file in sent.attachments] == [b"png", b"mp3", b"csv"]
+        assert qq.params_of("group_poke") == [{"user_id": USER, "group_id": GROUP}]
+        [node] = qq.params_of("send_group_forward_msg")[0]["messages"]
+        assert node["data"]["content"] == [segment("text", text="inner")]
+
+    async def test_a_picture_that_is_gone_does_not_take_the_text_with_it(self, qq, bench, tmp_path):
+        (path := tmp_path / "a.png").write_bytes(b"png")
+        image = Image(path)
+        path.unlink()
+        await bench.deliver(PRIVATE, "look ", image)
+        assert qq.sent[0].text == "look [Image]"
+
+    async def test_a_refusal_is_final_and_gives_the_reason(self, qq, bench):
+        qq.actions["send_private_msg"] = refuses
+        with pytest.raises(RefusedError, match="QQ says no"):
+            await bench.deliver(PRIVATE, "hello")
+        assert len(qq.params_of("send_private_msg")) == 1
+
+    async def test_a_plugin_calls_any_action(self, qq, bench):
+        client = bench.adapter.get_client()
+        qq.actions |= {"get_group_member_list": gives([{"user_id": 5}]), "slow": never}
+        response = await client.send_action("get_group_member_list", params={"group_id": GROUP})
+        assert (response["status"], response["data"]) == ("ok", [{"user_id": 5}])
+        assert (await client.send_action("unknown", {}))["status"] == "failed"
+        with pytest.raises(TimeoutError, match="slow"):
+            await client.send_action("slow", {}, timeout=0.01)
+
+
+class TestAccountState:
+    @pytest.mark.parametrize(
+        "sign",
+        [
+            {"post_type": "meta_event", "meta_event_type": "heartbeat", "status": {"online": False}},
+            {"post_type": "notice", "notice_type": "bot_offline", "user_id": BOT},
+        ],
+    )
+    async def test_a_logout_is_told_once_and_sends_wait_for_the_login(self, qq, bench, sign):
+        await qq.push(sign)
+        await qq.push(sign)
+        await bench.state("down")
+        sending = asyncio.create_task(bench.deliver(PRIVATE, "hello"))
+        await settle(qq, bench)
+        assert not sending.done()
+        await qq.push({"post_type": "meta_event", "meta_event_type": "heartbeat", "status": {"online": True}})
+        await sending
+        assert [sent.text for sent in qq.sent] == ["hello"]
+        assert ["logged out" in alert for alert in bench.alerts] == [True]
+
+    async def test_a_logout_without_events_is_found_by_a_send_that_fails(self, qq, start):
+        bench = await start(heartbeat=1).state("up")
+        qq.actions |= {"send_private_msg": refuses, "get_status": gives({"online": False})}
+        sending = asyncio.create_task(bench.deliver(PRIVATE, "hello"))
+        await bench.state("down")
+        qq.actions.clear()
+        await sending
+        assert [sent.text for sent in qq.sent] == ["hello"]
+        assert "logged out" in bench.alerts[0]
+
+    async def ban(self, qq, bench, sub_type, user, duration=600):
+        notice = {"post_type": "notice", "notice_type": "group_ban", "group_id": GROUP, "operator_id": 5}
+        await qq.push({**notice, "sub_type": sub_type, "user_id": user, "duration": duration})
+        await settle(qq, bench)
+        return bench.adapter.can_speak(THE_GROUP)
+
+    @pytest.mark.parametrize("muted", [BOT, 0])
+    async def test_a_mute_of_the_bot_or_of_everyone_lasts_until_it_is_lifted(self, qq, bench, muted):
+        assert await self.ban(qq, bench, "ban", USER)
+        assert not await self.ban(qq, bench, "ban", muted)
+        assert bench.adapter.can_speak(Session("it", "gm", "777"))
+        assert await self.ban(qq, bench, "lift_ban", muted, 0)
+
+    async def test_a_mute_runs_out(self, qq, bench, monkeypatch):
+        assert not await self.ban(qq, bench, "ban", BOT)
+        later = time.time() + 601
+        monkeypatch.setattr(time, "time", lambda: later)
+        assert bench.adapter.can_speak(THE_GROUP)
+
+    async def test_an_admin_speaks_in_a_silenced_group(self, qq, bench):
+        qq.actions["get_group_member_info"] = gives({"role": "admin"})
+        await self.ban(qq, bench, "ban", 0, -1)
+        await bench.deliver(PRIVATE, "answered after the look-up")
+        assert bench.adapter.can_speak(THE_GROUP)
+
+    @pytest.mark.parametrize(
+        ("member", "group"),
+        [({"shut_up_timestamp": 2**33}, {}), ({"role": "member"}, {"group_all_shut": -1})],
+    )
+    async def test_a_mute_from_before_the_connection_is_found_by_a_refusal(self, qq, bench, member, group):
+        qq.actions |= {"get_group_member_info": gives(member), "get_group_info": gives(group)}
+        qq.actions["send_group_msg"] = refuses
+        with pytest.raises(RefusedError):
+            await bench.deliver(IN_GROUP, "hello")
+        assert not bench.adapter.can_speak(THE_GROUP)
+
+
+class TestForwardConnection:
+    async def test_a_silent_socket_is_replaced_and_the_send_repeated(self, qq, start, stack):
+        relay = await stack.enter_async_context(Relay(qq.port))
+        bench = await start(url=f"ws://127.0.0.1:{relay.port}/", heartbeat=1).state("up")
+        relay.freeze()
+        await bench.deliver(PRIVATE, "hello")
+        assert [sent.text for sent in qq.sent] == ["hello"]
+
+    async def test_a_token_that_is_refused_after_the_handshake_stops_the_adapter(self, start, stack):
+        async def as_napcat(request):
+            await (socket := web.WebSocketResponse()).prepare(request)
+            await socket.send_json({"status": "failed", "retcode": 1403, "data": None, "echo": None})
+            await socket.close()
+            return socket
+
+        await (runner := web.ServerRunner(web.Server(as_napcat))).setup()
+        stack.push_async_callback(runner.cleanup)
+        await web.TCPSite(runner, "127.0.0.1", 0).start()
+        bench = start(url=f"ws://127.0.0.1:{runner.addresses[0][1]}/")
+        await bench.running
+        assert "access_token" in bench.alerts[0]
+        with pytest.raises(SetupError, match="access_token"):
+            await bench.adapter.check()
+
+    async def test_the_check_finds_a_logout(self, qq, bench):
+        assert await bench.adapter.check() == f"Logged in as Roost ({BOT})."
+        qq.actions["get_status"] = gives({"online": False})
+        with pytest.raises(UnavailableError, match="logged out"):
+            await bench.adapter.check()
+
+
+class TestReverseConnection:
+    @pytest.fixture
+    async def listen(self, start, stack):
+        http = await stack.enter_async_context(aiohttp.ClientSession())
+
+        def listen(**settings):
+            port = free_port()
+            bench = start(url=None, listen=f"127.0.0.1:{port}", **settings)
+
+            async def dial(query=f"?access_token={TOKEN}", **headers):
+                url = f"ws://127.0.0.1:{port}/onebot/v11/ws{query}"
+                while not bench.running.done():
+                    try:
+                        return await http.ws_connect(url, headers={"X-Self-ID": str(BOT), **headers})
+                    except aiohttp.ClientConnectorError:
+                        await asyncio.sleep(0.01)
+                raise AssertionError("the adapter has ended")
+
+            return bench, dial
+
+        return listen
+
+    async def test_a_new_socket_takes_over_from_one_that_is_half_open(self, qq, listen):
+        bench, dial = listen()
+        old = await dial()
+        await bench.state("up")
+        waiting = asyncio.create_task(bench.adapter.get_client().send_action("get_status", {}, timeout=100))
+        await old.receive_json()
+        qq.spawn(qq.serve(await dial("", Authorization=f"Bearer {TOKEN}")))
+        with pytest.raises(UnavailableError):
+            await waiting
+        await old.close()
+        await qq.say("still there?")
+        await bench.hear("still there?")
+        await bench.deliver(PRIVATE, "yes")
+        assert [sent.text for sent in qq.sent] == ["yes"]
+
+    async def test_a_socket_that_misses_its_ping_is_given_up(self, listen):
+        bench, dial = listen(heartbeat=0.2)
+        unread = await dial()
+        await bench.state("down")
+        await unread.close()
+
+    async def test_events_and_actions_may_have_a_socket_each(self, qq, listen):
+        bench, dial = listen()
+        qq.spawn(qq.serve(await dial(**{"X-Client-Role": "API"})))
+        events = await dial(**{"X-Client-Role": "Event"})
+        await events.send_json({"post_type": "message", "message_id": 1, "user_id": USER, "message": "hello"})
+        await bench.hear("hello")
+        await bench.deliver(PRIVATE, "hi")
+        assert [sent.text for sent in qq.sent] == ["hi"]
+
+    @pytest.mark.parametrize(
+        ("token", "query", "headers"),
+        [
+            (TOKEN, "", {}),
+            (TOKEN, "?access_token=wröng", {}),
+            (TOKEN, "", {"Authorization": "Bearer wrong"}),
+            ("", "", {"Origin": "https://example.com"}),
+        ],
+    )
+    async def test_a_stranger_or_a_web_page_is_refused(self, listen, token, query, headers):
+        _, dial = listen(access_token=token)
+        with pytest.raises(aiohttp.WSServerHandshakeError) as refusal:
+            await dial(query, **headers)
+        assert refusal.value.status == 401
+
+    async def test_a_second_account_is_refused(self, qq, listen):
+        bench, dial = listen()
+        qq.spawn(qq.serve(await dial()))
+        await bench.state("up")
+        with pytest.raises(aiohttp.WSServerHandshakeError) as refusal:
+            await dial(**{"X-Self-ID": "999"})
+        assert refusal.value.status == 409
+
+
+@pytest.mark.parametrize(
+    ("settings", "advice"),
+    [
+        ({}, "either url"),
+        ({"url": "ws://127.0.0.1:1/", "listen": "127.0.0.1:2"}, "either url"),
+        ({"url": "127.0.0.1:3001"}, "WebSocket address"),
+        ({"listen": "0.0.0.0:6199"}, "Set access_token"),
+    ],
+)
+def test_bad_settings_are_explained(settings, advice):
+    with pytest.raises(ValidationError, match=advice):
+        OneBotAdapter.Settings(type="onebot", **settings)

@@ -91,7 +91,7 @@ class Logs:
         for sink in self.sinks:
             try:
                 sink(record)
-            except OSError:
+            except (OSError, ValueError):
                 continue  # A full disk or a closed pipe must not fail the work that is being logged.
         return ""
 

@@ -66,3 +66,15 @@ def _expand(value: Any, variables: Mapping[str, str], path: list[str | int]) -> 
     if isinstance(value, list):
         return [_expand(item, variables, [*path, index]) for index, item in enumerate(value)]
     return _REFERENCE.sub(replace, value) if isinstance(value, str) else value
+
+
+def config_files(home: Path) -> tuple[bytes, bytes]:
+    """What config.toml and .env hold now, for noticing a change. One that cannot be read is empty."""
+
+    def content(name: str) -> bytes:
+        try:
+            return (home / name).read_bytes()
+        except OSError:
+            return b""
+
+    return content(CONFIG_FILE), content(ENV_FILE)

@@ -13,6 +13,7 @@ class ToolResult:
     text: str = ""
     attachments: list[BaseMessageElement] = field(default_factory=list)
     """Files that are saved and listed after the text, so that the model can send them."""
+    is_error: bool = False
 
 
 class BaseTool:

@@ -19,7 +19,7 @@ class Version(Protocol):
     """The version of a plugin that a context belongs to."""
 
     plugin_id: str
-    folder: Path | None
+    folder: Path
     texts: dict[str, dict[str, str]]
 
     def settings_with(self, overrides: dict[str, Any]) -> Any: ...
@@ -38,7 +38,7 @@ class PluginContext:
         self.history = services.history
         self.models = services.models
         self.tools = services.tools
-        self.plugins = services.plugins
+        self.plugins = services.plugins()
         self.clock = services.clock
         self.random = services.random
 

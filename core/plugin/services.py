@@ -51,6 +51,8 @@ class PluginInfo:
     display_name: str = ""
     version: str = ""
     description: str = ""
+    progress: str = ""
+    """What is being done to load it, while that takes long."""
     hooks: list[str] = field(default_factory=list)
     tools: list[str] = field(default_factory=list)
     commands: list[str] = field(default_factory=list)
@@ -85,6 +87,9 @@ class Chats(Protocol):
 
     async def notice(self, session: Session, chain: MessageChain, is_mentioned: bool = True) -> None:
         """Publish a notice from "system"."""
+
+    def progress(self, session: Session, text: str) -> None:
+        """Show what a long turn is doing, on platforms that have a place for that."""
 
     def alert(self, text: str) -> None:
         """Tell the admins. The same text is not repeated within ten minutes."""
@@ -128,7 +133,9 @@ class Tools(Protocol):
 class Plugins(Protocol):
     def infos(self) -> list[PluginInfo]: ...
     def instance(self, plugin_id: str) -> Any | None: ...
-    def commands(self) -> list[CommandInfo]: ...
+
+    def commands(self, event: ChatEvent | None = None) -> list[CommandInfo]:
+        """All of them, or those that the event's senders may use."""
 
 
 @dataclass
@@ -142,7 +149,7 @@ class Services:
     history: History
     models: Models
     tools: Tools
-    plugins: Plugins
+    plugins: Callable[[], Plugins]
     store_of: Callable[[str], KeyValueStore]
     is_admin: Callable[[ChatEvent], bool]
     emit: Callable[[KiraCustomEvent], Any]

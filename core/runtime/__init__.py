@@ -1,0 +1,1 @@
+"""Who owns a task, guarded calls into plugins, and the watchdog."""

@@ -1,0 +1,73 @@
+"""The handlers that are live. Readers get snapshots, which are sorted once per change."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cached_property
+
+from core.plugin.marks import CommandMark, HookMark, TagMark, ToolMark
+from core.runtime.scope import Handler, Scope
+
+
+class Snapshot:
+    def __init__(self, scopes: list[Scope]) -> None:
+        self.tools: dict[str, Handler] = {}
+        self.commands: dict[str, Handler] = {}
+        self.tags: dict[str, Handler] = {}
+        self.allows_streaming = True
+        hooks: dict[str, list[tuple[int, Handler]]] = defaultdict(list)
+        # Bundled plugins come first: they lead among equal priorities, and others' names replace theirs.
+        for scope in sorted(scopes, key=lambda scope: (not scope.bundled, scope.plugin_id)):
+            for handler in scope.handlers:
+                match handler.mark:
+                    case HookMark(hook=hook, priority=priority, streaming=streaming) if not handler.paused:
+                        hooks[hook].append((priority, handler))
+                        if hook in ("llm_response", "after_xml_parse") and not streaming:
+                            self.allows_streaming = False
+                    case ToolMark():
+                        self.tools[handler.item.name] = handler
+                    case TagMark():
+                        self.tags[handler.item.name] = handler
+                    case CommandMark():
+                        self.commands.update(dict.fromkeys(handler.item.names, handler))
+        self.hooks: dict[str, tuple[Handler, ...]] = {
+            hook: tuple(handler for _, handler in sorted(found, key=lambda pair: -pair[0]))
+            for hook, found in hooks.items()
+        }
+        self.plugins_on = {
+            hook: " ".join(handler.scope.plugin_id for handler in handlers)
+            for hook, handlers in self.hooks.items()
+        }
+
+
+class Registry:
+    def __init__(self) -> None:
+        self._scopes: dict[str, Scope] = {}
+        self.on_change: Callable[[], None] = lambda: None
+
+    @cached_property
+    def live(self) -> Snapshot:
+        return Snapshot(list(self._scopes.values()))
+
+    def changed(self) -> None:
+        vars(self).pop("live", None)
+        self.on_change()
+
+    def swap(self, plugin_id: str, scope: Scope | None) -> None:
+        """Put `scope` in the place of the plugin's old one, and release the calls that wait for that."""
+        old = self._scopes.pop(plugin_id, None)
+        if scope:
+            self._scopes[plugin_id] = scope
+            scope.is_open = True
+        self.changed()
+        if old:
+            old.replaced.set()
+
+    async def find(self, table: str, name: str) -> Handler | None:
+        """The tool, command or tag of this name, after any reload of its plugin that is under way."""
+        while True:
+            handler: Handler | None = getattr(self.live, table).get(name)
+            if handler is None or handler.scope.is_open:
+                return handler
+            await handler.scope.replaced.wait()

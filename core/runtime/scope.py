@@ -1,0 +1,141 @@
+"""A scope owns all that one running version of a plugin has set in motion."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import traceback
+from collections.abc import Awaitable, Callable, Coroutine
+from contextvars import Context
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from types import FrameType
+from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
+
+from core.base.errors import describe
+from core.base.logs import log
+from core.base.owner import current_owner
+from core.plugin.marks import Mark
+from core.runtime.tasks import cancel
+
+if TYPE_CHECKING:
+    from core.runtime.watchdog import Watchdog
+
+
+class Blocked(BaseException):
+    """Raised inside a plugin that holds up the event loop. `except Exception` must not swallow it."""
+
+
+@dataclass(eq=False, slots=True)
+class Handler:
+    """A plugin's function, and the role that it is called in."""
+
+    scope: Scope
+    name: str
+    function: Callable[..., Awaitable[Any]]
+    mark: Mark | None = None
+    timeout: float | None = None
+    item: Any = None
+    """The tool, command or tag that was made of it."""
+    paused: bool = False
+    seconds: float = 0
+    strikes: list[float] = field(default_factory=list)
+
+
+class Scope:
+    def __init__(self, plugin_id: str, folder: Path, watchdog: Watchdog, *, bundled: bool) -> None:
+        self.plugin_id = plugin_id
+        self.bundled = bundled
+        self.watchdog = watchdog
+        self.handlers: list[Handler] = []
+        self.is_open = False
+        """Whether calls may start. False before the plugin has started, and from the start of a reload."""
+        self.replaced = asyncio.Event()
+        """Set once the registry no longer holds this scope, so that callers who waited can look again."""
+        self.tasks: set[asyncio.Task[Any]] = set()
+        self.is_closed = False
+        self._timers: WeakSet[Any] = WeakSet()
+        self._code_prefix = f"{folder}{os.sep}"
+
+    def owns_code(self, filename: str) -> bool:
+        return filename.startswith(self._code_prefix)
+
+    def own_frames(self, frame: FrameType | None) -> list[FrameType]:
+        """The plugin's frames in a stack, innermost first."""
+        return [f for f, _ in traceback.walk_stack(frame) if self.owns_code(f.f_code.co_filename)]
+
+    def locate(self, error: BaseException) -> str:
+        """The place in the plugin that an error came from, as "FILE, line N"; empty when there is none."""
+        places = [(f.f_code.co_filename, line) for f, line in traceback.walk_tb(error.__traceback__)]
+        if isinstance(error, SyntaxError):
+            places.append((error.filename or "", error.lineno or 0))
+        return next((place(*found) for found in reversed(places) if self.owns_code(found[0])), "")
+
+    async def close(self) -> None:
+        self.is_open, self.is_closed = False, True
+        for timer in list(self._timers):
+            timer.cancel()
+        for task in await cancel(*self.tasks):
+            log.warning("a task ignores its cancellation", plugin=self.plugin_id, task=task.get_name())
+
+    async def _run_task(self, work: Coroutine[Any, Any, Any]) -> Any:
+        try:
+            return await work
+        except (SystemExit, KeyboardInterrupt, Blocked) as error:
+            # Let out of a task, the first two would end the event loop, whoever awaits it.
+            log.error("a task of the plugin was ended", error=describe(error), at=self.locate(error))
+            raise RuntimeError(describe(error)) from error
+
+    def _run_timer(self, callback: Callable[..., Any], *args: Any) -> None:
+        try:
+            if not self.is_closed:
+                callback(*args)
+        except BaseException as error:
+            log.error("a timer of the plugin failed", at=self.locate(error), exc_info=error)
+
+
+def place(filename: str, line: int) -> str:
+    path = Path(filename)
+    return f"{path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path}, line {line}"
+
+
+def current_scope() -> Scope | None:
+    owner = current_owner.get()
+    return owner if isinstance(owner, Scope) else None
+
+
+def give_tasks_owners(loop: asyncio.AbstractEventLoop) -> None:
+    """From now on, a task or timer that a plugin's code starts belongs to that plugin's scope."""
+    if loop.get_task_factory() is not _create_task:
+        loop.set_task_factory(_create_task)
+        for name in ("call_later", "call_at"):
+            setattr(loop, name, partial(_set_timer, getattr(loop, name)))
+
+
+def _create_task(loop: asyncio.AbstractEventLoop, work: Any, **options: Any) -> asyncio.Task[Any]:
+    context: Context | None = options.get("context")
+    scope = current_owner.get() if context is None else context.get(current_owner)
+    if not isinstance(scope, Scope):
+        return asyncio.Task(work, loop=loop, **options)
+    options["name"] = options.get("name") or f"{scope.plugin_id}: {getattr(work, '__qualname__', 'task')}"
+    task = asyncio.Task(scope._run_task(work), loop=loop, **options)
+    scope.tasks.add(task)
+    task.add_done_callback(scope.tasks.discard)
+    task.add_done_callback(lambda _: work.close())  # It never ran, if the task was cancelled at once.
+    if scope.is_closed:
+        task.cancel()
+    return task
+
+
+def _set_timer(schedule: Callable[..., Any], when: float, callback: Any, *args: Any, **options: Any) -> Any:
+    scope = current_owner.get()
+    # Only the plugin's own callbacks: a library's timer may serve a connection that others share.
+    if isinstance(scope, Scope):
+        code = getattr(getattr(callback, "func", callback), "__code__", None)
+        if code and scope.owns_code(code.co_filename):
+            timer = schedule(when, partial(Scope._run_timer, scope), callback, *args, **options)
+            scope._timers.add(timer)
+            return timer
+    return schedule(when, callback, *args, **options)

@@ -1,0 +1,46 @@
+"""The host's own tasks."""
+
+import asyncio
+from collections.abc import Coroutine
+from contextvars import Context
+from typing import Any, TypeVar
+
+from core.base.logs import current_chat, log
+
+Result = TypeVar("Result")
+
+
+class Tasks:
+    """Starts each task in the bot's own context. In its caller's, a plugin could end up owning it."""
+
+    def __init__(self) -> None:
+        self.context = Context()
+        self._running: set[asyncio.Task[Any]] = set()
+
+    def spawn(self, work: Coroutine[Any, Any, Result], chat: str | None = None) -> asyncio.Task[Result]:
+        context = self.context.copy()
+        if chat:
+            context.run(current_chat.set, chat)
+        task = asyncio.Task(work, context=context)
+        self._running.add(task)
+        task.add_done_callback(self._finished, context=context)
+        return task
+
+    async def close(self) -> None:
+        await cancel(*self._running)
+
+    def _finished(self, task: asyncio.Task[Any]) -> None:
+        self._running.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            log.error("a task of the host failed", exc_info=error)
+
+
+async def cancel(*tasks: asyncio.Task[Any], timeout: float = 2) -> set[asyncio.Task[Any]]:
+    """Cancel tasks and wait for them, again and again up to `timeout`. Returns those that would not end."""
+    pending = {task for task in tasks if not task.done()}
+    for _ in range(4):
+        if pending:
+            for task in pending:
+                task.cancel()
+            _, pending = await asyncio.wait(pending, timeout=timeout / 4)
+    return pending

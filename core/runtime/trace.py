@@ -1,0 +1,26 @@
+"""What happened to a message or in a turn, step by step."""
+
+from contextvars import ContextVar
+from time import perf_counter
+from typing import Any
+
+MAX_SPANS = 500
+
+Span = dict[str, Any]
+"""`kind` (hook, model, tool, command, error), `name`, `at` and `ms` in milliseconds, then details."""
+
+
+class Trace:
+    def __init__(self, spans: list[Span] | None = None) -> None:
+        self.spans = spans or []
+        self.began = perf_counter()
+
+
+current_trace: ContextVar[Trace | None] = ContextVar("current_trace", default=None)
+
+
+def record(kind: str, name: str, began: float, **details: Any) -> None:
+    """Add a span that started at the `perf_counter()` reading `began`, and ends now."""
+    if (trace := current_trace.get()) and len(trace.spans) < MAX_SPANS:
+        at, ms = int((began - trace.began) * 1e6) / 1000, int((perf_counter() - began) * 1e6) / 1000
+        trace.spans.append({"kind": kind, "name": name, "at": at, "ms": ms, **details})

@@ -1,0 +1,97 @@
+"""Notices a plugin that holds up the event loop, names it, and interrupts it where the OS allows.
+
+While the loop turns, its tick keeps pushing an alarm away. When the alarm does ring, its handler runs
+inside whatever is blocking. That reaches even a runaway regular expression, which a thread cannot.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import signal
+import sys
+import threading
+from contextlib import suppress
+from time import monotonic
+from types import FrameType
+
+from core.base.logs import log
+from core.plugin.marks import HookMark
+from core.runtime.guard import HEAVY_STRIKE, Guard
+from core.runtime.scope import Blocked, Scope, current_scope, place
+
+TICK = 0.1
+NAMED_AFTER = 0.25
+SAMPLE = 0.05
+
+
+class Watchdog:
+    def __init__(self, guard: Guard) -> None:
+        self._guard = guard
+        self._ticked = monotonic()
+        self._suspect: FrameType | None = None
+        self._since = 0.0
+        self._named = self._interrupted = False
+
+    async def run(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        has_alarm = hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
+        stopped = threading.Event()
+        if has_alarm:
+            signal.signal(signal.SIGALRM, _on_alarm)
+        else:
+            threading.Thread(target=self._look_on, args=(threading.get_ident(), stopped), daemon=True).start()
+        try:
+            while True:
+                self._ticked, self._suspect = monotonic(), None
+                if has_alarm:
+                    signal.setitimer(signal.ITIMER_REAL, NAMED_AFTER - SAMPLE, SAMPLE)
+                self._guard.sweep()
+                await asyncio.sleep(TICK)
+        finally:
+            stopped.set()
+            if has_alarm:
+                signal.setitimer(signal.ITIMER_REAL, 0)
+
+    def inspect(self, scope: Scope, frame: FrameType | None) -> bool:
+        """Look at the stalled loop's stack. Returns whether the plugin in it should be interrupted."""
+        frames = scope.own_frames(frame)
+        # A loop that is merely busy shows another frame each time.
+        if not frames or frames[-1] is not self._suspect:
+            self._suspect, self._since = frames[-1] if frames else None, monotonic()
+            self._named = self._interrupted = False
+            return False
+        if not self._named:
+            self._named = True
+            where = place(frames[0].f_code.co_filename, frames[0].f_lineno)
+            with suppress(RuntimeError):  # The plugin may be inside a write to the same stream.
+                log.warning("a plugin is blocking the bot", plugin=scope.plugin_id, at=where)
+            self._strike(1)
+        overdue = monotonic() - self._since + NAMED_AFTER > self._guard.config().limits.block_timeout
+        if overdue and not self._interrupted:
+            self._interrupted = True
+            self._strike(HEAVY_STRIKE)
+        return overdue
+
+    def _strike(self, weight: int) -> None:
+        task = asyncio.current_task(self._loop)
+        running = [
+            call.handler for call, its in list(self._guard.calls.items()) if its is task and call.handler
+        ]
+        # Many tools block for a moment, and only when they are asked for. A hook does it to every message.
+        if running and (weight > 1 or isinstance(running[-1].mark, HookMark)):
+            self._loop.call_soon_threadsafe(self._guard.strike, running[-1], weight)
+
+    def _look_on(self, loop_thread: int, stopped: threading.Event) -> None:
+        """Without an alarm, as on Windows, a thread can still name a blocking handler."""
+        while not stopped.wait(SAMPLE):
+            if monotonic() - self._ticked > NAMED_AFTER - SAMPLE:
+                frame = sys._current_frames().get(loop_thread)
+                for call in list(self._guard.calls):
+                    if (handler := call.handler) and handler.scope.own_frames(frame):
+                        self.inspect(handler.scope, frame)
+                        break
+
+
+def _on_alarm(_signal: int, frame: FrameType | None) -> None:
+    if (scope := current_scope()) and scope.watchdog.inspect(scope, frame):
+        raise Blocked("it blocked the bot for too long. Await it, or move it to asyncio.to_thread")

@@ -1,0 +1,200 @@
+"""The SQLite file, and the one task that writes to it."""
+
+from __future__ import annotations
+
+import asyncio
+import sqlite3
+from collections.abc import Callable
+from contextvars import Context
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import aiosqlite
+
+from core.base.errors import RoostError
+from core.base.logs import log
+from core.store.schema import migrate
+
+Result = TypeVar("Result")
+Operation = Callable[[sqlite3.Connection], Result]
+_Queued = tuple[Operation[Any], "asyncio.Future[Any] | None", "Callable[[Any], None] | None"]
+
+LATEST_WRITE = 0.05
+"""Seconds for which a write that nobody awaits may wait for one that somebody does."""
+RETRY_PAUSE = 0.5
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_PASSING = (
+    sqlite3.SQLITE_BUSY,
+    sqlite3.SQLITE_LOCKED,
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_READONLY,
+    sqlite3.SQLITE_CANTOPEN,
+)
+
+
+class StoreError(RoostError):
+    pass
+
+
+class _Connection(aiosqlite.Connection):
+    async def run(self, operation: Operation[Result]) -> Result:
+        """A whole operation in one hop to the connection's thread, and not one hop for each statement."""
+        result: Result = await self._execute(operation, self._conn)  # type: ignore[no-untyped-call]
+        return result
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.problem: str | None = None
+        """Why writes are waiting, while they are."""
+        self.is_damaged = False
+        self.on_problem: Callable[[str], None] = lambda problem: None
+        self.commits = 0
+        self._queue: list[_Queued] = []
+        self._work = asyncio.Event()
+        self._reminder: asyncio.TimerHandle | None = None
+        self._connections: list[_Connection] = []
+        self._writing: asyncio.Task[None] | None = None
+
+    async def open(self, before_migration: Callable[[int], object]) -> None:
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self._writer = await self._connect()
+            await self._writer.run(lambda connection: _prepare(connection, self.path, before_migration))
+            self._reader = await self._connect()
+        except BaseException as error:
+            await self.close()
+            if isinstance(error, sqlite3.Error | OSError):
+                raise StoreError(self._explain(error)) from None
+            raise
+        self._loop = asyncio.get_running_loop()
+        self._writing = asyncio.Task(self._write_for_ever(), context=Context())
+
+    async def close(self) -> None:
+        if self._writing:
+            await asyncio.wait([self.write(lambda connection: None)], timeout=RETRY_PAUSE * 6)
+            if self.problem:
+                log.error("stopping with writes that could not be saved", reason=self.problem)
+            self._writing.cancel()
+            await asyncio.wait([self._writing])
+            self._writing = None
+        while self._connections:
+            await self._connections.pop().close()
+
+    def write(
+        self, operation: Operation[Result], then: Callable[[Result], None] | None = None
+    ) -> asyncio.Future[Result]:
+        """Queue an operation; they are committed in order, whether or not their callers still wait.
+
+        `then` runs after the commit, in that same order.
+        """
+        done = self._loop.create_future()
+        self._queue.append((operation, done, then))
+        self._work.set()
+        return done
+
+    def write_soon(self, operation: Operation[Any]) -> None:
+        """Queue an operation whose loss in a crash would only repeat some work. It shares the next commit."""
+        self._queue.append((operation, None, None))
+        self._reminder = self._reminder or self._loop.call_later(LATEST_WRITE, self._remind)
+
+    async def read(self, operation: Operation[Result]) -> Result:
+        """Run a query on a connection of its own, so that no write waits for it."""
+        try:
+            return await self._reader.run(operation)
+        except sqlite3.Error as error:
+            raise StoreError(self._explain(error)) from error
+
+    def _remind(self) -> None:
+        self._reminder = None
+        if self._queue:
+            self._work.set()
+
+    async def _connect(self) -> _Connection:
+        connection = _Connection(partial(sqlite3.connect, self.path, timeout=2, isolation_level=None), 64)
+        self._connections.append(connection)
+        await connection
+        return connection
+
+    async def _write_for_ever(self) -> None:
+        while True:
+            await self._work.wait()
+            self._work.clear()
+            batch, self._queue = self._queue, []
+            await self._commit(batch)
+
+    async def _commit(self, batch: list[_Queued]) -> None:
+        while True:
+            try:
+                results = await self._writer.run(partial(_transaction, batch))
+                break
+            except Exception as error:
+                code = _code(error)
+                if code not in _PASSING + _DAMAGED:
+                    return await self._isolate(batch, error)
+                # Nothing is dropped: the callers wait, and so does whatever they would acknowledge.
+                self.is_damaged = code in _DAMAGED
+                if (problem := self._explain(error)) != self.problem:
+                    self.problem = problem
+                    log.error("nothing can be saved", reason=problem)
+                    self.on_problem(problem)
+                await asyncio.sleep(RETRY_PAUSE)
+        if self.problem:
+            self.problem = None
+            log.info("saving works again")
+        self.commits += 1
+        for (_, done, then), result in zip(batch, results, strict=True):
+            if then:
+                then(result)
+            if done and not done.done():
+                done.set_result(result)
+        return None
+
+    async def _isolate(self, batch: list[_Queued], error: Exception) -> None:
+        """One faulty operation must not fail those that shared its transaction."""
+        if len(batch) > 1:
+            for queued in batch:
+                await self._commit([queued])
+        elif (done := batch[0][1]) and not done.done():
+            done.set_exception(error)
+        else:
+            log.error("a write failed", exc_info=error)
+
+    def _explain(self, error: BaseException) -> str:
+        if _code(error) in _DAMAGED:
+            advice = "It is damaged, and was left as it is. Bring back a backup with `roost restore`."
+        elif _code(error) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+            advice = "Another program is writing to it. End that program."
+        else:
+            advice = "Check that its disk is not full and that Roost may write there."
+        return f"{self.path}: {error}. {advice}"
+
+
+def _code(error: BaseException) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _prepare(connection: sqlite3.Connection, path: Path, before_migration: Callable[[int], object]) -> None:
+    migrate(connection, path, before_migration)
+    connection.execute("PRAGMA journal_mode = WAL")
+    # A commit survives the process's death at once, and the machine's once the OS has written it.
+    connection.execute("PRAGMA synchronous = NORMAL")
+
+
+def _transaction(batch: list[_Queued], connection: sqlite3.Connection) -> list[Any]:
+    connection.execute("BEGIN IMMEDIATE")
+    try:
+        results = [_without_cursor(operation(connection)) for operation, _, _ in batch]
+        connection.execute("COMMIT")
+    finally:
+        if connection.in_transaction:
+            connection.execute("ROLLBACK")
+    return results
+
+
+def _without_cursor(result: object) -> object:
+    """A cursor that was freed on the loop's thread would reset a statement which this thread is using."""
+    return None if isinstance(result, sqlite3.Cursor) else result

@@ -1,0 +1,64 @@
+"""data/media: pictures and files, named by their content, within a size and an age."""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+import mimetypes
+import os
+import re
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from core.base.files import write_atomically
+from core.chat import MediaError
+
+
+class MediaFolder:
+    def __init__(self, home: Path) -> None:
+        self.folder = home / "data" / "media"
+        self._bytes: int | None = None
+        """Unknown until the folder is first swept."""
+
+    async def keep(self, data: bytes, name: str | None, mime: str | None, max_bytes: float) -> Path:
+        try:
+            path = await asyncio.to_thread(self._write, data, name, mime)
+        except OSError as error:
+            raise MediaError(f"It cannot be saved in {self.folder}: {error.strerror}.") from None
+        if self._bytes is None or self._bytes > max_bytes:
+            await self.sweep(max_bytes * 0.9, 0)
+        return path
+
+    async def sweep(self, max_bytes: float, max_days: float) -> None:
+        """Remove the files that are too old, then the oldest until the rest fit. The newest stays."""
+        self._bytes = await asyncio.to_thread(self._sweep, max_bytes, max_days)
+
+    def _write(self, data: bytes, name: str | None, mime: str | None) -> Path:
+        stem, suffix = os.path.splitext(re.sub(r"[^\w.-]+", "_", name or "")[-60:])  # noqa: PTH122
+        if not mimetypes.guess_type(f"x{suffix}")[0] or (mime or "").startswith("image/"):
+            suffix = mimetypes.guess_extension(mime or "") or suffix
+        digest = hashlib.sha256(data).hexdigest()[:20]
+        path = self.folder / f"{digest}{'-' if stem else ''}{stem.removeprefix(digest).lstrip('-')}{suffix}"
+        if path.exists():
+            path.touch()
+        else:
+            write_atomically(path, data)
+            if self._bytes is not None:
+                self._bytes += len(data)
+        return path
+
+    def _sweep(self, max_bytes: float, max_days: float) -> int:
+        files = []
+        for path in self.folder.glob("[!.]*"):
+            with suppress(OSError):
+                status = path.stat()
+                files.append((status.st_mtime, status.st_size, path))
+        total = sum(size for _, size, _ in files)
+        oldest = time.time() - max_days * 86400 if max_days else 0
+        for index, (changed, size, path) in enumerate(sorted(files), 1):
+            if changed < oldest or (total > max_bytes and index < len(files)):
+                with suppress(OSError):
+                    path.unlink()
+                    total -= size
+        return total

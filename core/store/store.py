@@ -1,0 +1,56 @@
+from __future__ import annotations
+
+from pathlib import Path
+
+from core.base.clock import Clock
+from core.config import Config
+from core.store.database import Database
+from core.store.inbox import Inbox
+from core.store.media import MediaFolder
+from core.store.outbox import Outbox
+from core.store.retention import expire
+from core.store.turns import Turns
+from core.store.values import PluginValues
+
+DATABASE_FILE = "data/roost.db"
+
+_LAST_ID = """SELECT max(coalesce((SELECT max(id) FROM inbox), 0), coalesce((SELECT max(id) FROM turns), 0),
+                         coalesce((SELECT max(id) FROM outbox), 0))"""
+
+
+class Store:
+    def __init__(self, home: Path, clock: Clock | None = None) -> None:
+        self.home = home
+        self._clock = clock or Clock()
+        self._last_id = 0
+        self.database = Database(home / DATABASE_FILE)
+        self.inbox = Inbox(self.database)
+        self.outbox = Outbox(self.database)
+        self.turns = Turns(self.database, self.new_id)
+        self.media = MediaFolder(home)
+
+    async def __aenter__(self) -> Store:
+        await self.database.open(before_migration=lambda found: None)
+        try:
+            self._last_id = await self.database.read(lambda db: db.execute(_LAST_ID).fetchone()[0])
+        except BaseException:
+            await self.database.close()
+            raise
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await self.database.close()
+
+    def new_id(self) -> int:
+        """The time in microseconds, made unique and rising even when the clock steps back."""
+        self._last_id = max(self._last_id + 1, int(self._clock.now() * 1e6))
+        return self._last_id
+
+    def values_of(self, plugin_id: str) -> PluginValues:
+        return PluginValues(self.database, plugin_id)
+
+    async def expire(self, config: Config) -> None:
+        await expire(self.database, config.retention, self._clock.now())
+        await self.media.sweep(config.media.folder_mb * 2**20, config.retention.media)
+        if config.retention.history:
+            self.turns.uncache()

@@ -1,0 +1,90 @@
+"""The prompt of a turn: its sections before the `llm_request` hook, and its messages after."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Any
+
+from core.chat import Image, KiraIMMessage, KiraMessageBatchEvent, TagSet
+from core.config import ChatSettings
+from core.llm import DYNAMIC_PROMPT_NAMES, LLMRequest, Prompt
+from core.llm.request import join_prompts
+
+SECTIONS = (
+    "role",
+    "persona",
+    "attention",
+    "output",
+    "format",
+    "accounts",
+    "sessions",
+    "chat_env",
+    "memory",
+    "tools",
+    "time",
+)
+
+TAG_INSTRUCTIONS = """\
+You may write your reply as tags. Each <msg> is sent as one chat message, and <msg/> alone sends nothing:
+<msg><text>first message</text></msg><msg><text>second message</text></msg>
+"""
+GROUP_NOTE = "Each message starts with its sender. Do not start your own that way."
+
+
+def system_sections(
+    event: KiraMessageBatchEvent, settings: ChatSettings, now: datetime | None
+) -> list[Prompt]:
+    """Every section exists, even empty, since plugins add to them by name. Without `now`, most stay so."""
+    texts = {"persona": settings.persona, "attention": settings.prompt}
+    if now:
+        session, platform = event.session, event.adapter.platform
+        title = f' "{_one_line(session.session_title)}"' if session.session_title else ""
+        if session.is_group:
+            texts["chat_env"] = f"[Group chat{title} on {platform}. Your id is {event.self_id}. {GROUP_NOTE}]"
+        else:
+            texts["chat_env"] = f"[Private chat with{title or ' a user'} on {platform}.]"
+        texts["time"] = f"[It is {now:%A %Y-%m-%d %H:%M %z}.]"
+    return [Prompt(texts.get(name, ""), name, "system") for name in SECTIONS]
+
+
+def user_prompts(event: KiraMessageBatchEvent, *, with_ids: bool) -> list[Prompt]:
+    labelled = with_ids or event.session.is_group
+    return [
+        Prompt(f"{_label(message) if labelled else ''}{message.message_str or ''}", "message", "system")
+        for message in event.messages
+    ]
+
+
+def describe_tags(request: LLMRequest, tags: TagSet) -> None:
+    text = TAG_INSTRUCTIONS
+    for heading, found in (("Inside a <msg>", tags.get_all()), ("Outside any <msg>", tags.get_all_root())):
+        if found:
+            text += f"{heading}:\n" + "".join(f"- <{tag.name}>: {tag.description}\n" for tag in found)
+    section = request.section("format")
+    section.content = f"{text}{section.content}"
+
+
+def user_message(event: KiraMessageBatchEvent, request: LLMRequest) -> dict[str, Any]:
+    """The turn's input as the history keeps it."""
+    kept = join_prompts([prompt for prompt in request.user_prompt if prompt.persist])
+    message: dict[str, Any] = {"role": "user", "content": kept or "[no text]"}
+    elements = (element for each in event.messages for element in each.chain.walk())
+    if images := [element.path for element in elements if isinstance(element, Image) and element.path]:
+        message["images"] = images
+    return message
+
+
+def system_and_input(request: LLMRequest) -> tuple[str, str]:
+    """The system prompt, and the turn's input as the model gets it: after the sections that keep changing."""
+    stable = [prompt for prompt in request.system_prompt if prompt.name not in DYNAMIC_PROMPT_NAMES]
+    dynamic = [prompt for prompt in request.system_prompt if prompt.name in DYNAMIC_PROMPT_NAMES]
+    return join_prompts(stable), join_prompts([*dynamic, *request.user_prompt])
+
+
+def _label(message: KiraIMMessage) -> str:
+    sender = message.sender
+    return f"{_one_line(sender.nickname or 'user')} (id {sender.user_id}, message {message.message_id}): "
+
+
+def _one_line(name: str) -> str:
+    return " ".join(str(name).split())[:64]

@@ -1,0 +1,100 @@
+"""From the model's text to the messages that are sent."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from core.agent.markup import Piece, pieces, uses_tags
+from core.agent.tags import TAG_NAMES, built_in_tags
+from core.base.errors import RoostError
+from core.base.logs import log
+from core.bus import Bus
+from core.chat import BaseMessageElement, KiraMessageBatchEvent, MessageChain, RootTagAction, TagSet, Text
+from core.runtime.guard import Guard, PluginError
+from core.runtime.registry import Registry
+from core.runtime.scope import Handler, Scope
+
+Said = MessageChain | RootTagAction
+
+
+class Replies:
+    def __init__(self, home: Path, registry: Registry, guard: Guard, bus: Bus) -> None:
+        self._built_in = built_in_tags(home)
+        self._registry = registry
+        self._guard = guard
+        self._bus = bus
+
+    def new_tags(self, event: KiraMessageBatchEvent) -> TagSet:
+        tags = TagSet()
+        tags.register(*[tag for tag in self._built_in if tag.name in event.message_types])
+        return tags
+
+    def add_plugins_tags(self, tags: TagSet) -> bool:
+        """Returns whether any tag of the turn is a plugin's."""
+        for name, handler in self._registry.live.tags.items():
+            tags.register(handler.item)
+            tags.owners[name] = handler.scope
+        return any(tags.owners.values())
+
+    async def read(
+        self, reply: str, event: KiraMessageBatchEvent, tags: TagSet, *, taught: bool
+    ) -> list[Said]:
+        """`taught` says that the model was told about tags. If not, only a `<msg>` makes a reply markup."""
+        names = {*TAG_NAMES, *tags.owners} if "<" in reply else set()
+        if not uses_tags(reply, names if taught else ()):
+            return [MessageChain([Text(reply.strip())])] if reply.strip() else []
+        said: list[Said] = [chain := MessageChain()]
+        for piece in pieces(reply, names):
+            tag = tags.get(piece.name)
+            if piece.name == "msg" or (tag and tag.parent is None):
+                said += [RootTagAction(tag, piece.value.strip(), piece.attrs)] if tag else []
+                said.append(chain := MessageChain())
+            elif tag and not (piece.name == "text" and tags.owners["text"] is None):
+                chain.extend(await self._elements(piece, event, tags))
+            elif piece.name in ("", "text", "record") and piece.value.strip():
+                chain.text(piece.value)
+        return [_trimmed(item) for item in said if item]
+
+    async def run_tag(
+        self, name: str, value: str, attrs: dict[str, str], event: KiraMessageBatchEvent, tags: TagSet
+    ) -> Any:
+        """Raises RoostError, which is already in the log."""
+        tag, owner = tags.get(name), tags.owners.get(name)
+        try:
+            if handler := await self._registry.find("tags", name):
+                return await self._guard.run(handler, value, **attrs)
+            if tag and isinstance(owner, Scope) and owner.is_open:
+                return await self._guard.run(Handler(owner, f"<{name}>", tag.handle), value, **attrs)
+            if tag and owner is None:
+                return await tag.handle(value, **attrs)
+            raise RoostError("Its plugin is gone.")
+        except PluginError as failure:
+            await self._bus.report(event, failure.as_event("tag"))
+            raise
+        except RoostError as error:
+            log.warning(f"<{name}> in a reply failed", error=str(error))
+            raise
+
+    async def _elements(
+        self, piece: Piece, event: KiraMessageBatchEvent, tags: TagSet
+    ) -> list[BaseMessageElement]:
+        value = piece.value.strip()
+        try:
+            made = await self.run_tag(piece.name, value, piece.attrs, event, tags)
+        except RoostError:
+            return [Text(value)] if value else []
+        return [
+            each
+            for each in (made if isinstance(made, list) else [made])
+            if isinstance(each, BaseMessageElement)
+        ]
+
+
+def _trimmed(item: Said) -> Said:
+    if isinstance(item, MessageChain):
+        if isinstance(first := item[0], Text):
+            item[0] = Text(first.repr.lstrip())
+        if isinstance(last := item[-1], Text):
+            item[-1] = Text(last.repr.rstrip())
+    return item

@@ -1,0 +1,7 @@
+"""What plugins offer to be called: tools for the model and commands for users, with checked arguments."""
+
+from core.tools.command import Command, UsageError
+from core.tools.function import FunctionTool
+from core.tools.toolbox import Toolbox
+
+__all__ = ["Command", "FunctionTool", "Toolbox", "UsageError"]

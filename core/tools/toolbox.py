@@ -1,0 +1,108 @@
+"""Which tools are on offer, and calling one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from time import perf_counter
+from typing import Any
+
+from core.base import fastjson
+from core.base.text import mend, shorten, suggestion
+from core.bus import Bus
+from core.chat import Media, MediaError
+from core.chat.events import ChatEvent
+from core.chat.media import media_backend
+from core.config import Config
+from core.llm import BaseTool, ToolResult, ToolSet
+from core.runtime.access import Access
+from core.runtime.guard import Guard, PluginError
+from core.runtime.registry import Registry
+from core.runtime.scope import Handler, Scope
+from core.runtime.trace import record
+from core.tools.arguments import ArgumentError, check_schema, check_signature, parse
+from core.tools.function import FunctionTool
+
+
+class Toolbox:
+    def __init__(
+        self, config: Callable[[], Config], registry: Registry, guard: Guard, bus: Bus, access: Access
+    ) -> None:
+        self._config = config
+        self._registry = registry
+        self._guard = guard
+        self._bus = bus
+        self._access = access
+
+    def offered(self, event: ChatEvent, *, bundled: bool = True) -> list[BaseTool]:
+        return [
+            handler.item
+            for handler in self._registry.live.tools.values()
+            if (bundled or not handler.scope.bundled) and self._access.permits(event, handler)
+        ]
+
+    async def call(
+        self, event: ChatEvent, name: str, arguments: str | dict[str, Any], tools: ToolSet | None = None
+    ) -> ToolResult:
+        """Run a tool, one of `tools` if they are given. Whatever goes wrong becomes text for the model."""
+        began, error = perf_counter(), None
+        try:
+            result = await self._run(event, name, arguments, tools or ToolSet(self.offered(event)))
+        except LookupError as unknown:
+            error = str(unknown)
+        except ArgumentError as wrong:
+            error = f"{name} was not run, because of its arguments: {wrong}. Mend them and call it again."
+        except PluginError as failure:
+            error = f"{name} failed: {failure.reason}"
+            await self._bus.report(event, failure.as_event("tool_call", "tool"))
+        if error:
+            record("tool", name, began, error=error)
+            return ToolResult(f"Error: {error}", is_error=True)
+        record("tool", name, began)
+        return result
+
+    async def as_text(self, result: ToolResult) -> str:
+        """The result as the model reads it: bounded, free of secrets, and listing its saved attachments."""
+        text = mend(self._guard.secrets.redact(str(result.text)))
+        text = shorten(text, self._config().limits.tool_result_chars)
+        if files := [element for element in result.attachments if isinstance(element, Media)]:
+            saved = "\n".join([await _save(media) for media in files])
+            text += f"\n\nAttachments; to send one, write <msg><file>PATH</file></msg>:\n{saved}"
+        return text
+
+    async def _run(
+        self, event: ChatEvent, name: str, raw: str | dict[str, Any], tools: ToolSet
+    ) -> ToolResult:
+        while True:
+            handler = await self._handler_of(event, name, tools)
+            tool: BaseTool = handler.item
+            if isinstance(tool, FunctionTool):
+                arguments = await tool.check(parse(raw))
+            else:
+                arguments = await check_schema(tool.parameters, parse(raw))
+                check_signature(tool.execute, arguments)
+            if handler.scope.is_open:  # Else a reload began while the arguments were checked.
+                break
+        value = await self._guard.run(handler, event, **arguments)
+        if isinstance(value, ToolResult):
+            return value
+        return ToolResult(fastjson.dumps(value).decode() if isinstance(value, dict | list) else str(value))
+
+    async def _handler_of(self, event: ChatEvent, name: str, tools: ToolSet) -> Handler:
+        tool, owner = tools.get(name), tools.owners.get(name)
+        if tool is None:
+            raise LookupError(f'there is no tool "{name}".{suggestion(name, [tool.name for tool in tools])}')
+        if isinstance(tool, FunctionTool):
+            handler = await self._registry.find("tools", name)
+            if handler and self._access.permits(event, handler):
+                return handler
+        elif isinstance(owner, Scope) and owner.is_open:
+            return Handler(owner, name, tool.execute, item=tool)
+        raise LookupError(f"{name} is no longer available.")
+
+
+async def _save(media: Media) -> str:
+    """A copy in the media folder, because the model may send files from there and not from anywhere."""
+    try:
+        return await media_backend.get().keep(await media.to_bytes(), media.name, media.mime)
+    except MediaError as error:
+        return f"({media.name or 'a file'} could not be saved: {error})"

@@ -1,0 +1,57 @@
+"""From an adapter's `type` to its class: one of ours, a folder in data/plugins, or an installed package."""
+
+from __future__ import annotations
+
+import inspect
+import pkgutil
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import adapters
+from core.adapter import Adapter
+from core.base.errors import describe
+from core.base.text import suggestion
+from core.config.validation import config_error
+from core.formats import Source
+from core.formats.importing import Package
+from core.loader.discovery import ADAPTER_FILE, PLUGINS_FOLDER
+
+ENTRY_POINTS = "roost.adapters"
+
+
+def bundled_types() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(adapters.__path__)]
+
+
+async def adapter_class(home: Path, name: str, kind: object) -> type[Adapter]:
+    """Raises ConfigError, about the `type` of [adapters.NAME]."""
+    where = ["adapters", name, "type"]
+    try:
+        found = await _import(home, kind) if isinstance(kind, str) else None
+    except Exception as error:
+        if isinstance(error, ModuleNotFoundError) and kind in bundled_types():
+            command = (
+                f'`pip install ".[{kind}]"` in Roost\'s folder, or `pip install "roost[{kind}] @ git+URL"`'
+            )
+            raise config_error(
+                where, f"{kind} needs the package {error.name}. Install it with {command}."
+            ) from None
+        raise config_error(where, f"the adapter {kind} cannot be imported: {describe(error)}") from None
+    if found is None:
+        known = bundled_types()
+        raise config_error(where, f"expected one of: {', '.join(known)}.{suggestion(str(kind), known)}")
+    for value in [found] if isinstance(found, type) else vars(found).values():
+        if isinstance(value, type) and issubclass(value, Adapter) and not inspect.isabstract(value):
+            return value
+    raise config_error(where, f"{kind} defines no complete subclass of core.adapter.Adapter.")
+
+
+async def _import(home: Path, kind: str) -> Any:
+    if kind in bundled_types():
+        return import_module(f"adapters.{kind}")
+    if (folder := home / PLUGINS_FOLDER / kind).joinpath(ADAPTER_FILE).is_file():
+        return await Package(Source.read(folder)).load(ADAPTER_FILE)
+    from importlib.metadata import entry_points
+
+    return next((point.load() for point in entry_points(group=ENTRY_POINTS, name=kind)), None)

@@ -1,0 +1,67 @@
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from core.base.errors import RoostError
+from core.config import PluginEntry
+from core.formats.source import Source
+from core.plugin import BasePlugin
+
+
+class LoadError(RoostError):
+    """A plugin cannot be loaded. The message has the file and the reason."""
+
+
+@dataclass
+class Manifest:
+    """What is known of a plugin without running any of its code."""
+
+    plugin_id: str
+    display_name: str = ""
+    version: str = ""
+    description: str = ""
+    enabled: bool = True
+    """Whether it runs when config.toml does not say."""
+    defaults: dict[str, Any] = field(default_factory=dict)
+    """Its settings, before those of config.toml are laid over them."""
+    secret_keys: set[str] = field(default_factory=set)
+    fields: dict[str, Any] = field(default_factory=dict)
+    """The whole of its manifest file."""
+
+
+@dataclass
+class Order:
+    """What a format needs to build one version of a plugin."""
+
+    home: Path
+    source: Source
+    manifest: Manifest
+    entry: PluginEntry
+    progress: Callable[[str], None]
+    """Say what slow thing is being done, such as an install. The bot then starts without waiting for it."""
+
+
+@dataclass
+class Build:
+    plugin_class: type[BasePlugin]
+    close: Callable[[], None] = lambda: None
+    """Called when no instance will be made or run any more."""
+
+
+class Format(ABC):
+    name: str
+
+    @abstractmethod
+    def claims(self, source: Source) -> bool: ...
+
+    @abstractmethod
+    def describe(self, source: Source) -> Manifest:
+        """Raises LoadError."""
+
+    @abstractmethod
+    async def build(self, order: Order) -> Build:
+        """Do all that can be done while the old version still serves. Any exception fails the load."""

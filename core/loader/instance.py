@@ -1,0 +1,174 @@
+"""One run of one version of a plugin, from its construction to the end of all that it started."""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from core.base.owner import current_owner
+from core.bus import Bus
+from core.config.root import Limits
+from core.formats import Build
+from core.loader.binding import bind, marked_methods
+from core.loader.discovery import Candidate
+from core.loader.jobs import run_job
+from core.loader.settings import PluginSettings
+from core.plugin import BasePlugin, PluginContext
+from core.plugin.marks import JobMark, marks_of
+from core.plugin.services import Services
+from core.runtime.access import Access
+from core.runtime.guard import Guard, PluginError
+from core.runtime.registry import Registry
+from core.runtime.scope import Handler, Scope
+from core.runtime.tasks import Tasks, cancel
+from core.runtime.watchdog import Watchdog
+
+
+@dataclass
+class Host:
+    """The parts of the bot that plugins run in."""
+
+    services: Services
+    registry: Registry
+    guard: Guard
+    bus: Bus
+    access: Access
+    watchdog: Watchdog
+    tasks: Tasks
+    is_serving: bool = False
+    """False until the plugins that were there at the start have all had their chance to load."""
+
+    def started(self, scope: Scope) -> None:
+        if self.is_serving:
+            self.tasks.spawn(self.bus.emit("loaded", only=scope))
+
+    def new_scope(self, candidate: Candidate) -> Scope:
+        source = candidate.source
+        return Scope(candidate.manifest.plugin_id, source.folder, self.watchdog, bundled=source.bundled)
+
+    async def run_apart(
+        self, scope: Scope, name: str, work: Callable[[], Awaitable[Any]], timeout: float
+    ) -> Any:
+        """A guarded call in a task of its own, left behind if it will not end. Raises PluginError."""
+        handler = Handler(scope, name, work, timeout=timeout)
+        outcome: list[Any] = []
+
+        async def run() -> None:
+            try:
+                outcome.append(await self.guard.run(handler))
+            except PluginError as failure:
+                outcome.append(failure)
+
+        task = self.tasks.spawn(run())
+        try:
+            await asyncio.wait([task], timeout=min(timeout + 1, 2**30))
+        finally:
+            await cancel(task, timeout=0.2)
+        if not outcome:
+            raise PluginError(handler, f"{name} did not end within {timeout:g} s", "", None)
+        if isinstance(outcome[0], PluginError):
+            raise outcome[0]
+        return outcome[0]
+
+
+@dataclass
+class Version:
+    """A plugin's code and settings, checked and ready to be started any number of times."""
+
+    candidate: Candidate
+    build: Build
+    settings: PluginSettings
+    scope: Scope
+    """Owns what the code started as it was imported."""
+
+    async def close(self) -> None:
+        await self.scope.close()
+        self.build.close()
+
+
+class Instance:
+    def __init__(self, host: Host, version: Version) -> None:
+        self._host = host
+        self.version = version
+        self.scope = host.new_scope(version.candidate)
+        self.plugin_id = self.scope.plugin_id
+        self.folder = version.candidate.source.folder
+        self.texts = version.build.plugin_class.texts
+        self.plugin: BasePlugin | None = None
+
+    async def start(self) -> None:
+        """Raises PluginError, with nothing of the attempt left running."""
+        try:
+            await self._host.run_apart(self.scope, "initialize", self._initialize, self._limits.start_timeout)
+        except BaseException:
+            await self.stop()  # It may have bound a port before it failed.
+            raise
+
+    async def stop(self) -> None:
+        """Take no new calls, finish the running ones, terminate, and end whatever is left."""
+        self.scope.is_open = False
+        await self._host.guard.drain(self.scope)
+        if plugin := self.plugin:
+            self.plugin = None
+            with suppress(PluginError):
+                timeout = self._limits.drain_timeout
+                await self._host.run_apart(self.scope, "terminate", lambda: _call(plugin.terminate), timeout)
+        await self.scope.close()
+
+    def settings_with(self, overrides: dict[str, Any]) -> Any:
+        return self.version.settings.with_overrides(overrides)
+
+    def attach(self, function: Callable[..., Any]) -> Callable[[], None]:
+        if not marks_of(function):
+            raise TypeError("attach() takes a function that is decorated with @on or @register")
+        name = getattr(function, "__name__", "handler")
+        handlers = [bind(self.scope, name, function, mark) for mark in marks_of(function)]
+        jobs = self._add(handlers)
+
+        def detach() -> None:
+            self.scope.handlers = [handler for handler in self.scope.handlers if handler not in handlers]
+            self._host.registry.changed()
+            for job in jobs:
+                job.cancel()
+
+        return detach
+
+    @property
+    def _limits(self) -> Limits:
+        return self._host.services.config().limits
+
+    async def _initialize(self) -> None:
+        kind = self.version.build.plugin_class
+        self.plugin = plugin = kind(PluginContext(self._host.services, self), self.version.settings.as_cfg())
+        uses_init = kind.initialize is BasePlugin.initialize and hasattr(kind, "init")
+        await _call(getattr(plugin, "init" if uses_init else "initialize"))
+        self._add(handlers_of(plugin, self.scope))
+
+    def _add(self, handlers: list[Handler]) -> list[asyncio.Task[None]]:
+        host = self._host
+        self.scope.handlers = [*self.scope.handlers, *handlers]
+        host.registry.changed()
+        context = host.tasks.context.copy()
+        context.run(current_owner.set, self.scope)
+        return [
+            asyncio.create_task(
+                run_job(handler, mark, host.services, host.guard, host.bus), context=context.copy()
+            )
+            for handler in handlers
+            if isinstance(mark := handler.mark, JobMark)
+        ]
+
+
+def handlers_of(plugin: object, scope: Scope) -> list[Handler]:
+    return [
+        bind(scope, name, method, mark) for name, method, marks in marked_methods(plugin) for mark in marks
+    ]
+
+
+async def _call(method: Callable[[], Any]) -> None:
+    if inspect.isawaitable(result := method()):
+        await result

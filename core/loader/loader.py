@@ -1,0 +1,106 @@
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from time import monotonic
+from typing import Any
+
+from core.base.logs import log
+from core.base.text import suggestion
+from core.chat.events import ChatEvent
+from core.loader.discovery import Candidate, Discovery
+from core.loader.instance import Host
+from core.loader.slot import Slot
+from core.plugin import CommandInfo, PluginInfo
+from core.runtime.tasks import cancel
+
+GRACE = 1.0
+"""Seconds for which a file may be missing, as it is while some editors save, before that counts."""
+
+
+class Loader:
+    def __init__(self, host: Host, announce: Callable[[str], None]) -> None:
+        self._host = host
+        self._announce = announce
+        self._discovery = Discovery(host.services.home)
+        self.folder = self._discovery.folder
+        self.slots: dict[str, Slot] = {}
+        self._missing_since: dict[str, float] = {}
+        self._scanning = asyncio.Lock()
+
+    async def start(self) -> None:
+        """Returns when every plugin that needs no install is live or has failed."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        await self.rescan()
+        for slot in list(self.slots.values()):
+            await slot.unblocked.wait()
+        for plugin_id in self._host.services.config().plugins.keys() - self.slots.keys():
+            log.warning(
+                f"config.toml: [plugins.{plugin_id}] names no plugin.{suggestion(plugin_id, self.slots)}"
+            )
+        self._host.is_serving = True
+        await self._host.bus.emit("loaded")
+
+    async def stop(self) -> None:
+        await cancel(*(slot.task for slot in self.slots.values() if slot.task))
+        if self._host.is_serving:
+            self._host.is_serving = False
+            limit = self._host.services.config().limits.drain_timeout
+            await asyncio.wait(
+                [farewell := self._host.tasks.spawn(self._host.bus.emit("shutdown"))], timeout=limit
+            )
+            await cancel(farewell)
+        await asyncio.gather(*(slot.unload() for slot in self.slots.values()))
+
+    async def rescan(self, *, patient: bool = True) -> bool:
+        """Start to bring the plugins in line with their files. True means: look again soon."""
+        async with self._scanning:
+            found = await asyncio.to_thread(self._discovery.scan, self._host.services.config())
+            missing = {
+                key for key, slot in self.slots.items() if _has_lost_files(slot.wanted, found.get(key))
+            }
+            self._missing_since = {key: self._missing_since.get(key, monotonic()) for key in missing}
+            for plugin_id in {**found, **self.slots}:
+                if (
+                    not (patient and plugin_id in missing)
+                    or monotonic() - self._missing_since[plugin_id] > GRACE
+                ):
+                    self._update(plugin_id, found.get(plugin_id))
+            return bool(missing)
+
+    def reload(self, plugin_id: str) -> None:
+        """Start a fresh version although nothing has changed."""
+        slot = self.slots[plugin_id]
+        slot.want(slot.wanted)
+
+    async def settled(self) -> None:
+        while busy := [slot.task for slot in self.slots.values() if slot.task]:
+            await asyncio.wait(busy)
+
+    def infos(self) -> list[PluginInfo]:
+        return [slot.info() for slot in self.slots.values() if slot.wanted or slot.instance]
+
+    def instance(self, plugin_id: str) -> Any | None:
+        slot = self.slots.get(plugin_id)
+        return slot.instance.plugin if slot and slot.instance else None
+
+    def commands(self, event: ChatEvent | None = None) -> list[CommandInfo]:
+        language = self._host.services.config().bot.language
+        return [
+            handler.item.info(handler.scope.plugin_id, language)
+            for name, handler in sorted(self._host.registry.live.commands.items())
+            if name == handler.item.names[0] and (event is None or self._host.access.permits(event, handler))
+        ]
+
+    def _update(self, plugin_id: str, candidate: Candidate | None) -> None:
+        slot = self.slots.get(plugin_id)
+        if slot is None:
+            slot = self.slots[plugin_id] = Slot(plugin_id, self._host, self._announce)
+        if candidate != slot.wanted:
+            slot.want(candidate)
+        elif candidate is None and slot.task is None:
+            del self.slots[plugin_id]
+
+
+def _has_lost_files(before: Candidate | None, now: Candidate | None) -> bool:
+    return before is not None and (now is None or not now.source.files.keys() >= before.source.files.keys())

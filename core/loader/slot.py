@@ -1,0 +1,188 @@
+"""The place of one plugin id: it keeps the newest version that works running."""
+
+from __future__ import annotations
+
+import asyncio
+import math
+from collections.abc import Callable
+
+from core.base.errors import RoostError
+from core.base.logs import log
+from core.formats import LoadError, Order
+from core.loader.discovery import Candidate
+from core.loader.instance import Host, Instance, Version, handlers_of
+from core.loader.settings import PluginSettings
+from core.plugin import PluginInfo
+from core.plugin.marks import CommandMark, HookMark, ToolMark
+from core.plugin.services import PluginState
+
+ALERT_DELAY = 1.0
+"""A folder that is half copied or half saved fails for a moment. The admins hear only of what lasts."""
+
+
+class Slot:
+    def __init__(self, plugin_id: str, host: Host, announce: Callable[[str], None]) -> None:
+        self.plugin_id = plugin_id
+        self.wanted: Candidate | None = None
+        self.instance: Instance | None = None
+        self.error: str | None = None
+        self.progress = ""
+        self.task: asyncio.Task[None] | None = None
+        self.unblocked = asyncio.Event()
+        """Set when the wanted version is live, has failed, or has said that it will take long."""
+        self._host = host
+        self._announce = announce
+        self._alerting: asyncio.Task[None] | None = None
+        self._requests = 0
+
+    def want(self, candidate: Candidate | None) -> None:
+        """Move to this version, or unload for None, in the background."""
+        self.wanted = candidate
+        self._requests += 1
+        if self.task is None:
+            self.unblocked.clear()
+            self.task = self._host.tasks.spawn(self._catch_up())
+
+    def info(self) -> PluginInfo:
+        candidate = self.instance.version.candidate if self.instance else self.wanted
+        assert candidate is not None
+        handlers = self.instance.scope.handlers if self.instance else []
+        state: PluginState = (
+            "running" if self.instance else "loading" if self.task else "failed" if self.error else "disabled"
+        )
+        return PluginInfo(
+            self.plugin_id,
+            state,
+            self.error,
+            format=candidate.format.name if candidate.format else "",
+            bundled=candidate.source.bundled,
+            display_name=candidate.manifest.display_name or self.plugin_id,
+            version=candidate.manifest.version,
+            description=candidate.manifest.description,
+            progress=self.progress,
+            hooks=[h.mark.hook for h in handlers if isinstance(h.mark, HookMark)],
+            tools=[h.item.name for h in handlers if isinstance(h.mark, ToolMark)],
+            commands=[h.item.names[0] for h in handlers if isinstance(h.mark, CommandMark)],
+            seconds=sum(handler.seconds for handler in handlers),
+        )
+
+    async def unload(self) -> None:
+        self.error = None
+        if old := self.instance:
+            await old.stop()
+            self._publish(None)
+            await old.version.close()
+
+    async def _catch_up(self) -> None:
+        handled = 0
+        try:
+            while handled != self._requests:
+                handled = self._requests
+                if self._alerting:
+                    self._alerting.cancel()
+                await self._apply(self.wanted)
+        finally:
+            self.task, self.progress = None, ""
+            self.unblocked.set()
+
+    async def _apply(self, candidate: Candidate | None) -> None:
+        was_running = self.instance is not None
+        if candidate is None or not candidate.enabled:
+            await self.unload()
+            if was_running:
+                self._tell("unloaded")
+            return
+        try:
+            await self._swap(await self._prepare(candidate))
+        except RoostError as error:
+            self.error = self._host.services.secrets.redact(str(error))
+            serving = self.instance is not None
+            log.error(
+                "plugin did not load", plugin=self.plugin_id, error=self.error, old_version_serves=serving
+            )
+            self._alerting = self._host.tasks.spawn(self._alert_later(serving))
+        else:
+            self.error = None
+            self._tell("reloaded" if was_running else "loaded", quietly=candidate.source.bundled)
+
+    async def _prepare(self, candidate: Candidate) -> Version:
+        """Import and check the new version, while the old one serves."""
+        if candidate.error or not (found := candidate.format):
+            raise LoadError(candidate.error)
+        host, services = self._host, self._host.services
+        order = Order(
+            services.home, candidate.source, candidate.manifest, candidate.entry, self._report_progress
+        )
+        scope = host.new_scope(candidate)
+
+        async def prepare() -> Version:
+            build = await found.build(order)
+            try:
+                kind, given = build.plugin_class, candidate.entry.settings
+                handlers_of(object.__new__(kind), scope)
+                settings = PluginSettings(
+                    kind, candidate.manifest, given, services.config(), services.secrets
+                )
+            except BaseException:
+                build.close()
+                raise
+            return Version(candidate, build, settings, scope)
+
+        try:
+            version: Version = await host.run_apart(scope, "import", prepare, math.inf)
+        except BaseException:
+            await scope.close()
+            raise
+        return version
+
+    async def _swap(self, version: Version) -> None:
+        """The old stops before the new starts, because plugins bind ports and open files."""
+        old, serving = self.instance, None
+        try:
+            if old:
+                await old.stop()
+            try:
+                serving = await self._start(version)
+            except RoostError:
+                if old:
+                    serving = await self._start_again(old.version)
+                raise
+        finally:
+            self._publish(serving)
+            for unused in (version, old and old.version):
+                if unused and not (serving and serving.version is unused):
+                    await unused.close()
+            if serving:
+                self._host.started(serving.scope)
+
+    async def _start(self, version: Version) -> Instance:
+        instance = Instance(self._host, version)
+        await instance.start()
+        return instance
+
+    async def _start_again(self, version: Version) -> Instance | None:
+        try:
+            return await self._start(version)
+        except RoostError:
+            return None  # The guard has logged it, and the new version's error is the one to show.
+
+    def _publish(self, instance: Instance | None) -> None:
+        self.instance = instance
+        self._host.registry.swap(self.plugin_id, instance.scope if instance else None)
+
+    def _report_progress(self, text: str) -> None:
+        self.progress = text
+        self.unblocked.set()
+        log.info(text, plugin=self.plugin_id)
+        self._announce(f"plugin {self.plugin_id}: {text}")
+
+    def _tell(self, what: str, *, quietly: bool = False) -> None:
+        (log.debug if quietly else log.info)(f"plugin {what}", plugin=self.plugin_id)
+        if not quietly:
+            self._announce(f"plugin {self.plugin_id} {what}")
+
+    async def _alert_later(self, serving: bool) -> None:
+        services = self._host.services
+        await services.clock.sleep(ALERT_DELAY)
+        key = "alert_reload_failed" if serving else "alert_plugin_failed"
+        services.chats.alert(services.config().text(key, plugin=self.plugin_id, error=self.error))

@@ -1,0 +1,57 @@
+"""Noticing that plugins or the configuration may have changed."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+
+from watchfiles import awatch
+
+from core.base.logs import log
+from core.config import CONFIG_FILE, ENV_FILE
+from core.formats.source import is_defining, is_skipped
+
+POLL_SECONDS = 2.0
+"""Bind mounts and network shares give no file events, so the files are looked at this often regardless."""
+AGAIN_SECONDS = 0.2
+
+
+async def watch(home: Path, plugins: Path, look: Callable[[], Awaitable[bool]]) -> None:
+    """Call `look` after a change, and now and then. It returns True to be called again soon."""
+    changed, stop = asyncio.Event(), asyncio.Event()
+
+    def in_a_plugin(_change: object, path: str) -> bool:
+        parts = Path(path).parts[len(plugins.parts) :]
+        return is_defining("/".join(parts[1:])) if len(parts) > 1 else not is_skipped("".join(parts))
+
+    def is_config(_change: object, path: str) -> bool:
+        return Path(path).name in (CONFIG_FILE, ENV_FILE)
+
+    async def listen(folder: Path, matters: Callable[[object, str], bool], *, recursive: bool) -> None:
+        try:
+            async for _ in awatch(
+                folder, watch_filter=matters, debounce=300, stop_event=stop, recursive=recursive
+            ):
+                changed.set()
+        except Exception as error:
+            log.warning(f"{folder} gives no file events, so a change takes a few seconds", error=str(error))
+
+    listening = asyncio.gather(
+        listen(plugins, in_a_plugin, recursive=True), listen(home, is_config, recursive=False)
+    )
+    again = True  # For a change between the first scan and the start of the listening.
+    try:
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(AGAIN_SECONDS if again else POLL_SECONDS):
+                    await changed.wait()
+            changed.clear()
+            try:
+                again = await look()
+            except Exception as error:
+                log.error("looking for changed files failed", exc_info=error)
+    finally:
+        stop.set()
+        await listening

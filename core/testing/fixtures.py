@@ -1,1 +1,19 @@
-"""pytest fixtures."""
+"""pytest fixtures. Load them with `pytest_plugins = ["core.testing.fixtures"]`."""
+
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+import pytest_asyncio
+
+from core.testing.bot import TestBot
+
+
+@pytest_asyncio.fixture
+async def bot(tmp_path: Path) -> AsyncIterator[TestBot]:
+    """A running bot in a fresh home."""
+    running = TestBot(tmp_path / "home")
+    await running.start()
+    yield running
+    await running.stop()
+    print(running.log)  # pytest shows it under a failure.
+    assert not running.model.objections, "a real provider would have refused a request"

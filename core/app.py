@@ -1,0 +1,262 @@
+"""The one place where the parts are wired together."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Mapping
+from contextlib import AsyncExitStack
+from pathlib import Path
+from random import Random
+
+from core.adapter import Adapter
+from core.adapter_types import adapter_class
+from core.agent import Agent
+from core.agent.replies import Replies
+from core.base.clock import Clock
+from core.base.errors import RoostError
+from core.base.logs import log
+from core.base.secrets import Secrets
+from core.bus import Bus
+from core.chat.events import reply_sender
+from core.chat.media import media_backend
+from core.config import Config, load_config, validate
+from core.config.reading import config_files
+from core.loader import Loader
+from core.loader.instance import Host
+from core.loader.watching import watch
+from core.pipeline import Pipeline
+from core.pipeline.parts import Parts
+from core.pipeline.platforms import AdapterPlan
+from core.plugin.services import Services
+from core.provider.catalog import APIFactory
+from core.provider.models import Models
+from core.runtime.access import Access
+from core.runtime.guard import Guard
+from core.runtime.metrics import Metrics
+from core.runtime.registry import Registry
+from core.runtime.scope import give_tasks_owners
+from core.runtime.tasks import Tasks, cancel
+from core.runtime.watchdog import Watchdog
+from core.store import Store, StoreError
+from core.store.lock import lock_home
+from core.tools import Toolbox
+from core.web import WebServer
+
+TIDY_SECONDS = 60
+EXPIRE_SECONDS = 3600
+
+
+class Bot:
+    """`async with Bot(home) as bot: await bot.wait()`. Making and entering it raise RoostError."""
+
+    def __init__(
+        self,
+        home: Path,
+        *,
+        config: Config | None = None,
+        secrets: Secrets | None = None,
+        clock: Clock | None = None,
+        random: Random | None = None,
+        adapter_types: Mapping[str, type[Adapter]] | None = None,
+        model_apis: Mapping[str, APIFactory] | None = None,
+    ) -> None:
+        """A `config` takes the place of the home's config.toml, which is then not watched."""
+        self.home = home = home.resolve()
+        self._config_files = None if config else config_files(home)
+        self.config = config or load_config(home)
+        self.secrets = secrets = secrets or Secrets()
+        secrets.learn(self.config.model_dump())
+        self.clock = clock = clock or Clock()
+        self.on_reconfigure: list[Callable[[Config], None]] = []
+        self._adapter_types = adapter_types or {}
+        self._stopping = asyncio.Event()
+        self._looking = asyncio.Lock()
+        self._exit = AsyncExitStack()
+
+        def current() -> Config:
+            return self.config
+
+        self.tasks, self.metrics = Tasks(), Metrics()
+        self.registry = registry = Registry()
+        self.store = store = Store(home, clock)
+        self.models = Models(self.config, home, model_apis)
+        self.guard = guard = Guard(current, registry, secrets, lambda text: self.pipeline.alert(text))
+        self.bus = bus = Bus(registry, guard)
+        self.access = access = Access(current)
+        self.toolbox = toolbox = Toolbox(current, registry, guard, bus, access)
+        replies = Replies(home, registry, guard, bus)
+        self.pipeline: Pipeline = Pipeline(
+            Parts(
+                home=home,
+                config=current,
+                clock=clock,
+                secrets=secrets,
+                tasks=self.tasks,
+                store=store,
+                registry=registry,
+                guard=guard,
+                bus=bus,
+                access=access,
+                agent=Agent(current, clock, registry, bus, self.models, toolbox, replies, store.turns),
+                metrics=self.metrics,
+                commands=lambda: self.loader.commands(),
+            )
+        )
+        self._watchdog = Watchdog(guard)
+        self.services = Services(
+            home=home,
+            config=current,
+            clock=clock,
+            random=random or Random(),
+            secrets=secrets,
+            chats=self.pipeline,
+            history=store.turns,
+            models=self.models,
+            tools=toolbox,
+            plugins=lambda: self.loader,
+            store_of=store.values_of,
+            is_admin=access.is_admin,
+            emit=lambda event: bus.emit("custom_event", event),
+        )
+        self.loader: Loader = Loader(
+            Host(self.services, registry, guard, bus, access, self._watchdog, self.tasks), self._announce
+        )
+        self.web = WebServer(self)
+        self.tasks.context.run(reply_sender.set, self.pipeline)
+        self.tasks.context.run(media_backend.set, self.pipeline.attachments)
+        self.models.observers.append(self.metrics.count_call)
+        registry.on_change = self._commands_changed
+        store.database.on_problem = self._store_failed
+
+    async def __aenter__(self) -> Bot:
+        try:
+            await self._start()
+        except BaseException:
+            await self._exit.aclose()
+            raise
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await self._exit.aclose()
+        if self.store.database.is_damaged:
+            raise StoreError(self.store.database.problem)
+
+    def stop(self) -> None:
+        """Make `wait` return."""
+        self._stopping.set()
+        self.pipeline.platforms.notify()
+
+    async def wait(self) -> None:
+        """Until `stop` is called, or every adapter has ended, as the console does with its input."""
+        platforms = self.pipeline.platforms
+        while not self._stopping.is_set():
+            if platforms and all(platform.link.state == "ended" for platform in platforms.values()):
+                return
+            await platforms.changed.wait()
+
+    async def look(self, *, patient: bool = True) -> bool:
+        """Apply what has changed in the home's files. True means: look again soon.
+
+        Unless `patient`, a missing file counts at once as removed, and not as one that is being saved.
+        """
+        async with self._looking:
+            again = await self._reread_config(patient)
+            return await self.loader.rescan(patient=patient) or again
+
+    async def plan_adapters(self, config: Config) -> dict[str, AdapterPlan]:
+        """Each enabled adapter's class and checked settings. Raises ConfigError."""
+        plans = {}
+        for name, table in config.adapters.items():
+            if table.get("enabled") is not False:
+                kind = self._adapter_types.get(str(table.get("type")))
+                kind = kind or await adapter_class(self.home, name, table.get("type"))
+                plans[name] = (kind, validate(kind.Settings, table, "adapters", name))
+        return plans
+
+    async def _start(self) -> None:
+        """What is pushed on the exit stack is undone in reverse."""
+        stack, pipeline = self._exit, self.pipeline
+        plans = await self.plan_adapters(self.config)
+        stack.callback(lock_home(self.home).close)
+        await stack.enter_async_context(self.store)
+        give_tasks_owners(asyncio.get_running_loop())
+        stack.push_async_callback(self.tasks.close)
+        self.tasks.spawn(self._watchdog.run())
+        stack.push_async_callback(self.models.close)
+        self.models.start()
+        stack.push_async_callback(self.web.stop)
+        stack.push_async_callback(pipeline.close)
+        await pipeline.set_adapters(plans, self.web)
+        stack.push_async_callback(self.loader.stop)
+        stack.push_async_callback(lambda: pipeline.drain(self.config.limits.shutdown_timeout))
+        await self.loader.start()
+        await self.tasks.spawn(self.web.apply(self.config.web))
+        pipeline.connect()
+        chores = [
+            self.tasks.spawn(watch(self.home, self.loader.folder, self.look)),
+            self.tasks.spawn(self._tidy()),
+        ]
+        stack.push_async_callback(cancel, *chores)
+        if not plans:
+            log.warning("no adapter is configured, so no message can come in. Add an [adapters.NAME] table.")
+
+    async def _reread_config(self, patient: bool) -> bool:
+        await self.pipeline.recovery.take_retries()
+        if self._config_files is None:
+            return False
+        files = await asyncio.to_thread(config_files, self.home)
+        if files == self._config_files:
+            return False
+        # An editor empties the file before it writes it. Only what stands for a moment is meant.
+        if patient:
+            await asyncio.sleep(0.1)
+            if files != await asyncio.to_thread(config_files, self.home):
+                return True
+        self._config_files = files
+        try:
+            if not files[0].strip():
+                raise RoostError("config.toml is empty or missing.")
+            await self._reconfigure(load_config(self.home))
+        except RoostError as error:
+            log.error("the edited configuration is not applied; the old one stays", error=str(error))
+            self.pipeline.alert(self.config.text("alert_config", error=error))
+        return False
+
+    async def _reconfigure(self, config: Config) -> None:
+        self.secrets.learn(config.model_dump())
+        plans = await self.plan_adapters(config)
+        await self.models.reconfigure(config)
+        self.config = config
+        await self.pipeline.set_adapters(plans, self.web)
+        self.pipeline.connect()
+        await self.web.apply(config.web)
+        for listener in self.on_reconfigure:
+            listener(config)
+        log.info("configuration reloaded")
+        self._announce("configuration reloaded")
+
+    async def _tidy(self) -> None:
+        expired = 0.0
+        while True:
+            await self.clock.sleep(TIDY_SECONDS if expired else 1)
+            self.pipeline.turns.forget_old()
+            if self.clock.now() - expired > EXPIRE_SECONDS:
+                expired = self.clock.now()
+                try:
+                    await self.store.expire(self.config)
+                except StoreError as error:
+                    log.error("old data cannot be removed", error=str(error))
+
+    def _announce(self, text: str) -> None:
+        if self.pipeline.is_open.is_set():
+            for platform in self.pipeline.platforms.values():
+                platform.adapter.announce(text)
+
+    def _commands_changed(self) -> None:
+        for platform in self.pipeline.platforms.values():
+            self.tasks.context.copy().run(platform.adapter.commands_changed)
+
+    def _store_failed(self, problem: str) -> None:
+        self.pipeline.alerts.send(self.config.text("alert_store", error=problem), unsaved=True)
+        if self.store.database.is_damaged:
+            self.stop()

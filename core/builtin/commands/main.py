@@ -1,0 +1,52 @@
+from core.chat import KiraMessageEvent
+from core.plugin import BasePlugin, CommandInfo, register
+
+
+class Commands(BasePlugin):
+    texts = {
+        "reset": {"en": "I have forgotten this chat so far.", "zh": "已清空本会话的记忆。"},
+        "stopped": {"en": "Stopped.", "zh": "已停止。"},
+        "nothing_to_stop": {"en": "There is nothing to stop.", "zh": "当前没有正在进行的回复。"},
+        "unknown": {"en": "There is no command {name}.", "zh": "没有 {name} 这个命令。"},
+        "loading": {"en": "loading", "zh": "加载中"},
+        "running": {"en": "running", "zh": "运行中"},
+        "failed": {"en": "failed", "zh": "加载失败"},
+        "disabled": {"en": "disabled", "zh": "已停用"},
+    }
+
+    @register.command(
+        help={"en": "List the commands, or explain one.", "zh": "列出命令，或查看某个命令的说明。"}
+    )
+    async def help(self, event: KiraMessageEvent, command: str = "") -> str:
+        prefix = self.ctx.chat_settings(event.session).command_prefix
+        name = command.removeprefix(prefix).lower()
+        lines = [
+            describe(info, prefix)
+            for info in self.ctx.plugins.commands(event)
+            if not name or name in (info.name, *info.aliases)
+        ]
+        return "\n".join(lines) or self.ctx.text("unknown", name=prefix + name[:40])
+
+    @register.command(help={"en": "Forget this chat so far.", "zh": "清空本会话的记忆。"})
+    async def reset(self, event: KiraMessageEvent) -> str:
+        await self.ctx.chats.reset(event.session.sid)
+        return self.ctx.text("reset")
+
+    @register.command(help={"en": "Stop the answer that is being written.", "zh": "停止正在生成的回复。"})
+    async def stop(self, event: KiraMessageEvent) -> str:
+        return self.ctx.text("stopped" if await self.ctx.chats.stop(event.session.sid) else "nothing_to_stop")
+
+    @register.command(help={"en": "List the plugins.", "zh": "列出插件。"})
+    async def plugins(self, event: KiraMessageEvent) -> str:
+        lines = []
+        for info in self.ctx.plugins.infos():
+            line = f"{f'{info.plugin_id} {info.version}'.strip()}: {self.ctx.text(info.state)}"
+            # An error holds paths of the bot's machine.
+            detail = (info.error or info.progress) if self.ctx.is_admin(event) else ""
+            lines.append(f"{line} ({detail})" if detail else line)
+        return "\n".join(lines)
+
+
+def describe(info: CommandInfo, prefix: str) -> str:
+    names = ", ".join(prefix + name for name in (info.name, *info.aliases))
+    return " - ".join(filter(None, (f"{names} {info.arguments}".strip(), info.help)))

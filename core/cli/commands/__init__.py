@@ -1,0 +1,1 @@
+"""Each module defines `command`, which gets the home through `click.pass_obj`."""

@@ -1,0 +1,82 @@
+"""Fetching and keeping the files that messages hold. This is the bot's `MediaBackend`."""
+
+from __future__ import annotations
+
+import asyncio
+from pathlib import Path
+
+from core.base.errors import describe
+from core.base.logs import log
+from core.base.net import download
+from core.chat import File, Image, KiraIMMessage, Media, MediaError, MessageChain
+from core.pipeline.parts import Parts
+from core.pipeline.platforms import Platforms
+
+FETCHED_PER_TURN = 10
+"""The newest pictures and files of a batch are fetched for it. Older ones show as placeholders."""
+
+
+class Attachments:
+    def __init__(self, parts: Parts, platforms: Platforms) -> None:
+        self._parts = parts
+        self._platforms = platforms
+
+    async def fetch(self, media: Media) -> bytes:
+        settings = self._parts.config().media
+        self._check_size(media.size or 0)
+        try:
+            if media.origin:
+                return await self._platforms[media.origin[0]].adapter.download(media.origin[1])
+            limit, trusted = int(settings.attachment_mb * 2**20), settings.trusted_hosts
+            return (
+                await download(media.file, max_bytes=limit, trusted_hosts=trusted, proxy=settings.proxy)
+            ).data
+        except Exception as error:
+            raise MediaError(self._parts.secrets.redact(describe(error))) from None
+
+    async def keep(self, data: bytes, name: str | None, mime: str | None) -> str:
+        self._check_size(len(data))
+        path = await self._parts.store.media.keep(
+            data, name, mime, self._parts.config().media.folder_mb * 2**20
+        )
+        return path.relative_to(Path.cwd()).as_posix() if self._parts.home == Path.cwd() else str(path)
+
+    async def set_down(self, chain: MessageChain, *, copy_files: bool = False) -> None:
+        """Move content that is inside the elements to the media folder, so that only references are stored.
+
+        With `copy_files`, files elsewhere on disk are copied there too: their owner may soon remove them.
+        """
+        for media in chain.walk():
+            if isinstance(media, Media) and media.file_type != "url":
+                kept = media.path and (self._parts.home / media.path).parent == self._parts.store.media.folder
+                if not kept and (copy_files or not media.path):
+                    media.path = await self.keep(await media.to_bytes(), media.name, media.mime)
+                if media.path:
+                    media.file, media.file_type = media.path, "path"
+
+    async def fetch_for_turn(self, messages: list[KiraIMMessage]) -> None:
+        wanted = [
+            element
+            for message in messages
+            for element in message.chain.walk()
+            if isinstance(element, Image | File) and not element.path
+        ]
+        if wanted:
+            await asyncio.gather(*map(self._fetch_or_mark, wanted[-FETCHED_PER_TURN:]))
+
+    async def _fetch_or_mark(self, media: Image | File) -> None:
+        try:
+            await media.to_path()
+            if isinstance(media, Image) and not (media.mime or "").startswith("image/"):
+                raise MediaError("It is not a picture.")
+        except MediaError as error:
+            log.warning("an attachment cannot be had", error=str(error))
+            media.path = None
+            if isinstance(media, Image):
+                media.caption = media.caption or "(could not be loaded)"
+            else:
+                media.name = f"{media.name or 'file'} (could not be loaded: {error})"
+
+    def _check_size(self, size: int) -> None:
+        if size > (limit := self._parts.config().media.attachment_mb) * 2**20:
+            raise MediaError(f"The file is larger than the limit of {limit:g} MB.")

@@ -1,0 +1,121 @@
+"""From the outbox to the platforms: each chat in order, at least once."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from copy import copy
+from functools import partial
+from typing import Any
+
+from core.adapter import Activity, Outgoing, RefusedError, UnavailableError
+from core.base.logs import log
+from core.base.text import mend
+from core.chat import KiraIMSentResult, MediaError, MessageChain, Session, Text
+from core.pipeline.attachments import Attachments
+from core.pipeline.lanes import Lanes
+from core.pipeline.parts import Parts
+from core.pipeline.platforms import Platforms
+from core.store import OutboxEntry
+
+PATIENCE = 20.0
+"""Seconds for which a sender waits to hear how its message went. The message itself waits for ever."""
+
+
+class Delivery:
+    def __init__(self, parts: Parts, platforms: Platforms, attachments: Attachments) -> None:
+        self._parts = parts
+        self._platforms = platforms
+        self._attachments = attachments
+        self.lanes = Lanes(parts.tasks)
+        self._posting: set[asyncio.Task[object]] = set()
+
+    async def send(self, session: Session, chain: MessageChain) -> KiraIMSentResult:
+        if session.adapter_name not in self._platforms:
+            return KiraIMSentResult(ok=False, err=f'There is no adapter "{session.adapter_name}".')
+        try:
+            entries = await self.post(session, chain)
+        except MediaError as error:
+            log.warning("a message cannot be sent", error=str(error))
+            return KiraIMSentResult(ok=False, err=str(error))
+        return await self.outcome(session, entries)
+
+    async def post(self, session: Session, chain: MessageChain) -> list[OutboxEntry]:
+        """Send, and wait for nothing but the commit. Raises MediaError."""
+        entries = await self.prepare(session, chain)
+        await self._parts.store.outbox.add(entries, then=lambda: self.queue(session, entries))
+        return entries
+
+    def post_soon(self, session: Session, chain: MessageChain) -> None:
+        self._posting.add(task := self._parts.tasks.spawn(self.post(session, chain)))
+        task.add_done_callback(self._posting.discard)
+
+    async def prepare(
+        self, session: Session, chain: MessageChain, turn_id: int | None = None
+    ) -> list[OutboxEntry]:
+        """The outbox entries of one message, not yet committed. Raises MediaError."""
+        redact = self._parts.secrets.redact
+        clean = MessageChain([Text(mend(redact(e.repr))) if isinstance(e, Text) else copy(e) for e in chain])
+        if not all(isinstance(element, Text) for element in clean):
+            await self._attachments.set_down(clean, copy_files=True)
+        elif not clean.plain_text.strip():
+            return []
+        platform = self._platforms.get(session.adapter_name)
+        pieces = platform.adapter.split(clean) if platform else [clean]
+        if pieces and chain.pause:
+            pieces[0].pause = chain.pause
+        return [OutboxEntry(self._parts.store.new_id(), session.sid, piece, turn_id) for piece in pieces]
+
+    def queue(self, session: Session, items: Sequence[OutboxEntry | Activity]) -> None:
+        """Send committed entries, or show an activity once all before it has been sent."""
+        for item in items:
+            self.lanes.push(session.sid, partial(self._deliver, session, item))
+
+    async def outcome(self, session: Session, entries: list[OutboxEntry]) -> KiraIMSentResult:
+        """How the parts of one queued message went, as far as that is known soon."""
+        if not entries:
+            return KiraIMSentResult(ok=False, err="The message is empty.")
+        if self.is_up(session.sid) and entries[-1].result is None:
+            entries[-1].waiter = waiter = asyncio.get_running_loop().create_future()
+            await asyncio.wait([waiter], timeout=PATIENCE + entries[0].chain.pause)
+        results = [entry.result or KiraIMSentResult(queued=True) for entry in entries]
+        return next((result for result in results if not result.ok or result.queued), results[0])
+
+    def busy(self, sid: str | None) -> list[asyncio.Task[Any]]:
+        """What is being sent, in one chat or in all, to platforms that are there to take it."""
+        chats = list(self.lanes.running) if sid is None else [sid] if sid in self.lanes.running else []
+        return [*self._posting, *(self.lanes.running[chat] for chat in chats if self.is_up(chat))]
+
+    def is_up(self, sid: str) -> bool:
+        platform = self._platforms.get(sid.partition(":")[0])
+        return platform is not None and platform.link.state == "up"
+
+    async def _deliver(self, session: Session, entry: OutboxEntry | Activity) -> None:
+        if isinstance(entry, Activity):
+            if platform := self._platforms.get(session.adapter_name):
+                platform.adapter.observe(session, entry)
+            return
+        if entry.chain.pause:
+            await self._parts.clock.sleep(entry.chain.pause)
+        entry.result = await self._send(session, entry)
+        self._parts.metrics.sends["sent" if entry.result.ok else "refused"] += 1
+        if entry.waiter:
+            entry.waiter.set_result(None)
+        # Recorded before the next goes out, so that a crash repeats one message at most.
+        await self._parts.store.outbox.remove([entry])
+
+    async def _send(self, session: Session, entry: OutboxEntry) -> KiraIMSentResult:
+        message = Outgoing(session, entry.chain, str(entry.id), is_answer=entry.turn_id is not None)
+        while True:
+            platform = await self._platforms.wait_for(session.adapter_name)
+            changed = self._platforms.changed
+            try:
+                return KiraIMSentResult(await platform.link.send(message))
+            except UnavailableError:
+                if self._platforms.get(session.adapter_name) is platform:
+                    await changed.wait()
+            except RefusedError as error:
+                reason = self._parts.secrets.redact(str(error))
+                log.error("the platform refused a message", error=reason)
+                self._parts.store.outbox.note_refusal(entry, reason)
+                return KiraIMSentResult(ok=False, err=reason)

@@ -1,0 +1,188 @@
+"""The door: which messages are taken in, and what the `im_message` handlers and commands make of each."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Generator
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeGuard
+
+from core.base.logs import log
+from core.base.text import mend
+from core.chat import KiraIMMessage, KiraMessageEvent, Media, MediaError, Text
+from core.pipeline.commands import Commands
+from core.pipeline.lanes import Lanes
+from core.pipeline.platforms import Platform
+from core.runtime.trace import Trace, current_trace
+from core.store import InboxEntry
+
+if TYPE_CHECKING:
+    from core.pipeline.pipeline import Pipeline
+
+COMMAND_HEAD_START = 1.0
+"""Seconds for which a command keeps its place in the order. After that, /stop must be able to pass it."""
+
+
+class Intake:
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self._parts = pipeline.parts
+        self._inbox = pipeline.parts.store.inbox
+        self._commands = Commands(pipeline.parts, pipeline.delivery)
+        self.lanes = Lanes(pipeline.parts.tasks)
+        self.commands_running: dict[asyncio.Task[None], str] = {}
+        self.is_closing = False
+        """Messages are still committed, but left for the next start."""
+
+    def receive(self, platform: Platform, message: KiraIMMessage) -> Awaitable[None]:
+        event = platform.event_of(message)
+        if reason := self._refusal(platform, event):
+            self._parts.metrics.messages[reason] += 1
+            # Bounded, so that neither a stranger nor a flood can fill the disk or the log.
+            if reason != "own" and self._pipeline.alerts.is_news(f"{event.session.sid} refused {reason}", 10):
+                self._note_refusal(event, reason)
+            done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+            done.set_result(None)
+            return done
+        return self.accept(event)
+
+    def accept(self, event: KiraMessageEvent, *, is_unique: bool = False) -> Awaitable[None]:
+        """`is_unique` is for a plugin's own message, whose id is made up and says nothing of duplicates."""
+        entry = InboxEntry(self._parts.store.new_id(), event.session.sid, event.message)
+        key = str(entry.id if is_unique else event.message.message_id or entry.id)
+        committed: asyncio.Future[bool]
+        if _mend_and_find_content(event.message):
+            committed = self._parts.tasks.spawn(self._commit_with_content(entry, key))
+        else:
+            committed = self._inbox.accept(entry, key)
+        self.lanes.push(entry.sid, partial(self._arrive, entry, event, committed))
+        return _Committed(committed)
+
+    async def examine(self, entry: InboxEntry, event: KiraMessageEvent) -> None:
+        """Run the handlers and any command, then queue the message for a turn or close it."""
+        await self._pipeline.is_open.wait()
+        if self._pipeline.turns.is_too_old(entry):
+            return self._close(entry, "too old to answer")
+        trace = Trace()
+        entry.trace = trace.spans
+        current_trace.set(trace)
+        await self._parts.bus.emit("im_message", event)
+        if event.is_stopped or (event.is_forced and event.process_strategy == "discard"):
+            return self._close(entry, "stopped by a plugin")
+        if line := self._commands.find(event):
+            task = self._parts.tasks.spawn(self._run_command(entry, event, line, trace), entry.sid)
+            self.commands_running[task] = entry.sid
+            task.add_done_callback(self.commands_running.pop)
+            await asyncio.wait([task], timeout=COMMAND_HEAD_START)
+            return None
+        return await self._route(entry, event)
+
+    def _refusal(self, platform: Platform, event: KiraMessageEvent) -> str | None:
+        message, session, config = event.message, event.session, self._parts.config()
+        sender, limits, turns = message.sender, config.limits, self._pipeline.turns
+        if sender.user_id == message.self_id:
+            return "own"
+        if not platform.allows(sender.user_id, message.group.group_id if message.group else None):
+            return "not_allowed"
+        if sender.is_bot and not config.for_chat(session.sid).answer_bots:
+            return "from_a_bot"
+        if len(message.chain.render()) > limits.message_chars:
+            return "message_too_large"
+        waiting = self.lanes.length(session.sid) + turns.length(session.sid)
+        is_full = waiting >= limits.queue_per_chat or self.lanes.total + turns.total >= limits.queue_total
+        # A command adds nothing to the queue, and /stop is the way to empty it.
+        if is_full and not (
+            self._commands.find(event) and self.lanes.length(session.sid) < limits.queue_per_chat
+        ):
+            return "queue_full"
+        return None
+
+    def _note_refusal(self, event: KiraMessageEvent, reason: str) -> None:
+        message, session = event.message, event.session
+        self._inbox.refuse(self._parts.store.new_id(), session.sid, message, reason)
+        if reason == "not_allowed":
+            advice = (
+                f'To admit it, add "{session.session_id}" to allow under [adapters.{session.adapter_name}].'
+            )
+            log.info(f"a message from someone who is not allowed is ignored. {advice}", chat=session.sid)
+        else:
+            log.warning("a message is refused", chat=session.sid, reason=reason)
+        if reason in ("message_too_large", "queue_full") and (message.is_mentioned or not session.is_group):
+            self._pipeline.alerts.tell_once(session, reason, limit=self._parts.config().limits.message_chars)
+
+    async def _commit_with_content(self, entry: InboxEntry, key: str) -> bool:
+        chain = entry.message.chain
+        try:
+            await self._pipeline.attachments.set_down(chain)
+        except MediaError as error:
+            chain[:] = [Text(f"[{e.type.name}: {error}]") if _holds_content(e) else e for e in chain]
+        entry.message.raw_message = None  # It holds the same content.
+        return await self._inbox.accept(entry, key)
+
+    async def _arrive(self, entry: InboxEntry, event: KiraMessageEvent, committed: Awaitable[bool]) -> None:
+        # No plugin sees a message before it is committed: one that kills the bot must leave a record.
+        is_new = await committed
+        self._parts.metrics.messages["accepted" if is_new else "duplicate"] += 1
+        if is_new and not self.is_closing:
+            await self.examine(entry, event)
+
+    async def _run_command(
+        self, entry: InboxEntry, event: KiraMessageEvent, line: tuple[str, str], trace: Trace
+    ) -> None:
+        current_trace.set(trace)
+        event.process_strategy, event.is_forced = "discard", False
+        try:
+            answer = await self._commands.run(event, *line)
+        except asyncio.CancelledError:
+            if not self.is_closing:
+                self._close(entry, "stopped by a user")
+            raise
+        if event.process_strategy == "discard":
+            self._close(entry, "a command")  # Queued just before the answer, so one commit holds both.
+        else:
+            event.message.is_mentioned = True
+            await self._route(entry, event)
+        await self._commands.answer(event, answer)
+
+    async def _route(self, entry: InboxEntry, event: KiraMessageEvent) -> None:
+        if event.process_strategy == "discard":
+            return self._close(entry, "no plugin asked for a turn")
+        if not event.message.chain:
+            return self._close(entry, "empty")
+        entry.state, entry.message = event.process_strategy, event.message
+        if (sid := event.session.sid) != entry.sid:  # A plugin moved it to another chat.
+            entry.sid, entry.message.session = sid, event.session
+        self._inbox.route(entry)
+        self._pipeline.turns.add(entry, event.session)
+        if entry.state == "buffer":
+            await self._parts.bus.emit("message_buffered", entry.sid)
+        return None
+
+    def _close(self, entry: InboxEntry, reason: str) -> None:
+        self._inbox.close([entry], reason)
+
+
+class _Committed:
+    """What an adapter may await. If it stops waiting, the message's way on is not cancelled with it."""
+
+    __slots__ = ("_future",)
+
+    def __init__(self, future: asyncio.Future[bool]) -> None:
+        self._future = future
+
+    def __await__(self) -> Generator[Any, None, None]:
+        yield from asyncio.shield(self._future).__await__()
+
+
+def _holds_content(element: object) -> TypeGuard[Media]:
+    return isinstance(element, Media) and element.file_type in ("base64", "data_url")
+
+
+def _mend_and_find_content(message: KiraIMMessage) -> bool:
+    found = False
+    for element in message.chain.walk():
+        if isinstance(element, Text):
+            element.text = mend(element.repr)
+        else:
+            found = found or _holds_content(element)
+    return found

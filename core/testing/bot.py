@@ -1,0 +1,208 @@
+"""A real bot, and chats with it."""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+import shutil
+import textwrap
+import tomllib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import tomlkit
+
+from core.app import Bot
+from core.base.logs import Logs, Record, as_text
+from core.base.secrets import Secrets
+from core.chat import Group, KiraIMMessage, MessageChain, Session, User
+from core.chat.chain import Content
+from core.config import CONFIG_FILE
+from core.plugin import PluginInfo
+from core.testing.clock import ManualClock
+from core.testing.model import ScriptedModel
+from core.testing.platform import BOT_ID, FakePlatform, Sent
+
+PATIENCE = 30
+"""Seconds after which a wait fails its test."""
+
+CONFIG = """
+[bot]
+admins = ["test:admin"]
+[chat]
+debounce = 0
+user_rate_limit = 0
+[models]
+default = "scripted:model"
+[providers.scripted]
+type = "scripted"
+retries = 0
+[adapters.test]
+type = "test"
+allow = ["*"]
+[web]
+enabled = false
+"""
+
+
+class TestBot:
+    """Its adapter is called "test", its admin "admin", and its model "scripted:model"."""
+
+    __test__ = False
+
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self.model = ScriptedModel()
+        self.platform = FakePlatform()
+        self.clock = ManualClock()
+        self.random = Random(0)
+        self.logs: list[Record] = []
+        self._config: dict[str, Any] = tomllib.loads(CONFIG)
+        self._app: Bot | None = None
+        self._message_ids = itertools.count(1)
+        (home / "data" / "plugins").mkdir(parents=True, exist_ok=True)
+        self._write_config("")
+
+    @property
+    def app(self) -> Bot:
+        """The bot's insides, which are not public API."""
+        assert self._app, "the bot is not running"
+        return self._app
+
+    @property
+    def log(self) -> str:
+        return "\n".join(map(as_text, self.logs))
+
+    async def start(self) -> None:
+        secrets = Secrets()
+        Logs(secrets, self.logs.append)
+        self._app = await Bot(
+            self.home,
+            secrets=secrets,
+            clock=self.clock,
+            random=self.random,
+            adapter_types={"test": self.platform.adapter_type()},
+            model_apis={"scripted": self.model.api},
+        ).__aenter__()
+        await asyncio.sleep(0)  # The adapters' tasks connect on their first step.
+
+    async def stop(self) -> None:
+        if app := self._app:
+            self._app = None
+            await app.__aexit__()
+
+    async def restart(self) -> None:
+        await self.stop()
+        await self.start()
+
+    async def configure(self, toml: str) -> None:
+        """Lay these tables over config.toml, and wait until they are in force."""
+        self._write_config(toml)
+        await self.sync()
+
+    async def install(self, name: str, code: str | Path | Mapping[str, str]) -> PluginInfo | None:
+        """Write a plugin, from the text of its main.py, texts by file name or a folder, and wait for it."""
+        folder = self.home / "data" / "plugins" / name
+        if isinstance(code, Path):
+            shutil.copytree(code, folder, dirs_exist_ok=True)
+        else:
+            for file, text in ({"main.py": code} if isinstance(code, str) else code).items():
+                (folder / file).parent.mkdir(parents=True, exist_ok=True)
+                (folder / file).write_text(textwrap.dedent(text), encoding="utf-8")
+        await self.sync()
+        return self.info(name) if self._app else None
+
+    async def remove(self, name: str) -> None:
+        shutil.rmtree(self.home / "data" / "plugins" / name)
+        await self.sync()
+
+    async def sync(self) -> None:
+        """Apply changed files now, without waiting for the watcher."""
+        if app := self._app:
+            await app.tasks.spawn(app.look(patient=False))
+            await app.loader.settled()
+
+    def info(self, plugin_id: str) -> PluginInfo | None:
+        return next((info for info in self.app.loader.infos() if info.plugin_id == plugin_id), None)
+
+    def plugin(self, plugin_id: str) -> Any:
+        """The plugin's live instance."""
+        instance = self.app.loader.instance(plugin_id)
+        assert instance, f"{plugin_id} is not running: {self.info(plugin_id)}"
+        return instance
+
+    def private(self, user: str = "alice") -> TestChat:
+        return TestChat(self, Session("test", "dm", user, user), user)
+
+    def group(self, group: str = "club") -> TestChat:
+        return TestChat(self, Session("test", "gm", group, group), "alice")
+
+    async def settle(self) -> None:
+        """Wait until the bot has nothing left to do."""
+        async with asyncio.timeout(PATIENCE):
+            await self.app.pipeline.settled()
+
+    async def until(self, holds: Callable[[], object]) -> None:
+        """Wait for something that gives no event of its own."""
+        async with asyncio.timeout(PATIENCE):
+            while not holds():  # noqa: ASYNC110
+                await asyncio.sleep(0.005)
+
+    def _write_config(self, toml: str) -> None:
+        _merge(self._config, tomllib.loads(textwrap.dedent(toml)))
+        (self.home / CONFIG_FILE).write_text(tomlkit.dumps(self._config), encoding="utf-8")
+
+
+class TestChat:
+    __test__ = False
+
+    def __init__(self, bot: TestBot, session: Session, user: str) -> None:
+        self._bot = bot
+        self._user = user
+        self.session = session
+        self.sid = session.sid
+
+    async def say(
+        self, *content: Content, user: str | None = None, mention: bool = False, **fields: Any
+    ) -> str:
+        """Send a message, and return its id once the bot has taken it. `fields` are `KiraIMMessage`'s."""
+        bot, session, user = self._bot, self.session, user or self._user
+        usual: dict[str, Any] = {
+            "message_id": str(next(bot._message_ids)),
+            "self_id": BOT_ID,
+            "chain": MessageChain.of(*content),
+            "timestamp": int(bot.clock.now()),
+            "sender": User(user, user),
+            "group": Group(session.session_id, session.session_title) if session.is_group else None,
+            "is_mentioned": mention or not session.is_group,
+        }
+        message = KiraIMMessage(**(usual | fields))
+        await bot.app.pipeline.platforms[session.adapter_name].receive(message)
+        return message.message_id
+
+    async def ask(self, *content: Content, user: str | None = None, **fields: Any) -> str:
+        """Address the bot, and return all that it says here until it is done, a message a line."""
+        await self.say(*content, user=user, mention=True, **fields)
+        return "\n".join(sent.text for sent in await self.replies())
+
+    async def replies(self) -> list[Sent]:
+        """Wait until the bot is done with this chat, and return the messages that were not yet read."""
+        async with asyncio.timeout(PATIENCE):
+            await self._bot.app.pipeline.settled(self.sid)
+        unread = self._bot.platform.unread[self.sid]
+        return [unread.get_nowait() for _ in range(unread.qsize())]
+
+    async def next(self) -> Sent:
+        """Wait for the bot's next message."""
+        async with asyncio.timeout(PATIENCE):
+            return await self._bot.platform.unread[self.sid].get()
+
+
+def _merge(under: dict[str, Any], over: dict[str, Any]) -> None:
+    for key, value in over.items():
+        if isinstance(value, dict) and isinstance(under.get(key), dict):
+            _merge(under[key], value)
+        else:
+            under[key] = value

@@ -1,15 +1,18 @@
 """The model APIs. The names here are those that KiraAI's plugins import; they live in `core.llm`."""
 
 from core.llm import (
+    EmbeddingModelClient,
+    ImageModelClient,
     LLMModelClient,
     LLMRequest,
     LLMResponse,
     ModelInfo,
     ModelType,
     ProviderAPIError,
+    STTModelClient,
     ToolResult,
+    TTSModelClient,
 )
-from core.llm.client import EmbeddingModelClient, ImageModelClient, STTModelClient, TTSModelClient
 
 __all__ = [
     "EmbeddingModelClient",

@@ -1,0 +1,23 @@
+"""Environments, and the child processes that run code in them."""
+
+from core.workers.child.wire import Table
+from core.workers.connection import CallError, Offers, WorkerError
+from core.workers.environments import Environment, InstallError, ensure_environment
+from core.workers.launch import Launch
+from core.workers.processes import run_command
+from core.workers.tables import Tables
+from core.workers.worker import Worker
+
+__all__ = [
+    "CallError",
+    "Environment",
+    "InstallError",
+    "Launch",
+    "Offers",
+    "Table",
+    "Tables",
+    "Worker",
+    "WorkerError",
+    "ensure_environment",
+    "run_command",
+]

@@ -1,0 +1,167 @@
+"""Virtual environments under data/envs: one for each set of requirements and version of Python."""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from core.base.errors import RoostError
+from core.base.logs import log
+from core.base.text import shorten
+from core.workers.processes import harmless_variables, run_command
+
+ENVIRONMENTS_FOLDER = "data/envs"
+NOTE_FILE = "note.txt"
+
+_FOR_INSTALLS = re.compile(r"UV_\w+|XDG_\w+|HOME|USERPROFILE|\w*APPDATA|\w+_PROXY|SSH_AUTH_SOCK|CC|CXX", re.I)
+_PIP_TO_UV = {
+    "PIP_INDEX_URL": "UV_DEFAULT_INDEX",
+    "PIP_EXTRA_INDEX_URL": "UV_INDEX",
+    "PIP_FIND_LINKS": "UV_FIND_LINKS",
+}
+_LOCAL_PATH = re.compile(r"(^|[\s=])(\.|file:)|^[\w-]+/|\.whl$")
+
+
+class InstallError(RoostError):
+    pass
+
+
+@dataclass(frozen=True)
+class Environment:
+    folder: Path
+    note: str = ""
+    """What the owner should know, such as that the Python which was asked for could not be had."""
+
+    @property
+    def python(self) -> Path:
+        return self.folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+
+    @property
+    def packages(self) -> Path:
+        return next(
+            self.folder.glob("Lib/site-packages" if sys.platform == "win32" else "lib/*/site-packages")
+        )
+
+
+async def ensure_environment(
+    home: Path,
+    requirements: Sequence[str],
+    progress: Callable[[str], None],
+    *,
+    python: str | None = None,
+    folder: Path | None = None,
+    options: Sequence[str] = (),
+) -> Environment:
+    """The environment for these lines of a requirements file, built if need be. Raises InstallError.
+
+    `python` is a version such as "3.10". Paths in the lines start at `folder`. `options` are for
+    `uv pip install`. `progress` is called only when something has to be installed.
+    """
+    python = None if python == "{}.{}".format(*sys.version_info) else python
+    local = folder if any(_LOCAL_PATH.search(line) for line in requirements) else None
+    identity = repr(
+        (sorted(set(requirements)), python or (sys.base_prefix, sys.version), local, list(options))
+    )
+    target = home / ENVIRONMENTS_FOLDER / hashlib.sha256(identity.encode()).hexdigest()[:16]
+    if found := await asyncio.to_thread(_existing, target):
+        return found
+    # Built aside and then renamed, so that one which exists is whole, whoever else builds it meanwhile.
+    draft = Environment(await asyncio.to_thread(_new_draft, target))
+    try:
+        await _create(home, draft, python, progress)
+        if requirements:
+            names = ", ".join(line.split()[0] for line in requirements[:6] if not line.startswith("-"))
+            progress(f"installing {names}{' and more' if len(requirements) > 6 else ''}")
+            await _install(home, draft, requirements, folder, options, progress)
+        return await asyncio.to_thread(_publish, draft.folder, target)
+    finally:
+        await asyncio.to_thread(shutil.rmtree, draft.folder, ignore_errors=True)
+
+
+async def run_uv(
+    home: Path, *arguments: str | Path, folder: Path | None = None, on_line: Callable[[str], None] = log.debug
+) -> tuple[int, str]:
+    from uv import find_uv_bin
+
+    variables = harmless_variables()
+    variables |= {ours: os.environ[theirs] for theirs, ours in _PIP_TO_UV.items() if os.environ.get(theirs)}
+    variables |= {name: value for name, value in os.environ.items() if _FOR_INSTALLS.fullmatch(name)}
+    variables.setdefault("UV_PYTHON_INSTALL_DIR", str(home / ENVIRONMENTS_FOLDER / "pythons"))
+    if not os.access(os.path.expanduser("~"), os.W_OK):  # noqa: ASYNC240, PTH111 - Path.home() may raise
+        variables.setdefault("UV_CACHE_DIR", str(home / ENVIRONMENTS_FOLDER / "downloads"))
+    command = [find_uv_bin(), "--color=never", "--no-progress", *arguments]
+    return await run_command(command, variables, folder, on_line)
+
+
+async def _create(
+    home: Path, draft: Environment, python: str | None, progress: Callable[[str], None]
+) -> None:
+    create = ("venv", "--quiet", "--relocatable", "--no-project", "--allow-existing", str(draft.folder))
+    if python:
+        progress(f"looking for Python {python}")
+        code, output = await run_uv(home, *create, f"--python={python}")
+        if code == 0:
+            return
+        log.debug(output)
+        ours = sys.version.split()[0]
+        note = f"Python {python} is not installed and could not be downloaded, so {ours} is used."
+        await asyncio.to_thread((draft.folder / NOTE_FILE).write_text, note)
+    code, output = await run_uv(home, *create, f"--python={sys.executable}")
+    if code:
+        raise InstallError(f"No environment could be made in {draft.folder.parent}: {output}")
+
+
+async def _install(
+    home: Path,
+    draft: Environment,
+    requirements: Sequence[str],
+    folder: Path | None,
+    options: Sequence[str],
+    progress: Callable[[str], None],
+) -> None:
+    def on_line(line: str) -> None:
+        if line.lstrip().startswith(("Downloading ", "Building ")):
+            progress(line.strip().lower())
+
+    listing = draft.folder / "requirements.txt"
+    await asyncio.to_thread(listing.write_text, "\n".join(requirements), "utf-8")
+    arguments = ("pip", "install", f"--python={draft.python}", f"--requirement={listing}", *options)
+    code, output = await run_uv(home, *arguments, folder=folder or draft.folder, on_line=on_line)
+    if code:
+        reason = " ".join(
+            line.strip(" ×╰─▶│├") for line in output.splitlines() if not line.startswith("Using ")
+        )
+        note = await asyncio.to_thread(_note_in, draft.folder)
+        raise InstallError(f"its requirements could not be installed: {shorten(reason, 1500)} {note}".strip())
+
+
+def _existing(target: Path) -> Environment | None:
+    return Environment(target, _note_in(target)) if Environment(target).python.exists() else None
+
+
+def _note_in(folder: Path) -> str:
+    return (folder / NOTE_FILE).read_text() if (folder / NOTE_FILE).exists() else ""
+
+
+def _new_draft(target: Path) -> Path:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    return Path(tempfile.mkdtemp(dir=target.parent, prefix=".draft-"))
+
+
+def _publish(draft: Path, target: Path) -> Environment:
+    if target.exists() and not _existing(target):  # Its Python has been removed.
+        shutil.rmtree(target)
+    try:
+        draft.rename(target)
+    except OSError:
+        if not _existing(target):
+            raise
+    return Environment(target, _note_in(target))

@@ -1,0 +1,106 @@
+"""Child processes that get none of the bot's secrets and never outlive it."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import re
+import signal
+import sys
+from asyncio.subprocess import DEVNULL, PIPE, STDOUT, Process
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from core.base.secrets import is_secret_name
+
+LONGEST_LINE = 8000
+
+_HARMLESS = re.compile(
+    r"PATH|PATHEXT|LANG|LANGUAGE|LC_\w+|TZ|TMP|TEMP|TMPDIR|USER|USERNAME|LOGNAME|SYSTEMROOT|WINDIR|COMSPEC"
+    r"|LD_LIBRARY_PATH|JAVA_HOME|CUDA_\w+|\w+_NUM_THREADS|SSL_CERT_\w+|\w+_CA_BUNDLE|GIT_SSL_CAINFO"
+    r"|(HTTPS?|ALL|NO)_PROXY|HF_ENDPOINT|HF_HUB_\w+",
+    re.I,
+)
+
+
+def harmless_variables() -> dict[str, str]:
+    """What programs need to find tools, certificates and a proxy that takes no password."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if _HARMLESS.fullmatch(name) and not is_secret_name(name) and not re.search(r":[^/]*@", value)
+    }
+
+
+@asynccontextmanager
+async def running(command: Sequence[str | Path], **options: Any) -> AsyncIterator[Process]:
+    """Run a process. It and what it started end with the block, or with the bot, even on `kill -9`."""
+    process = await asyncio.create_subprocess_exec(*map(str, command), start_new_session=True, **options)
+    warden = None
+    try:
+        if sys.platform != "win32":
+            # The pipe closes however the bot ends. A process busy inside a C library would never notice.
+            with suppress(OSError):
+                script = f"read _; kill -9 -{process.pid}"
+                warden = await asyncio.create_subprocess_exec(
+                    "/bin/sh",
+                    "-c",
+                    script,
+                    stdin=PIPE,
+                    stdout=DEVNULL,
+                    stderr=DEVNULL,
+                    env={},
+                    start_new_session=True,
+                )
+        yield process
+    finally:
+        started = [each for each in (process, warden) if each]
+        for each in started:
+            kill(each)
+        with suppress(TimeoutError):  # A daemon that it left behind may hold its pipes open.
+            async with asyncio.timeout(1):
+                for each in started:
+                    await each.wait()
+
+
+def kill(process: Process) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        if sys.platform == "win32":
+            process.kill()
+        else:
+            os.killpg(process.pid, signal.SIGKILL)
+
+
+async def lines_of(stream: asyncio.StreamReader) -> AsyncIterator[str]:
+    """The lines that are not blank. A progress bar's carriage return ends one, as does a great length."""
+    rest = b""
+    while chunk := await stream.read(LONGEST_LINE):
+        *lines, rest = re.split(rb"[\r\n]", rest + chunk)
+        if len(rest) >= LONGEST_LINE:
+            lines, rest = [*lines, rest], b""
+        for line in filter(bytes.strip, lines):
+            yield line.decode(errors="replace").rstrip()
+        await asyncio.sleep(0)  # A flood of output never leaves the buffer empty.
+    if rest.strip():
+        yield rest.decode(errors="replace").rstrip()
+
+
+async def run_command(
+    command: Sequence[str | Path],
+    variables: Mapping[str, str],
+    folder: Path | None = None,
+    on_line: Callable[[str], None] = lambda line: None,
+) -> tuple[int, str]:
+    """Run a command to its end. Returns its exit code and the last of its output."""
+    last: deque[str] = deque(maxlen=20)
+    async with running(
+        command, env=variables, cwd=folder, stdin=DEVNULL, stdout=PIPE, stderr=STDOUT
+    ) as process:
+        assert process.stdout is not None
+        async for line in lines_of(process.stdout):
+            last.append(line)
+            on_line(line)
+        return await process.wait(), "\n".join(last)

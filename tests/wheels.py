@@ -1,0 +1,26 @@
+"""Packages made on the spot, so that tests of installing need no network."""
+
+from pathlib import Path
+from zipfile import ZipFile
+
+
+def make_wheel(folder: Path, name: str, version: str, requires: str = "") -> None:
+    """Its one module has the package's name, and holds `VERSION`."""
+    info = f"{name}-{version}.dist-info"
+    needs = f"Requires-Dist: {requires}\n" if requires else ""
+    with ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
+        wheel.writestr(f"{name}.py", f"VERSION = {version!r}\n")
+        wheel.writestr(
+            f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}"
+        )
+        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr(f"{info}/RECORD", "")
+
+
+def use_local_index(folder: Path, monkeypatch) -> Path:
+    """From now on uv finds the wheels in this folder, and nothing else."""
+    (wheels := folder / "wheels").mkdir()
+    monkeypatch.setenv("UV_FIND_LINKS", str(wheels))
+    monkeypatch.setenv("UV_OFFLINE", "1")
+    monkeypatch.setenv("UV_CACHE_DIR", str(folder / "uv-cache"))
+    return wheels

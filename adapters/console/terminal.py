@@ -48,6 +48,8 @@ class Terminal(View):
         try:
             with patch_stdout(), contextlib.suppress(EOFError):
                 await session.prompt_async(handle_sigint=False, set_exception_handler=False)
+                # Ctrl-C. Only now is the terminal as we found it, which matters if a second one follows.
+                signal.raise_signal(signal.SIGINT)
         finally:
             printer.cancel()
             self._session = None
@@ -136,4 +138,4 @@ def _interrupt(event: KeyPressEvent) -> None:
     if event.current_buffer.text:
         event.current_buffer.text = ""
     else:
-        signal.raise_signal(signal.SIGINT)
+        event.app.exit()

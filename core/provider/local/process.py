@@ -46,4 +46,6 @@ async def run_script(script: str, *arguments: object) -> AsyncIterator[Child]:
     finally:
         with contextlib.suppress(ProcessLookupError):
             process.kill()
-        await process.communicate(b"")
+        assert process.stdin
+        process.stdin.close()
+        await process.wait()

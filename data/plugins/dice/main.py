@@ -10,5 +10,5 @@ class Dice(BasePlugin):
 
     @register.tool
     async def roll_dice(self, sides: int = 6) -> str:
-        """Roll a die."""
+        """Roll a die for a random number."""
         return f"The die shows {random.randint(1, sides)}." if sides > 0 else "A die needs at least one side."

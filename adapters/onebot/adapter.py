@@ -38,6 +38,8 @@ class OneBotAdapter(Adapter):
         self._mutes = Mutes(self._client)
         self._peer = urlsplit(settings.url or "").hostname or ""
         """The OneBot side's host, whose links may be fetched although its address is private."""
+        self._sockets: list[Socket] = []
+        """Those that are open, of which the newest takes the actions."""
         self._awaiting_login: asyncio.Task[None] | None = None
         self._tasks: set[asyncio.Task[Any]] = set()
 
@@ -114,6 +116,7 @@ class OneBotAdapter(Adapter):
         return socket
 
     async def _serve(self, socket: Socket) -> None:
+        self._sockets.append(socket)
         self._client.use(socket)
         self._mutes.forget()
         self._stop_awaiting_login()
@@ -121,11 +124,11 @@ class OneBotAdapter(Adapter):
         try:
             await self._client.read(socket)
         finally:
-            is_current = self._client.socket is socket
-            if is_current:
-                self._client.use(None)
-                self._stop_awaiting_login()
-        if is_current:
+            self._sockets.remove(socket)
+            if self._client.socket is socket:
+                self._client.use(self._sockets[-1] if self._sockets else None)
+        if not self._sockets:
+            self._stop_awaiting_login()
             self.host.disconnected(CLOSED)
 
     def _on_event(self, event: Json) -> None:

@@ -410,6 +410,16 @@ class TestReverseConnection:
         await bench.deliver(PRIVATE, "yes")
         assert [sent.text for sent in qq.sent] == ["yes"]
 
+    async def test_an_older_socket_serves_again_when_the_newer_one_closes(self, qq, listen):
+        bench, dial = listen()
+        qq.spawn(qq.serve(await dial()))
+        newer = await dial()
+        await newer.send_json({"post_type": "message", "message_id": 0, "user_id": USER, "message": "hello"})
+        await bench.hear("hello")
+        await newer.close()
+        await bench.deliver(PRIVATE, "hi")
+        assert [sent.text for sent in qq.sent] == ["hi"]
+
     async def test_a_socket_that_misses_its_ping_is_given_up(self, listen):
         bench, dial = listen(heartbeat=0.2)
         unread = await dial()

@@ -12,6 +12,11 @@ from adapters.irc.settings import IrcSettings
 from core.adapter import SetupError, UnavailableError, split_address
 
 CONNECT_TIMEOUT = 20.0
+CHECK_TLS = "Check server and tls: port 6697 usually needs tls = true, and 6667 tls = false."
+
+
+class ConnectionLostError(UnavailableError):
+    pass
 
 
 class ClosedByServerError(UnavailableError):
@@ -47,9 +52,9 @@ class Connection:
                 self.write("PING", "alive")
                 continue
             if not raw.endswith(b"\n"):
-                raise UnavailableError("The connection to the IRC server has closed.")
+                raise ConnectionLostError("The connection to the IRC server has closed.")
             return raw
-        raise UnavailableError("The IRC server does not answer any more.")
+        raise ConnectionLostError("The IRC server does not answer any more.")
 
 
 @asynccontextmanager
@@ -65,8 +70,7 @@ async def connect(settings: IrcSettings) -> AsyncIterator[Connection]:
         ) from None
     except (OSError, EOFError) as error:
         raise UnavailableError(
-            f"{settings.server} cannot be reached ({str(error) or 'no answer'}). "
-            "Check server and tls: port 6697 usually needs tls = true, and 6667 tls = false."
+            f"{settings.server} cannot be reached ({str(error) or 'no answer'}). {CHECK_TLS}"
         ) from None
     try:
         yield Connection(reader, writer, settings.heartbeat)

@@ -4,7 +4,7 @@ import asyncio
 import base64
 import random
 
-from adapters.irc.connection import ClosedByServerError, Connection
+from adapters.irc.connection import CHECK_TLS, ClosedByServerError, Connection, ConnectionLostError
 from adapters.irc.protocol import Line
 from adapters.irc.settings import IrcSettings
 from core.adapter import SetupError, UnavailableError
@@ -42,8 +42,10 @@ class Login:
             if "password" in str(error).lower():  # ngIRCd says it this way, and not with 464.
                 raise SetupError(_WRONG_PASSWORD) from None
             raise
-        except TimeoutError:
-            raise UnavailableError("The IRC server did not complete the login.") from None
+        except (OSError, ConnectionLostError):
+            raise UnavailableError(
+                f"{self._settings.server} did not complete the login. {CHECK_TLS}"
+            ) from None
         if self._needs_sasl:
             raise SetupError(_NO_SASL)
         self.nick = line.params[0]

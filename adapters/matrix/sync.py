@@ -83,7 +83,12 @@ class Sync:
         commits: list[Awaitable[None]] = []
         for event in events[start:]:
             room.apply(event)
-            if event.get("sender") != own_id and (message := await self._message(event, room)):
+            try:
+                message = event["sender"] != own_id and await self._message(event, room)
+            except Exception as error:  # The same batch would come again for ever.
+                log.warning("a Matrix event was not understood", room=room_id, error=repr(error))
+                continue
+            if message:
                 commits.append(self._host.receive(message))
         for commit in commits:
             await commit

@@ -116,6 +116,11 @@ async def test_tls_verifies_the_server(irc, start):
     await bench.hear("secret")
 
 
+async def test_plain_text_to_a_tls_port_says_what_to_change(irc, start):
+    with pytest.raises(UnavailableError, match="tls = true"):
+        await start(server=f"127.0.0.1:{irc.ircd.tls_port}").adapter.check()
+
+
 async def test_tls_goes_through_a_proxy(irc, start, stack):
     requests = []
 

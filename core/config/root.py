@@ -12,6 +12,7 @@ from pydantic import AfterValidator, Field, model_validator
 from core.base.text import suggestion
 from core.chat import Session
 from core.config.chat import ChatSettings
+from core.config.plugins import PluginEntry
 from core.config.providers import ModelRoles, ProviderSettings
 from core.config.texts import TEXTS, Wording, fill
 from core.config.validation import Address, Proxy, Section, Strings, config_error
@@ -75,12 +76,6 @@ class WebSettings(Section):
     enabled: bool = True
     listen: Address = "127.0.0.1:6180"
     token: str = Field("", repr=False)
-
-
-class PluginEntry(Section):
-    enabled: bool | None = None
-    """None leaves it to the plugin, which is on unless it says otherwise."""
-    settings: dict[str, Any] = {}
 
 
 class Config(Section):

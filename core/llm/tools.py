@@ -14,6 +14,8 @@ class ToolResult:
     attachments: list[BaseMessageElement] = field(default_factory=list)
     """Files that are saved and listed after the text, so that the model can send them."""
     is_error: bool = False
+    value: Any = None
+    """The result itself, for code that called the tool. None where the text is all there is."""
 
 
 class BaseTool:

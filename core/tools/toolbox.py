@@ -85,7 +85,8 @@ class Toolbox:
         value = await self._guard.run(handler, event, **arguments)
         if isinstance(value, ToolResult):
             return value
-        return ToolResult(fastjson.dumps(value).decode() if isinstance(value, dict | list) else str(value))
+        text = fastjson.dumps(value).decode() if isinstance(value, dict | list) else str(value)
+        return ToolResult(text, value=value)
 
     async def _handler_of(self, event: ChatEvent, name: str, tools: ToolSet) -> Handler:
         tool, owner = tools.get(name), tools.owners.get(name)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from core.chat.chain import MessageChain
-from core.chat.elements import At, BaseMessageElement, Emoji, Forward, Json, Notice, Poke, Reply, Text
+from core.chat.elements import At, BaseMessageElement, Emoji, Forward, Json, Notice, Piece, Poke, Reply, Text
 from core.chat.media import File, Image, Media, Record, Sticker, Video
 from core.chat.message import Group, KiraIMMessage, Session, User
 
@@ -66,6 +66,8 @@ def decode_message(data: dict[str, Any], sid: str) -> KiraIMMessage:
 def _encode_element(element: BaseMessageElement) -> dict[str, Any]:
     if type(element) is Text:
         return {"type": "text", "text": element.repr}
+    if isinstance(element, Piece):
+        return {"type": "text", "text": element.text, "markup": element.markup, "mentions": element.mentions}
     kind = next((kind for kind in _FIELDS if isinstance(element, kind)), None)
     if kind is None:  # A plugin's own kind of element: its text is all that can be kept.
         return {"type": "text", "text": getattr(element, "repr", str(element))}
@@ -80,6 +82,8 @@ def _encode_element(element: BaseMessageElement) -> dict[str, Any]:
 
 
 def _decode_element(data: dict[str, Any]) -> BaseMessageElement:
+    if "markup" in data:
+        return Piece(data["text"], data["markup"], data["mentions"])
     kind = _KINDS[data["type"]]
     element = kind.__new__(kind)  # The constructors would refuse a file that has since been removed.
     vars(element).update({name: data.get(name) for name in _FIELDS[kind]})

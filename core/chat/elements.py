@@ -48,6 +48,16 @@ class Text(BaseMessageElement):
         return str(self.text)
 
 
+class Piece(Text):
+    """Text that an adapter has cut to fit one message: `markup` is in its platform's format."""
+
+    def __init__(self, text: str, markup: str, mentions: list[str]) -> None:
+        super().__init__(text)
+        self.markup = markup
+        self.mentions = mentions
+        """The users who are mentioned on purpose, by an `At`."""
+
+
 class Notice(BaseMessageElement):
     """Something that happened, as opposed to something that was said."""
 

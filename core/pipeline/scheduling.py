@@ -142,7 +142,7 @@ class Scheduler:
             chat.due = 0  # Even if the clock was set back meanwhile.
 
     def _wait_before(self, chat: Chat, batch: list[InboxEntry], settings: ChatSettings) -> float:
-        if batch[0].turn_id:
+        if batch[0].turn_id or chat.session.adapter_name in self._parts.access.trusted_adapters:
             return 0
         debounce = min(chat.due - self._parts.clock.now(), settings.debounce)
         if debounce > 0 and batch[0].state != "trigger" and not self._is_closing:

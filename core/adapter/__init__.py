@@ -5,11 +5,12 @@ from core.adapter.errors import RateLimitedError, RefusedError, SetupError, Unav
 from core.adapter.files import Upload, media_class, read_upload
 from core.adapter.live import LiveAdapter, LiveSettings
 from core.adapter.settings import BaseUrl, Token
-from core.adapter.splitting import Piece, TextFormat, unpack, utf8_bytes, utf16_units
+from core.adapter.splitting import TextFormat, unpack, utf8_bytes, utf16_units
 from core.adapter.styles import HTML, PLAIN, Style, between, escape_html, prefixed, tag
 from core.base import fastjson
 from core.base.logs import log
 from core.base.net import proxy_for
+from core.chat.elements import Piece
 from core.config import Address, Id, split_address
 
 __all__ = [

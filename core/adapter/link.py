@@ -6,10 +6,12 @@ import asyncio
 import random
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Literal
 
 from core.adapter.contract import Adapter, Outgoing
 from core.adapter.errors import RateLimitedError, RefusedError, SetupError, UnavailableError
+from core.adapter.splitting import UnsplitError
 from core.base.errors import RoostError, describe
 from core.base.logs import log
 
@@ -90,7 +92,7 @@ class Link:
         self.state = "ended"
         self._sendable.set()
 
-    async def send(self, message: Outgoing) -> str | None:
+    async def send(self, message: Outgoing, *, is_part: bool = False) -> str | None:
         """Wait for the platform for as long as that takes. Raises RefusedError."""
         failures = 0
         while True:
@@ -103,6 +105,12 @@ class Link:
                 await asyncio.sleep(error.retry_after)
             except RefusedError:
                 raise
+            except UnsplitError as error:
+                if is_part:
+                    raise RefusedError(
+                        "The adapter's split() does not make what its send() takes."
+                    ) from error
+                return await self._send_in_parts(message)
             except Exception as error:
                 await asyncio.sleep(backoff(failures))
                 # An outage is nobody's fault; a message that fails on a live connection may never go.
@@ -111,6 +119,14 @@ class Link:
                 log.warning("send failed", adapter=self.adapter.name, error=describe(error))
                 if not outage and not isinstance(error, UnavailableError) and failures >= SEND_ATTEMPTS:
                     raise RefusedError(describe(error)) from error
+
+    async def _send_in_parts(self, message: Outgoing) -> str | None:
+        """A message that entered the outbox while its adapter was being replaced has not been split."""
+        ids = [
+            await self.send(replace(message, chain=part, key=f"{message.key}.{index}"), is_part=True)
+            for index, part in enumerate(self.adapter.split(message.chain))
+        ]
+        return ids[0] if ids else None
 
     async def _turn_to_send(self) -> None:
         if self.state != "up":

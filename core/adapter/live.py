@@ -13,10 +13,11 @@ from typing import Any, ClassVar
 from core.adapter.contract import Activity, Adapter, AdapterHost, AdapterSettings, MenuCommand, Outgoing
 from core.adapter.errors import RateLimitedError, RefusedError
 from core.adapter.pacing import Pacer
-from core.adapter.splitting import Piece, TextFormat, unpack
+from core.adapter.splitting import TextFormat, unpack
 from core.base.errors import describe
 from core.base.logs import log
 from core.chat import MessageChain, Session
+from core.chat.elements import Piece
 
 FIRST_DRAFT_AFTER = 0.5
 """An answer that is complete within this many seconds of its first word is sent whole."""
@@ -40,6 +41,8 @@ class _Turn:
     draft_markup: str = ""
     draft_due: float = 0
     typing_due: float = 0
+    unfinished: int = 0
+    """A chat's next turn can start while the last one's answer is still on its way."""
     is_over: bool = False
     changed: asyncio.Event = field(default_factory=asyncio.Event)
     calling: asyncio.Lock = field(default_factory=asyncio.Lock)
@@ -117,18 +120,25 @@ class LiveAdapter(Adapter):
 
     def observe(self, session: Session, activity: Activity) -> None:
         turn = self._turns.get(session.sid)
-        if turn is None and activity.kind in ("started", "text"):
+        if turn is None and activity.kind in ("started", "text") and self._has_connected:
             turn = self._turns[session.sid] = _Turn(session)
             self.spawn(self._accompany(turn))
-        if turn and activity.kind == "text":
-            if not turn.text:
-                turn.draft_due = time.monotonic() + FIRST_DRAFT_AFTER
-            turn.text = activity.text
-            turn.changed.set()
-        elif turn and activity.kind == "ended":
-            del self._turns[session.sid]
-            turn.is_over = True
-            turn.changed.set()
+        if turn is None:
+            return
+        match activity.kind:
+            case "started":
+                turn.unfinished += 1
+            case "text":
+                if not turn.text:
+                    turn.draft_due = time.monotonic() + FIRST_DRAFT_AFTER
+                turn.text = activity.text
+            case "ended" if turn.unfinished > 1:
+                turn.unfinished -= 1
+                turn.typing_due = 0  # The earlier turn's answer has cleared the indicator.
+            case "ended":
+                del self._turns[session.sid]
+                turn.is_over = True
+        turn.changed.set()
 
     def commands_changed(self) -> None:
         if self._has_connected:

@@ -13,6 +13,7 @@ from core.adapter.markdown import Mark, Span, parse, unfold_links
 from core.adapter.styles import PLAIN, Style
 from core.base.text import mend
 from core.chat import At, BaseMessageElement, Forward, Media, MessageChain, Notice, Poke, Reply, Text
+from core.chat.elements import Piece
 
 _BREAKS = [re.compile(pattern) for pattern in (r"\n\n", r"\n", r"[.!?] |[。！？]", r"[ \t，、；]")]
 """Where to cut, best first."""
@@ -29,14 +30,8 @@ def utf8_bytes(text: str) -> int:
     return len(text.encode())
 
 
-class Piece(Text):
-    """Text that fits one message: `markup` in the platform's format, and `text` without formatting."""
-
-    def __init__(self, text: str, markup: str, mentions: list[str]) -> None:
-        super().__init__(text)
-        self.markup = markup
-        self.mentions = mentions
-        """The users who are mentioned on purpose, by an `At`."""
+class UnsplitError(TypeError):
+    """A message is not one of the parts that `TextFormat.split` makes."""
 
 
 @dataclass(frozen=True)
@@ -98,10 +93,12 @@ class TextFormat:
 
 def unpack(part: MessageChain) -> tuple[str | None, Piece | Media]:
     """The id of the message that a part of `TextFormat.split` replies to, and its content."""
-    first, content = part[0], part[-1]
-    if not isinstance(content, Piece | Media):
-        raise TypeError("This message did not come from TextFormat.split().")
-    return first.message_id if isinstance(first, Reply) else None, content
+    match part.message_list:
+        case [Piece() | Media() as content]:
+            return None, content
+        case [Reply() as reply, Piece() | Media() as content]:
+            return reply.message_id, content
+    raise UnsplitError
 
 
 class _Source:

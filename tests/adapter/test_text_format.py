@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from core.adapter import HTML, PLAIN, TextFormat, unpack, utf8_bytes, utf16_units
 from core.chat import At, Forward, Image, MessageChain, Poke, Reply
+from core.chat.codec import decode_chain, encode_chain
 
 
 def markup(text, style=HTML, limit=4096, **options):
@@ -109,6 +110,12 @@ def test_a_chain_becomes_parts_of_one_call_each():
     assert (first.markup, first.text) == ("<@1> <b>hi</b> @all", "@Ann hi @all")
     assert second == (None, picture)
     assert third.text == "one\ntwo"
+
+
+def test_a_piece_comes_out_of_the_store_as_it_went_in():
+    (part,) = TextFormat(HTML, 100).split(MessageChain.of(At(1), " **1 < 2**"))
+    _, piece = unpack(decode_chain(encode_chain(part)))
+    assert (piece.text, piece.markup, piece.mentions) == ("@1 1 < 2", "@1 <b>1 &lt; 2</b>", ["1"])
 
 
 FRAGMENTS = [

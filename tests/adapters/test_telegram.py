@@ -8,8 +8,8 @@ import pytest
 from aiohttp import web
 
 from adapters.telegram import TelegramAdapter, api
-from core.adapter import MenuCommand, RefusedError, SetupError, live
-from core.chat import At, Image, MediaError, Record, Reply
+from core.adapter import MenuCommand, Outgoing, RefusedError, SetupError, live
+from core.chat import At, Image, MediaError, MessageChain, Record, Reply, Session
 from tests.adapters.bench import bench_on
 from tests.adapters.stage import Attachment
 from tests.adapters.stages.telegram import BOT, GROUP, TOKEN, TOPIC, TelegramStage, failure
@@ -168,6 +168,12 @@ async def test_what_telegram_cannot_parse_is_sent_once_more_as_plain_text(stage,
     assert stage.calls.to("sendMessage")[1:] == [{"chat_id": "42", "text": "1 < 2"}]
 
 
+async def test_a_message_that_was_stored_unsplit_is_split_on_its_way_out(stage, bench):
+    chain = MessageChain.of("**look**", Image(PICTURE.data))
+    await bench.link.send(Outgoing(Session.parse(PRIVATE), chain, "1"))
+    assert [(sent.text, len(sent.attachments)) for sent in stage.sent] == [("look", 0), ("", 1)]
+
+
 async def test_a_blocked_bot_is_refused_and_a_moved_group_is_followed(stage, bench):
     stage.calls.answer_next("sendMessage", failure(403, "Forbidden: bot was blocked by the user"))
     with pytest.raises(RefusedError, match="blocked"):
@@ -268,6 +274,18 @@ class TestDrafts:
         await bench.send(PRIVATE, Reply(9), "Owls hunt.")
         assert [sent.text for sent in stage.sent] == ["Owls hunt."]
         assert json.loads(stage.calls.to("sendMessage")[-1]["reply_parameters"])["message_id"] == 9
+
+    async def test_the_next_turn_keeps_its_draft_when_the_last_one_ends_late(self, stage, bench, draft):
+        bench.show(PRIVATE, "started")
+        await bench.send(PRIVATE, "Owls hunt.")
+        bench.show(PRIVATE, "text", "Larks")
+        second = await stage.hear("Larks")
+        bench.show(PRIVATE, "ended")
+        await bench.send(PRIVATE, "Larks sing.")
+        assert [(sent.id, sent.text) for sent in stage.sent] == [
+            (draft.id, "Owls hunt."),
+            (second.id, "Larks sing."),
+        ]
 
     async def test_a_draft_that_no_answer_replaces_is_removed(self, stage, bench):
         bench.show(PRIVATE, "ended")

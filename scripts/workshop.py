@@ -41,9 +41,7 @@ def run(arguments: list[str]) -> int:
     for name, packages in extras().items():
         if name in types and not install(f'the "{name}" extra', packages):
             say(f'The "{name}" extra could not be installed, so Roost starts without it.')
-    if not home:
-        os.chdir(ROOT)
-    return hand_over(PYTHON, str(ROOT / "main.py"), *arguments)
+    return hand_over(PYTHON, str(ROOT / "main.py"), *([] if home else ["--home", str(ROOT)]), *arguments)
 
 
 def test(arguments: list[str]) -> int:

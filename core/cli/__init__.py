@@ -32,6 +32,13 @@ class Commands(click.Group):
                 return command
         return None
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """`--home DIR` may follow the subcommand too."""
+        if ctx.parent is None and "--home" in args[:-1]:
+            at = args.index("--home")
+            args = [*args[at : at + 2], *args[:at], *args[at + 2 :]]
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)

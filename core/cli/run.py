@@ -13,7 +13,7 @@ from pathlib import Path
 
 from core import __version__
 from core.app import Bot
-from core.base.logs import Logs, as_json, as_text, log, to_stderr
+from core.base.logs import Logs, Record, as_json, as_text, log, to_stderr
 from core.base.secrets import Secrets
 from core.config import Config
 
@@ -23,17 +23,23 @@ EXIT_SECONDS = 3
 def run(home: Path) -> None:
     secrets = Secrets()
     bot = Bot(home, secrets=secrets)
-    logs = Logs(
-        secrets, to_stderr(lambda record: (as_json if bot.config.log.format == "json" else as_text)(record))
-    )
+    loop = _new_loop()
+    asyncio.set_event_loop(loop)
+
+    def render(record: Record) -> str:
+        return (as_json if bot.config.log.format == "json" else as_text)(record)
+
+    logs = Logs(secrets, to_stderr(render))
+    if any(table.get("type") == "console" for table in bot.config.adapters.values()):
+        from core.cli.console import prepare_console
+
+        bot = prepare_console(bot, logs, render, loop)
 
     def follow(config: Config) -> None:
         logs.set_level(config.log.level)
 
     follow(bot.config)
     bot.on_reconfigure.append(follow)
-    loop = _new_loop()
-    asyncio.set_event_loop(loop)
     serving = loop.create_task(_serve(bot))
     try:
         while not serving.done():

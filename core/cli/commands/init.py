@@ -1,0 +1,82 @@
+"""`roost init`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from core.base.errors import RoostError
+from core.cli.setup.first_run import remember_answer
+from core.cli.setup.home import Plan
+from core.cli.setup.model import PROVIDERS, ask_model, plan_model
+from core.cli.setup.platform import ask_platform, plan_platform
+from core.config import CONFIG_FILE, ENV_FILE
+
+
+@click.command()
+@click.argument("folder", required=False, type=click.Path(file_okay=False, path_type=Path))
+@click.option("--provider", type=click.Choice(PROVIDERS), help="Who serves the model.")
+@click.option("--model", default="", help="The model's name; for the local provider, a GGUF file will do.")
+@click.option("--base-url", default="", help="The address of an OpenAI-compatible server.")
+@click.option("--api-key", default="", help='The provider\'s key, which goes into .env. "-" reads stdin.')
+@click.option("--platform", help="The type of an adapter to add, such as telegram or onebot.")
+@click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="A setting of that adapter.")
+@click.option("--admin", "admins", multiple=True, metavar="ID", help="Your user id on that platform.")
+@click.pass_obj
+def command(
+    home: Path,
+    folder: Path | None,
+    provider: str | None,
+    model: str,
+    base_url: str,
+    api_key: str,
+    platform: str | None,
+    settings: tuple[str, ...],
+    admins: tuple[str, ...],
+) -> None:
+    """Write a home, or set the model or add a platform in one that exists.
+
+    On a terminal, and with no flags, it asks. FOLDER is another way to name the home.
+    """
+    started_in: Path = click.get_current_context().meta["started_in"]
+    if folder:
+        home = (started_in / folder.expanduser()).resolve()
+    if model.endswith(".gguf") and not base_url and (file := started_in / model).is_file():
+        model = str(file)
+    if (settings or admins) and not platform:
+        raise click.UsageError("--set and --admin need --platform.")
+    plan, is_new = Plan(), not (home / CONFIG_FILE).exists()
+    if provider or model or base_url or api_key:
+        key = sys.stdin.readline() if api_key == "-" else api_key
+        plan_model(
+            plan, home, provider or _implied_provider(model, base_url, key), model, base_url, key.strip()
+        )
+    if platform:
+        plan_platform(plan, home, platform, _as_table(settings), list(admins))
+    if not plan.changes and sys.stdin and sys.stdin.isatty():
+        ask_model(plan, home, can_keep=not is_new)
+        ask_platform(plan, home)
+    if not (is_new or plan.changes):
+        click.echo(f"{home} is a home already, and nothing was changed. See `roost init --help`.")
+        return
+    plan.save(home)
+    if ("models", "default") in plan.changes:
+        remember_answer(home)
+    click.echo(f"Wrote {home / CONFIG_FILE}" + (f", and its secrets to {ENV_FILE}." if plan.secrets else "."))
+    for note in plan.notes:
+        click.echo(note)
+    click.echo("In that folder, `roost doctor` checks it and `roost` starts the bot.")
+
+
+def _as_table(settings: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in setting for setting in settings):
+        raise click.UsageError("--set takes KEY=VALUE, such as --set url=ws://127.0.0.1:3001/")
+    return dict(setting.split("=", 1) for setting in settings)
+
+
+def _implied_provider(model: str, base_url: str, key: str) -> str:
+    if base_url:
+        return "openai"
+    if not key and (model.endswith(".gguf") or model.startswith("smollm2")):
+        return "local"
+    raise RoostError(f"Name the provider too, with --provider and one of: {', '.join(PROVIDERS)}.")

@@ -1,0 +1,1 @@
+"""Setting up a home: what `roost init` and the first run share."""

@@ -1,0 +1,110 @@
+"""What `roost doctor` tries. None of it takes a message or touches the store, so the bot may be running."""
+
+import asyncio
+import shutil
+import tempfile
+from collections.abc import AsyncIterator, Awaitable
+from dataclasses import dataclass
+from pathlib import Path
+
+from core.adapter_types import adapter_class
+from core.app import Bot
+from core.base.errors import RoostError, describe
+from core.base.secrets import Secrets
+from core.config import CONFIG_FILE, validate
+from core.config.root import WebSettings
+from core.loader.discovery import PLUGINS_FOLDER
+from core.pipeline.platforms import Platform
+from core.plugin import PluginInfo
+
+ADAPTER_SECONDS = 20
+
+
+@dataclass
+class Finding:
+    subject: str
+    text: str
+    ok: bool = True
+
+
+async def findings(home: Path, secrets: Secrets) -> AsyncIterator[Finding]:
+    try:
+        bot = Bot(home, secrets=secrets)
+    except RoostError as error:
+        yield Finding("configuration", str(error), ok=False)
+        return
+    yield Finding("configuration", str(home / CONFIG_FILE))
+    if not bot.config.models.default:
+        yield Finding("model", "None is set under [models]. Choose one with `roost init`.", ok=False)
+    try:
+        for name in bot.config.providers:
+            yield await _attempt(f"provider {name}", bot.models.check(name))
+    finally:
+        await bot.models.close()
+    if not bot.config.adapters:
+        yield Finding("adapters", "None is set, so nobody can write. Add one with `roost init`.", ok=False)
+    for name in bot.config.adapters:
+        yield await _attempt(f"adapter {name}", _check_adapter(bot, name))
+    for finding in await _check_plugins(bot):
+        yield finding
+
+
+async def _attempt(subject: str, check: Awaitable[str]) -> Finding:
+    try:
+        return Finding(subject, await check)
+    except Exception as error:
+        return Finding(subject, describe(error), ok=False)
+
+
+async def _check_adapter(bot: Bot, name: str) -> str:
+    table = bot.config.adapters[name]
+    if table.get("enabled") is False:
+        return "It is turned off."
+    kind = await adapter_class(bot.home, name, table.get("type"))
+    plan = kind, validate(kind.Settings, table, "adapters", name)
+    try:
+        async with asyncio.timeout(ADAPTER_SECONDS):
+            return await Platform(name, plan, bot.pipeline, bot.web).adapter.check()
+    except RoostError:
+        raise
+    except Exception as error:
+        raise RoostError(f"{describe(error)}. Check the network, and [adapters.{name}].") from None
+
+
+async def _check_plugins(bot: Bot) -> list[Finding]:
+    """Start them for real, in a scratch home with no adapter, where what they store or send goes nowhere."""
+    config = bot.config.model_copy(update={"adapters": {}, "web": WebSettings(enabled=False)})
+    with tempfile.TemporaryDirectory(prefix="roost-doctor-", ignore_cleanup_errors=True) as folder:
+        scratch = Path(folder, "home")
+        _mirror(bot.home, scratch)
+        async with Bot(scratch, config=config, secrets=bot.secrets) as trial:
+            await trial.loader.settled()
+            found = [_verdict(info) for info in trial.loader.infos() if info.error or not info.bundled]
+    return [Finding(f.subject, f.text.replace(str(trial.home), str(bot.home)), f.ok) for f in found]
+
+
+def _mirror(home: Path, scratch: Path) -> None:
+    """Give `scratch` the plugins, and whatever else a relative path may name outside of data/."""
+    (scratch / PLUGINS_FOLDER).parent.mkdir(parents=True)
+    if not (home / PLUGINS_FOLDER).is_dir():
+        (scratch / PLUGINS_FOLDER).mkdir()
+    names = [PLUGINS_FOLDER, *(path.name for path in home.iterdir() if path.name != "data")]
+    try:
+        for name in names:
+            if (home / name).exists():
+                (scratch / name).symlink_to(home / name)
+    except OSError:  # Windows lets few users make links.
+        shutil.copytree(home / PLUGINS_FOLDER, scratch / PLUGINS_FOLDER, dirs_exist_ok=True)
+
+
+def _verdict(info: PluginInfo) -> Finding:
+    subject = f"plugin {info.plugin_id}"
+    if info.error:
+        advice = f"Mend that, or set enabled = false under [plugins.{info.plugin_id}]."
+        return Finding(subject, f"{info.error}\n{advice}", ok=False)
+    if info.state == "disabled":
+        return Finding(subject, "It is turned off.")
+    offers = {"Tools": info.tools, "Commands": info.commands, "Hooks": info.hooks}
+    return Finding(
+        subject, " ".join(["It starts.", *(f"{k}: {', '.join(v)}." for k, v in offers.items() if v)])
+    )

@@ -1,0 +1,99 @@
+"""Adding a chat platform, by flags or by questions."""
+
+import asyncio
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import click
+import tomlkit
+
+from core.adapter_types import adapter_class, bundled_types
+from core.base.errors import RoostError
+from core.base.files import read_text
+from core.base.secrets import is_secret_name
+from core.cli.setup.asking import ask, ask_secret, choose
+from core.cli.setup.home import Plan
+from core.config import CONFIG_FILE, ConfigError, parse_config, validate
+
+# Not read from each adapter's Settings, which cannot be imported before its platform's SDK is installed.
+QUESTIONS: dict[str, dict[str, tuple[str, str | None]]] = {
+    "discord": {"token": ("The bot's token, from the developer portal", None)},
+    "irc": {
+        "server": ("Server", "irc.libera.chat:6697"),
+        "nick": ("The bot's nick", "roost"),
+        "channels": ("Channels to join, with commas between them", ""),
+    },
+    "matrix": {
+        "homeserver": ("Homeserver", "https://matrix-client.matrix.org"),
+        "user": ("The bot's user id, as in @roost:matrix.org", None),
+        "password": ("Its password", None),
+    },
+    "onebot": {
+        "url": ("OneBot's WebSocket address", "ws://127.0.0.1:3001/"),
+        "access_token": ("Its access token (Enter for none)", ""),
+    },
+    "slack": {"bot_token": ("Bot token (xoxb-...)", None), "app_token": ("App token (xapp-...)", None)},
+    "telegram": {"token": ("The bot's token, from @BotFather", None)},
+}
+"""What to ask for each type: by key, the question and the default answer."""
+HINTS = {"console": "this terminal alone", "onebot": "QQ", "http": "an OpenAI-compatible endpoint"}
+LISTS = {"allow", "deny", "channels", "rooms"}
+
+
+def plan_platform(plan: Plan, home: Path, kind: str, answers: dict[str, str], admins: list[str]) -> None:
+    """The adapter is named after its type. `admins` are user ids on it."""
+    current = _current_config(home)
+    settings = {"type": kind} | {key: _typed(key, text) for key, text in answers.items() if text}
+    try:
+        adapter = asyncio.run(adapter_class(home, kind, kind))
+    except ConfigError as error:
+        if kind not in bundled_types():
+            raise
+        plan.notes.append(f"{error} scripts/run does that by itself.")
+    else:
+        whole = current.get("adapters", {}).get(kind, {}) | settings
+        expanded = parse_config(tomlkit.dumps({"adapters": {kind: whole}}), home).adapters[kind]
+        validate(adapter.Settings, expanded, "adapters", kind)
+    plan.set_table("adapters", kind, settings)
+    known = current.get("bot", {}).get("admins", [])
+    known = known if isinstance(known, list) else [known]
+    if admins:
+        added = [f"{kind}:{admin.removeprefix(f'{kind}:')}" for admin in admins]
+        plan.changes["bot", "admins"] = list(dict.fromkeys([*known, *added]))
+    elif kind in QUESTIONS and "allow" not in settings and not any(f"{kind}:" in str(id_) for id_ in known):
+        plan.notes.append(f'Only admins are answered: add "{kind}:YOUR_ID" to admins in {CONFIG_FILE}.')
+
+
+def ask_platform(plan: Plan, home: Path) -> None:
+    kinds = sorted(bundled_types(), key=lambda kind: kind != "console")
+    options = {kind: f"{kind} ({HINTS[kind]})" if kind in HINTS else kind for kind in kinds}
+    kind = choose("Where should the bot chat?", options, "console")
+    while True:
+        answers = {
+            key: ask_secret(question) if is_secret_name(key) else ask(question, default)
+            for key, (question, default) in QUESTIONS.get(kind, {}).items()
+        }
+        admin = ask("Your own user id there, to be its admin (Enter to skip)", "") if answers else ""
+        try:
+            return plan_platform(plan, home, kind, answers, [admin] if admin else [])
+        except RoostError as error:
+            if not answers:
+                raise
+            click.echo(error, err=True)
+
+
+def _typed(key: str, text: str) -> Any:
+    if key in LISTS:
+        return re.findall(r"[^,\s]+", text)
+    if is_secret_name(key):
+        return text
+    return int(text) if re.fullmatch(r"0|[1-9]\d*", text) else {"true": True, "false": False}.get(text, text)
+
+
+def _current_config(home: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(home / CONFIG_FILE))
+    except (OSError, tomllib.TOMLDecodeError):
+        return {}  # It is new, or saving will say what is wrong with it.

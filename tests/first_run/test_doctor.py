@@ -1,0 +1,35 @@
+import socket
+
+
+def test_a_sound_home_passes(ready):
+    result = ready("doctor")
+    assert result.returncode == 0, result.stdout + result.stderr
+    for line in ("ok    provider main: main:m answered", "ok    adapter console", "ok    plugin dice"):
+        assert line in result.stdout
+
+
+def test_every_failure_is_reported_with_its_remedy(roost, model):
+    with socket.socket() as nobody:
+        nobody.bind(("127.0.0.1", 0))
+        roost.start_from_shipped(
+            "main:m",
+            f'[providers.main]\nbase_url = "{model.url}"\napi_key = "wrong-key-1234"\n'
+            f'[adapters.qq]\ntype = "onebot"\nurl = "ws://127.0.0.1:{nobody.getsockname()[1]}/"\n'
+            '[adapters.typo]\ntype = "onbot"\n',
+        )
+        (roost.home / "data/plugins/dice/main.py").write_text("def broken(:\n")
+        result = roost("doctor")
+    failures = dict(part.split(": ", 1) for part in result.stdout.split("FAIL  ")[1:])
+    assert result.returncode == 1
+    assert failures.keys() == {"provider main", "adapter qq", "adapter typo", "plugin dice"}
+    assert "Check api_key under [providers.main]" in failures["provider main"]
+    assert 'Did you mean "onebot"?' in failures["adapter typo"]
+    assert "main.py" in failures["plugin dice"]
+    assert "wrong-key-1234" not in result.stdout + result.stderr
+
+
+def test_a_mistake_in_the_configuration_is_reported(ready):
+    ready.config.write_text("[chat]\ndebonce = 1\n")
+    result = ready("doctor")
+    assert result.returncode == 1
+    assert 'Did you mean "debounce"?' in result.stdout

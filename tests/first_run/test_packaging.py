@@ -1,0 +1,21 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_an_installed_wheel_makes_a_home_and_runs_in_it(roost, model, tmp_path, monkeypatch):
+    site = tmp_path / "site"
+    install = ["-m", "uv", "pip", "install", "--offline", "--no-deps", "--no-build-isolation", "--no-cache"]
+    subprocess.run([sys.executable, *install, "--python", sys.executable, "--target", site, ROOT], check=True)
+    roost.command = [shutil.which("roost", path=site / "bin")]
+    roost.env["PYTHONPATH"] = str(site)
+
+    monkeypatch.chdir(tmp_path)
+    assert roost("init", "--home", "home", "--base-url", model.url, "--model", "m").returncode == 0
+    monkeypatch.chdir(roost.home)
+    roost.config.write_text(roost.config.read_text() + "[web]\nenabled = false\n")
+    assert roost(input="hi\n/roll 1\n").stdout == "Hello there.\nThe die shows 1.\n"
+    assert (site / "core/provider/local/smollm2.jinja").is_file()

@@ -99,7 +99,7 @@ def install(what: str, packages: list[str]) -> bool:
     if not succeeds(PYTHON, "-m", "pip", "--version"):
         make_venv()
     say(f"Installing {what} into .venv. This happens once.")
-    options = ["--quiet", "--disable-pip-version-check", "--prefer-binary", "--no-compile", "--retries", "1"]
+    options = ["-qq", "--disable-pip-version-check", "--prefer-binary", "--no-compile", "--retries", "1"]
     # The bot's own input and output may be pipes, so pip gets neither.
     command = [PYTHON, "-m", "pip", "install", *options, *packages]
     if subprocess.call(command, stdin=subprocess.DEVNULL, stdout=sys.stderr):

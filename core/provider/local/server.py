@@ -62,10 +62,11 @@ class Server:
     async def _serve(self) -> None:
         invalidate_caches()  # It may have been installed since the last try.
         if not all(find_spec(package.partition("=")[0]) for package in EXTRA):
+            pip = "pip" if find_spec("pip") else "uv pip"
             raise RoostError(
                 'The local model needs the "local" extra. Install it with'
-                f" `{sys.executable} -m pip install {' '.join(EXTRA)}` and ask again, or choose another model"
-                " with `roost init`."
+                f" `{sys.executable} -m {pip} install {' '.join(EXTRA)}` and ask again, or choose another"
+                " model with `roost init`."
             )
         if weights := DEMO_MODELS.get(self._model):
             file, template = await gguf_of(weights, self._proxy), str(HERE / "smollm2.jinja")

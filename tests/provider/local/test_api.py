@@ -90,7 +90,7 @@ async def test_a_misspelt_model_gets_the_nearest_name(local):
 
 async def test_a_missing_extra_gets_the_command_that_installs_it(local, monkeypatch):
     monkeypatch.setitem(sys.modules, "xllamacpp", None)
-    assert "-m pip install xllamacpp==" in await setup_error(local("smollm2-135m"))
+    assert "pip install xllamacpp==" in await setup_error(local("smollm2-135m"))
 
 
 def test_that_command_matches_the_extra():

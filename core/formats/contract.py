@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from core.base.errors import RoostError
-from core.config import PluginEntry
+from core.config import Config, PluginEntry
 from core.formats.source import Source
 from core.plugin import BasePlugin
 
@@ -52,15 +52,37 @@ class Build:
     """Called when no instance will be made or run any more."""
 
 
+@dataclass
+class Candidate:
+    """A plugin that could run. Two that are equal need no reload between them."""
+
+    source: Source
+    """Only the files that make up a version of it."""
+    manifest: Manifest
+    format: Format | None = field(default=None, compare=False)
+    error: str | None = None
+    entry: PluginEntry = field(default_factory=PluginEntry)
+    """What config.toml says is laid over this. With a `source` and no format, it stands for that source."""
+    aliases: tuple[str, ...] = ()
+    """Other ids under which config.toml may speak of it."""
+
+    @property
+    def enabled(self) -> bool:
+        return self.manifest.enabled if self.entry.enabled is None else self.entry.enabled
+
+
 class Format(ABC):
+    """catalog.py says when each is used. All methods but `build` are called off the event loop."""
+
     name: str
 
-    @abstractmethod
-    def claims(self, source: Source) -> bool: ...
+    def find(self, source: Source) -> list[Candidate]:
+        """The plugins in a folder. Raises LoadError for a fault that fails all of them."""
+        return []
 
-    @abstractmethod
-    def describe(self, source: Source) -> Manifest:
-        """Raises LoadError."""
+    def configured(self, home: Path, config: Config) -> list[Candidate]:
+        """The plugins that config.toml alone defines. Give each `Source(home, {})`."""
+        return []
 
     @abstractmethod
     async def build(self, order: Order) -> Build:

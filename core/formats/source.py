@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import os
+import re
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from core.base.files import decode
 
-DEFINING_FILES = {"manifest.json", "schema.json", "requirements.txt"}
-"""With Python code, all that a version consists of. Other files are the plugin's own to change."""
+DEFINING = re.compile(
+    r".*\.(py|ya?ml)|(.*/)?(requirements[^/]*\.txt|Pipfile|Pipfile\.lock|Dockerfile)|manifest\.json|schema\.json"
+)
+"""All that any format makes a version of. Other files are the plugin's own to change."""
 SKIPPED_FOLDERS = {"__pycache__", "__MACOSX", "node_modules", "site-packages", "venv"}
 UNSETTLED_SECONDS = 3
 """Some file systems keep coarse times, so a file this fresh may have changed without its time changing."""
@@ -25,12 +29,14 @@ class Source:
     files: dict[str, bytes]
     """By their path in the folder, with forward slashes."""
     bundled: bool = False
+    loose: bool = False
+    """These are the files that lie directly in data/plugins."""
     stamps: Stamps | None = field(default=None, compare=False)
 
     @classmethod
-    def read(cls, folder: Path, known: Source | None = None) -> Source:
+    def read(cls, folder: Path, known: Source | None = None, *, loose: bool = False) -> Source:
         """`known` is returned as it is when no file seems to have changed since it was read."""
-        stamps = _stamps(folder)
+        stamps = _stamps(folder, deep=not loose)
         if known and known.stamps == stamps:
             return known
         files = {}
@@ -39,7 +45,11 @@ class Source:
                 files[name] = (folder / name).read_bytes()
         newest = max((max(stamp[:2]) for stamp in stamps.values()), default=0)
         settled = abs(time.time() - newest / 1e9) > UNSETTLED_SECONDS
-        return cls(folder, files, stamps=stamps if settled else None)
+        return cls(folder, files, loose=loose, stamps=stamps if settled else None)
+
+    def only(self, keep: Callable[[str], object]) -> Source:
+        """With just these files, so that a change to another reloads nothing."""
+        return replace(self, files={name: data for name, data in self.files.items() if keep(name)})
 
     def text(self, name: str) -> str:
         return decode(self.files[name], self.folder / name)
@@ -49,7 +59,7 @@ def is_defining(name: str) -> bool:
     *folders, file = name.split("/")
     if any(is_skipped(part) for part in (*folders, file)):
         return False
-    return file.endswith(".py") or name in DEFINING_FILES
+    return DEFINING.fullmatch(name) is not None
 
 
 def is_skipped(name: str) -> bool:
@@ -61,10 +71,10 @@ def is_skipped(name: str) -> bool:
     )
 
 
-def _stamps(folder: Path) -> Stamps:
+def _stamps(folder: Path, *, deep: bool) -> Stamps:
     stamps = {}
     for parent, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if not is_skipped(name)]
+        folders[:] = [name for name in folders if deep and not is_skipped(name)]
         prefix = parent[len(str(folder)) + 1 :].replace(os.sep, "/")
         for file in files:
             if is_defining(name := f"{prefix}/{file}" if prefix else file):

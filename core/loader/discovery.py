@@ -1,54 +1,50 @@
-"""Which plugins there are: the bundled ones, and the folders in data/plugins."""
+"""Which plugins there are: the bundled ones, those in data/plugins, and those that config.toml defines."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+import os
+import pkgutil
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from pathlib import Path
 
 import core.builtin
-from core.base.errors import RoostError
+from core.base.errors import describe
 from core.config import Config, PluginEntry
-from core.formats import Format, Manifest, Source
-from core.formats.native import NativeFormat
+from core.formats import Candidate, Format, Manifest, Source
+from core.formats.catalog import FORMATS, Signs
 from core.formats.source import is_skipped
+
+__all__ = ["ADAPTER_FILE", "PLUGINS_FOLDER", "Candidate", "Discovery"]
 
 PLUGINS_FOLDER = "data/plugins"
 ADAPTER_FILE = "adapter.py"
+GIT_URL = re.compile(r"\w+://|[\w.-]+@[\w.-]+:")
 
 
-@dataclass
-class Candidate:
-    """A plugin that could run. Two that are equal need no reload between them."""
-
-    source: Source
-    manifest: Manifest
-    format: Format | None = field(default=None, compare=False)
-    error: str | None = None
-    entry: PluginEntry = field(default_factory=PluginEntry)
-
-    @property
-    def enabled(self) -> bool:
-        return self.manifest.enabled if self.entry.enabled is None else self.entry.enabled
+async def _nothing() -> None: ...
 
 
 class Discovery:
-    """It reads files, so call it off the event loop."""
+    """It reads files, so call it off the event loop. `fetched` is awaited when a git source has arrived."""
 
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, fetched: Callable[[], Awaitable[object]] = _nothing) -> None:
         self.folder = home / PLUGINS_FOLDER
-        self._formats: list[Format] = [NativeFormat()]
+        self._home = home
+        self._fetched = fetched
+        self._formats: dict[Signs, Format] = {}
         self._bundled: list[Candidate] = []
-        self._known: dict[Path, Candidate] = {}
+        self._known: dict[Path, tuple[Source, list[Candidate]]] = {}
+        self._seen: set[Path] = set()
 
     def scan(self, config: Config) -> dict[str, Candidate]:
         """By plugin id. A dropped-in plugin replaces a bundled one of its id."""
         self._bundled = self._bundled or self._read_bundled()
+        self._seen = set()
         found = {candidate.manifest.plugin_id: candidate for candidate in self._bundled}
-        self._known = {folder: self._read(folder) for folder in self._folders()}
-        for folder, candidate in self._known.items():
-            if candidate.format is None and ADAPTER_FILE in candidate.source.files:
-                continue
-            plugin_id = candidate.manifest.plugin_id
+        for candidate in self._gather(config):
+            plugin_id, folder = candidate.manifest.plugin_id, candidate.source.folder
             if (other := found.get(plugin_id)) and not other.source.bundled:
                 error = (
                     f'{folder} has the id "{plugin_id}", as {other.source.folder} does. Remove one of them.'
@@ -56,12 +52,59 @@ class Discovery:
                 plugin_id = f"{folder.name} (duplicate)"
                 candidate = Candidate(candidate.source, Manifest(plugin_id), error=error)
             found[plugin_id] = candidate
-        return {
-            plugin_id: Candidate(
-                c.source, c.manifest, c.format, c.error, config.plugins.get(plugin_id, c.entry)
-            )
-            for plugin_id, c in found.items()
+        self._known = {folder: self._known[folder] for folder in self._seen}
+        return {plugin_id: _with_entries(candidate, config) for plugin_id, candidate in found.items()}
+
+    def read(self, folder: Path) -> list[Candidate]:
+        """The plugins in one folder, before config.toml has its say."""
+        candidates = self._read(folder)
+        source = self._known[folder][0]
+        wrapped = {name.partition("/")[0] for name in source.files}
+        if not self._signs_in(source) and len(wrapped) == 1 and (inner := folder / wrapped.pop()).is_dir():
+            return self._read(inner)  # As an unpacked zip leaves it: dice/dice-main/main.py.
+        return candidates
+
+    def _gather(self, config: Config) -> list[Candidate]:
+        dropped = self._read(self.folder, loose=True)
+        dropped = dropped + [candidate for folder in self._folders() for candidate in self.read(folder)]
+        references = {
+            each.manifest.plugin_id: each for each in dropped if each.entry.source and not each.format
         }
+        for plugin_id, entry in config.plugins.items():
+            if entry.source:
+                pointer = PluginEntry(source=entry.source)
+                references[plugin_id] = Candidate(Source(self._home, {}), Manifest(plugin_id), entry=pointer)
+        elsewhere = [candidate for reference in references.values() for candidate in self._follow(reference)]
+        used = {candidate.source.folder for candidate in elsewhere}
+        for signs in FORMATS:
+            if signs.in_config(config):
+                elsewhere += self._format(signs).configured(self._home, config)
+
+        def serves_itself(candidate: Candidate) -> bool:
+            """A folder that is the source of others needs an entry of its own to serve as well."""
+            plugin_id = candidate.manifest.plugin_id
+            if candidate.source.folder not in used:
+                return plugin_id not in references
+            return plugin_id in config.plugins and all(e.manifest.plugin_id != plugin_id for e in elsewhere)
+
+        return [*filter(serves_itself, dropped), *elsewhere]
+
+    def _follow(self, reference: Candidate) -> list[Candidate]:
+        """The plugins at a reference's source. A single one takes the reference's id."""
+        plugin_id, where = reference.manifest.plugin_id, reference.entry.source or ""
+        if GIT_URL.match(where):
+            from core.formats.git import Fetch, checkout_of
+
+            if not (folder := checkout_of(self._home, where)).is_dir():
+                return [replace(reference, source=Source(folder, {}), format=Fetch(self._fetched))]
+        elif not (folder := Path(os.path.normpath(self._home / os.path.expanduser(where)))).is_dir():  # noqa: PTH111
+            return [replace(reference, error=f'Its source, "{where}", is neither a folder nor a git URL.')]
+        found = [each for each in self.read(folder) if each.format or each.error]
+        found = [each for each in found if each.manifest.plugin_id == plugin_id] or found
+        if len(found) != 1:
+            return [replace(each, aliases=(*each.aliases, plugin_id)) for each in found]
+        manifest = replace(found[0].manifest, plugin_id=plugin_id)
+        return [replace(found[0], manifest=manifest, entry=reference.entry.over(found[0].entry), aliases=())]
 
     def _folders(self) -> list[Path]:
         if not self.folder.is_dir():
@@ -72,35 +115,58 @@ class Discovery:
             if not (path.name.startswith("_") or is_skipped(path.name)) and path.is_dir()
         ]
 
-    def _read(self, folder: Path) -> Candidate:
-        known = self._known.get(folder)
-        source = Source.read(folder, known.source if known and known.source.folder == folder else None)
-        candidate = self._examine(source, known)
-        wrapped = {name.partition("/")[0] for name in source.files}
-        if candidate.format is None and len(wrapped) == 1 and (inner := folder / wrapped.pop()).is_dir():
-            # As an unpacked zip leaves it: dice/dice-main/main.py.
-            return self._examine(Source.read(inner, known.source if known else None), known)
-        return candidate
+    def _read(self, folder: Path, *, loose: bool = False) -> list[Candidate]:
+        known, candidates = self._known.get(folder, (None, []))
+        source = Source.read(folder, known, loose=loose)
+        if source != known:
+            candidates = self._examine(source, candidates)
+        self._seen.add(folder)
+        self._known[folder] = (source, candidates)
+        return candidates
 
-    def _examine(self, source: Source, known: Candidate | None = None) -> Candidate:
-        if known and known.source == source:
-            known.source.stamps = source.stamps
-            return known
-        # A plugin keeps its id through a fault, so that its last good version goes on serving.
-        fallback = Manifest(known.manifest.plugin_id if known else source.folder.name)
-        found = next((each for each in self._formats if each.claims(source)), None)
-        if found is None:
-            return Candidate(source, fallback, error=f"{source.folder} holds no plugin. Add a main.py.")
-        try:
-            manifest = found.describe(source)
-        except RoostError as error:
-            return Candidate(source, fallback, found, str(error))
-        if "manifest.json" in source.files and not manifest.fields:
-            manifest.plugin_id = fallback.plugin_id
-        return Candidate(source, manifest, found)
+    def _examine(self, source: Source, before: list[Candidate]) -> list[Candidate]:
+        found: list[Candidate] = []
+        for signs in self._signs_in(source):
+            try:
+                found += self._format(signs).find(source)
+            except Exception as error:
+                found += _failed(source, before, describe(error), self._formats.get(signs))
+        if found or source.loose or ADAPTER_FILE in source.files:
+            return found
+        return _failed(source, before, f"{source.folder} holds no plugin. Add a main.py.")
+
+    def _signs_in(self, source: Source) -> list[Signs]:
+        fitting = [signs for signs in FORMATS if signs.in_files(source)]
+        return fitting if source.loose else fitting[:1]
+
+    def _format(self, signs: Signs) -> Format:
+        if signs not in self._formats:
+            self._formats[signs] = pkgutil.resolve_name(signs.path)()
+        return self._formats[signs]
 
     def _read_bundled(self) -> list[Candidate]:
         return [
-            self._examine(Source(path.parent, {path.name: path.read_bytes()}, bundled=True))
+            candidate
             for path in sorted(Path(core.builtin.__file__).parent.glob("*/manifest.json"))
+            for candidate in self._examine(
+                Source(path.parent, {path.name: path.read_bytes()}, bundled=True), []
+            )
         ]
+
+
+def _failed(
+    source: Source, before: list[Candidate], error: str, kind: Format | None = None
+) -> list[Candidate]:
+    """Plugins keep their ids through a fault, so that their last good versions go on serving."""
+    own = [each for each in before if not source.loose or each.format in (kind, None)]
+    return [replace(each, source=source, format=kind, error=error, entry=PluginEntry()) for each in own] or [
+        Candidate(source, Manifest(source.folder.name), kind, error)
+    ]
+
+
+def _with_entries(candidate: Candidate, config: Config) -> Candidate:
+    entry = candidate.entry
+    for plugin_id in (*candidate.aliases, candidate.manifest.plugin_id):
+        if own := config.plugins.get(plugin_id):
+            entry = own.over(entry)
+    return replace(candidate, entry=entry)

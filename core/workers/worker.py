@@ -75,6 +75,10 @@ class Worker:
                     on_loss(before.ending)
             return await connection.call(name, arguments or {}, offers or {})
 
+    def forget(self, chat: str) -> None:
+        """The program holds nothing of this chat that would be missed."""
+        self._chats.pop(chat, None)
+
     def stop(self, reason: str = "the worker was restarted") -> None:
         """End the process now. The next call starts another."""
         for connection in self._connections:

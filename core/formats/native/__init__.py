@@ -3,26 +3,31 @@
 from __future__ import annotations
 
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 
-from core.formats.contract import Build, Format, LoadError, Manifest, Order
+from core.formats.catalog import ENTRY_FILES
+from core.formats.contract import Build, Candidate, Format, LoadError, Order
 from core.formats.importing import Package
 from core.formats.kira import install_aliases
 from core.formats.native.manifest import read_manifest
 from core.formats.source import Source
 from core.plugin import BasePlugin
 
-ENTRY_FILES = ("main.py", "plugin.py", "__init__.py")
-
 
 class NativeFormat(Format):
     name = "native"
 
-    def claims(self, source: Source) -> bool:
-        return source.bundled or any(name in source.files for name in ENTRY_FILES)
+    def __init__(self) -> None:
+        self._ids: dict[Path, str] = {}
 
-    def describe(self, source: Source) -> Manifest:
-        return read_manifest(source)
+    def find(self, source: Source) -> list[Candidate]:
+        manifest = read_manifest(source)
+        if "manifest.json" in source.files and not manifest.fields:
+            # A plugin keeps its id through a fault, so that its last good version goes on serving.
+            manifest.plugin_id = self._ids.get(source.folder, manifest.plugin_id)
+        self._ids[source.folder] = manifest.plugin_id
+        return [Candidate(source.only(lambda name: name.endswith((".py", ".json", ".txt"))), manifest, self)]
 
     async def build(self, order: Order) -> Build:
         source = order.source

@@ -1,0 +1,67 @@
+"""How each format is recognised, without importing it. A folder is of the first that it fits."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from core.config import Config
+from core.formats.source import Source
+
+ENTRY_FILES = ("main.py", "plugin.py", "__init__.py")
+
+
+@dataclass(frozen=True)
+class Signs:
+    path: str
+    """Its `Format` class, as "module:name"."""
+    in_files: Callable[[Source], bool] = lambda source: False
+    in_config: Callable[[Config], bool] = lambda config: False
+
+
+def imports(code: bytes, package: str) -> bool:
+    return (
+        re.search(rb"(?m)^(\xef\xbb\xbf)?[ \t]*(from|import)[ \t]+%b\b" % package.encode(), code) is not None
+    )
+
+
+def _uses(source: Source, package: str) -> bool:
+    """A native plugin may use another framework as a library."""
+    code = [data for name, data in source.files.items() if name.endswith(".py")]
+    is_native = not source.loose and any(imports(data, r"core\.plugin") for data in code)
+    return not is_native and any(imports(data, package) for data in code)
+
+
+def _is_workbench(source: Source) -> bool:
+    return "sw-config.yaml" in source.files or (not source.loose and "sw-plugin-config.yaml" in source.files)
+
+
+def _is_native(source: Source) -> bool:
+    return source.bundled or (not source.loose and any(name in source.files for name in ENTRY_FILES))
+
+
+def _is_taskweaver(source: Source) -> bool:
+    """Either half of a pair will do, so that a fault in the other is reported as what it is."""
+    return _uses(source, "taskweaver") or (
+        not _is_native(source)
+        and any("/" not in name and is_taskweaver_spec(name, data) for name, data in source.files.items())
+    )
+
+
+def is_taskweaver_spec(name: str, data: bytes) -> bool:
+    keys = set(re.findall(rb"(?m)^(?:\xef\xbb\xbf)?(name|parameters|returns)[ \t]*:", data))
+    return name.endswith((".yaml", ".yml")) and len(keys) > 1
+
+
+FORMATS = (
+    Signs(
+        "core.formats.workbench:WorkbenchFormat",
+        _is_workbench,
+        lambda config: any(entry.url for entry in config.plugins.values()),
+    ),
+    Signs("core.formats.aworld:AWorldFormat", lambda source: _uses(source, "aworld")),
+    Signs("core.formats.taskweaver:TaskWeaverFormat", _is_taskweaver),
+    Signs("core.formats.native:NativeFormat", _is_native),
+    Signs("core.formats.mcp:McpFormat", in_config=lambda config: bool(getattr(config, "mcp", None))),
+)

@@ -1,0 +1,64 @@
+"""What a plugin needs installed."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+import shlex
+
+from core.formats.contract import LoadError, Order
+from core.formats.source import Source
+
+PACKAGE_OF_MODULE = {
+    "attr": "attrs",
+    "bs4": "beautifulsoup4",
+    "Crypto": "pycryptodome",
+    "cv2": "opencv-python-headless",
+    "dateutil": "python-dateutil",
+    "docx": "python-docx",
+    "dotenv": "python-dotenv",
+    "faiss": "faiss-cpu",
+    "fitz": "pymupdf",
+    "jwt": "pyjwt",
+    "PIL": "pillow",
+    "pptx": "python-pptx",
+    "skimage": "scikit-image",
+    "sklearn": "scikit-learn",
+    "whisper": "openai-whisper",
+    "yaml": "pyyaml",
+}
+"""Common packages that are not called what their module is."""
+
+
+def requirements_of(order: Order) -> list[str]:
+    """The lines of its requirements.txt, and the packages that config.toml adds."""
+    listed = read_requirements(order.source) if "requirements.txt" in order.source.files else []
+    return [*listed, *order.entry.requirements]
+
+
+def read_requirements(
+    source: Source, name: str = "requirements.txt", within: tuple[str, ...] = ()
+) -> list[str]:
+    """Without comments, and with the files that `-r` names written out."""
+    lines = []
+    for raw in source.text(name).replace("\\\n", " ").splitlines():
+        line = re.sub(r"(^|\s)#.*", "", raw).strip()
+        nested = re.fullmatch(r"(?:-r|--requirement)[\s=]*(.+)", line)
+        inner = nested and posixpath.normpath(posixpath.join(posixpath.dirname(name), nested[1]))
+        if inner in (name, *within):
+            raise LoadError(f"{source.folder / name} includes itself. Remove the line {line}.")
+        if inner and inner in source.files:
+            lines += read_requirements(source, inner, (name, *within))
+        elif line:
+            lines.append(
+                f"-r {source.folder / inner}" if inner and nested and "://" not in nested[1] else line
+            )
+    return lines
+
+
+def advice_for(plugin_id: str, module: str | None) -> str:
+    """The end of an error about a missing import; empty when no module is missing."""
+    if not module:
+        return ""
+    package = PACKAGE_OF_MODULE.get(module, module)
+    return f". To install it, run: roost plugin require {shlex.quote(plugin_id)} {package}"

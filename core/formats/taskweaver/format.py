@@ -1,0 +1,89 @@
+from __future__ import annotations
+
+from contextlib import suppress
+from pathlib import Path
+
+from core.base.errors import RoostError
+from core.base.secrets import is_secret_name
+from core.formats.catalog import imports, is_taskweaver_spec
+from core.formats.contract import Build, Candidate, Format, Manifest, Order
+from core.formats.source import Source
+from core.formats.taskweaver.running import build_plugin
+from core.formats.taskweaver.spec import Spec, read_spec
+
+
+class TaskWeaverFormat(Format):
+    """Each YAML file is a plugin. Its id is its `name`, or the folder's if it has a folder to itself.
+
+    The other of those two names works in config.toml as well.
+    """
+
+    name = "taskweaver"
+
+    def __init__(self) -> None:
+        self._names: dict[Path, str] = {}
+        """By YAML file. A plugin keeps its id through a fault, so its last good version goes on serving."""
+
+    def find(self, source: Source) -> list[Candidate]:
+        files = sorted(name for name in source.files if self._is_spec(source, name))
+        if not files:
+            code = next(name for name, data in source.files.items() if imports(data, "taskweaver"))
+            error = f"{source.folder / code} has no YAML file beside it that describes it. Add one."
+            return [
+                Candidate(
+                    source, Manifest(Path(code).stem if source.loose else source.folder.name), self, error
+                )
+            ]
+        specs = {}
+        for file in files:
+            with suppress(RoostError):
+                specs[file] = read_spec(source, file)
+        return [self._candidate(source, file, specs, alone=len(files) == 1) for file in files]
+
+    async def build(self, order: Order) -> Build:
+        return await build_plugin(order)
+
+    def _is_spec(self, source: Source, name: str) -> bool:
+        """A plugin may keep other YAML files, and write to them."""
+        if "/" in name or not name.endswith((".yaml", ".yml")):
+            return False
+        return (
+            is_taskweaver_spec(name, source.files[name])
+            or imports(source.files.get(f"{Path(name).stem}.py", b""), "taskweaver")
+            or source.folder / name in self._names
+        )
+
+    def _candidate(self, source: Source, file: str, specs: dict[str, Spec], *, alone: bool) -> Candidate:
+        path, error = source.folder / file, None
+        try:
+            spec = specs.get(file) or read_spec(source, file)
+            self._names[path] = spec.name
+            manifest = _manifest_of(spec)
+            if spec.code_file not in source.files:
+                error = f"{path} needs its code in {source.folder / spec.code_file}, which is missing."
+            # Another plugin's code is no part of this one, unless this one imports it.
+            code = source.files.get(spec.code_file, b"")
+            others = {
+                other.code_file for other in specs.values() if not imports(code, Path(other.code_file).stem)
+            }
+            others.discard(spec.code_file)
+        except RoostError as failure:
+            manifest, error, others = Manifest(self._names.get(path, path.stem)), str(failure), set()
+        own = source.only(
+            lambda name: name == file or (name.endswith((".py", ".txt")) and name not in others)
+        )
+        ids = [manifest.plugin_id] if source.loose else [manifest.plugin_id, source.folder.name]
+        manifest.plugin_id = ids.pop(-1 if alone else 0)
+        return Candidate(own, manifest, self, error, aliases=tuple(ids))
+
+
+def _manifest_of(spec: Spec) -> Manifest:
+    return Manifest(
+        spec.name,
+        display_name=spec.name,
+        description=spec.description.strip(),
+        enabled=spec.enabled,
+        defaults=spec.configurations,
+        secret_keys=set(filter(is_secret_name, spec.configurations)),
+        fields=spec.model_dump(),
+    )

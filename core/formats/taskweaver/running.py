@@ -1,0 +1,118 @@
+"""A TaskWeaver plugin in its worker."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from core.base.logs import log
+from core.formats.catalog import imports
+from core.formats.contract import Build, Order
+from core.formats.hosted import WorkerPlugin, WorkerTool, launch_of, loading
+from core.formats.requirements import advice_for, requirements_of
+from core.formats.taskweaver.spec import Spec
+from core.workers import CallError, Environment, Worker, WorkerError, ensure_environment
+
+PROVIDED = {"numpy": ["numpy"], "pandas": ["pandas", "pyarrow"], "requests": ["requests"]}
+"""Modules that plugins take for granted, because TaskWeaver has them, and what is installed for each."""
+
+
+class Runner:
+    """A plugin's worker, whose environment gains what TaskWeaver provides when that is first needed."""
+
+    worker: Worker
+
+    def __init__(self, order: Order) -> None:
+        self.spec = Spec.model_validate(order.manifest.fields)
+        self._order = order
+        self._requirements = requirements_of(order)
+        code = order.source.files[self.spec.code_file]
+        self._provided = {module for module in PROVIDED if imports(code, module)}
+        if self.spec.as_tool().tables or any(
+            re.match(r"pandas\b", line, re.I) for line in self._requirements
+        ):
+            self._provided.add("pandas")
+
+    async def start(self) -> None:
+        """Raises RoostError."""
+        order, spec = self._order, self.spec
+        setup = {
+            "name": spec.name,
+            "path": str(order.source.folder / spec.code_file),
+            "parameters": [parameter.name for parameter in spec.parameters],
+            "tables": spec.as_tool().tables,
+            "returns": [value.name for value in spec.returns],
+        }
+        environment = await self._environment(order.progress)
+        self.worker = Worker(
+            launch_of(order, environment, "core.formats.taskweaver.child.program", setup=setup)
+        )
+        with loading(order, self.worker):
+            await self.providing(self.worker.start, order.progress)
+
+    async def providing(
+        self, work: Callable[[], Awaitable[Any]], progress: Callable[[str], None] = log.info
+    ) -> Any:
+        """Do some work, and again if it failed for want of a module that can be provided."""
+        while True:
+            try:
+                return await work()
+            except CallError as error:
+                if error.missing not in PROVIDED.keys() - self._provided:
+                    raise
+                environment = await self._environment(progress, error.missing)
+                self._provided.add(error.missing)
+                self.worker.launch = replace(self.worker.launch, python=environment.python)
+                self.worker.stop(f"the worker was restarted with {error.missing}")
+
+    async def _environment(self, progress: Callable[[str], None], *more: str) -> Environment:
+        packages = [package for module in sorted({*self._provided, *more}) for package in PROVIDED[module]]
+        lines = list(dict.fromkeys([*self._requirements, *packages]))
+        return await ensure_environment(self._order.home, lines, progress, folder=self._order.source.folder)
+
+
+class TaskWeaverPlugin(WorkerPlugin):
+    runner: Runner
+
+    async def call(
+        self, chat: str, tool: WorkerTool, arguments: dict[str, Any], losses: list[str]
+    ) -> Mapping[str, Any]:
+        request = {"chat": chat, "arguments": arguments, "config": self.ctx.settings_for(chat)}
+        reply: Mapping[str, Any] = await self.runner.providing(
+            lambda: self.worker.call("call", request, chat=chat, on_loss=losses.append)
+        )
+        if not reply["keeps_state"]:
+            self.worker.forget(chat)
+        return reply
+
+
+async def build_plugin(order: Order) -> Build:
+    runner = Runner(order)
+    await runner.start()
+    return TaskWeaverPlugin.build(order, runner.worker, [runner.spec.as_tool()], runner=runner)
+
+
+async def run_tests(order: Order) -> list[tuple[str, str | None]]:
+    """Run the plugin's `@test_plugin` functions. Returns the name of each, and why it failed if it did."""
+    runner = Runner(order)
+    await runner.start()
+    config = order.manifest.defaults | order.entry.settings
+
+    async def failure_of(index: int) -> str | None:
+        try:
+            await runner.providing(
+                lambda: runner.worker.call("run_test", {"index": index, "config": config}), order.progress
+            )
+        except WorkerError as error:
+            return f"{error}{advice_for(order.manifest.plugin_id, getattr(error, 'missing', None))}"
+        return None
+
+    try:
+        return [
+            (name, await failure_of(index)) for index, name in enumerate(await runner.worker.call("tests"))
+        ]
+    finally:
+        runner.worker.close()
+        await runner.worker.wait_stopped()

@@ -1,0 +1,109 @@
+"""A plugin's YAML file."""
+
+from __future__ import annotations
+
+import re
+from typing import Annotated, Any
+
+import yaml
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from core.formats.contract import LoadError
+from core.formats.hosted import WorkerTool
+from core.formats.results import TABLE_HINT, TABLE_SCHEMA
+from core.formats.source import Source
+
+JSON_TYPES = {
+    **dict.fromkeys(("str", "string", "text"), "string"),
+    **dict.fromkeys(("int", "integer"), "integer"),
+    **dict.fromkeys(("float", "double", "number"), "number"),
+    **dict.fromkeys(("bool", "boolean"), "boolean"),
+    **dict.fromkeys(("none", "null"), "null"),
+    **dict.fromkeys(("list", "tuple", "set", "sequence", "array"), "array"),
+    **dict.fromkeys(("dict", "mapping", "object"), "object"),
+}
+
+Words = Annotated[
+    str, BeforeValidator(lambda value: "\n".join(map(str, value)) if isinstance(value, list) else value or "")
+]
+
+
+class Parameter(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    name: str
+    type: Words = "Any"
+    required: bool = False
+    description: Words = ""
+
+    @property
+    def is_table(self) -> bool:
+        return re.fullmatch(r"(optional\[)?(\w+\.)*(dataframe|df)]?", self.type.strip(), re.I) is not None
+
+    def as_schema(self) -> dict[str, Any]:
+        if self.is_table:
+            return {**TABLE_SCHEMA, "description": f"{self.description.strip()} {TABLE_HINT}".strip()}
+        return {**_schema_of(self.type), "description": self.description.strip()}
+
+
+Parameters = Annotated[list[Parameter], BeforeValidator(lambda value: value or [])]
+
+
+class Spec(BaseModel):
+    name: str = Field(pattern=r"^[\w-]+$")
+    description: Words
+    parameters: Parameters = []
+    returns: Parameters = []
+    enabled: bool = True
+    required: bool = False
+    plugin_only: bool = False
+    code: Words = ""
+    examples: Words = ""
+    configurations: Annotated[dict[str, Any], BeforeValidator(lambda value: value or {})] = {}
+
+    @property
+    def code_file(self) -> str:
+        return f"{(self.code or self.name).removesuffix('.py')}.py"
+
+    def as_tool(self) -> WorkerTool:
+        lines = [self.description.strip()]
+        lines += [f"Returns {each.name} ({each.type}): {each.description.strip()}" for each in self.returns]
+        if self.examples:
+            lines.append(f"Examples: {self.examples.strip()}")
+        schema = {
+            "type": "object",
+            "properties": {each.name: each.as_schema() for each in self.parameters},
+            "required": [each.name for each in self.parameters if each.required],
+        }
+        tables = [each.name for each in self.parameters if each.is_table]
+        return WorkerTool(self.name, "\n".join(lines), schema, tables)
+
+
+def read_spec(source: Source, file: str) -> Spec:
+    """Raises RoostError, with the file and the reason."""
+    path = source.folder / file
+    try:
+        fields = yaml.safe_load(source.text(file))
+    except (yaml.YAMLError, ValueError) as error:
+        # Not the error's own text, which quotes the line: it may hold an API key.
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
+        line = f", line {mark.line + 1}" if mark else ""
+        raise LoadError(f"{path}{line}: invalid YAML: {problem or error}.") from None
+    if not isinstance(fields, dict):
+        raise LoadError(f"{path}: expected the keys name, description, parameters and returns.")
+    try:
+        return Spec.model_validate(fields)
+    except ValidationError as error:
+        problems = [f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()]
+        raise LoadError(f"{path}: {'; '.join(problems)}.") from None
+
+
+def _schema_of(kind: str) -> dict[str, Any]:
+    """Types are free text. One that is not understood allows any value."""
+    found = re.fullmatch(r"(?:typing\.)?(\w+)(?:\[(.*)])?", kind.strip().lower())
+    outer, inner = (found[1], found[2] or "") if found else ("", "")
+    if outer == "optional":
+        return _schema_of(inner)
+    if (name := JSON_TYPES.get(outer)) == "array":
+        return {"type": name, "items": _schema_of(inner)}
+    return {"type": name} if name else {}

@@ -79,7 +79,7 @@ class Bot:
         self.tasks, self.metrics = Tasks(), Metrics()
         self.registry = registry = Registry()
         self.store = store = Store(home, clock)
-        self.models = Models(self.config, home, model_apis)
+        self.models = Models(self.config, home, model_apis, clock=clock)
         self.guard = guard = Guard(current, registry, secrets, lambda text: self.pipeline.alert(text))
         self.bus = bus = Bus(registry, guard)
         self.access = access = Access(current)
@@ -97,7 +97,9 @@ class Bot:
                 guard=guard,
                 bus=bus,
                 access=access,
-                agent=Agent(current, clock, registry, bus, self.models, toolbox, replies, store.turns),
+                agent=Agent(
+                    current, clock, secrets, registry, bus, self.models, toolbox, replies, store.turns
+                ),
                 metrics=self.metrics,
                 commands=lambda: self.loader.commands(),
             )

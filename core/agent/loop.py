@@ -16,6 +16,7 @@ from core.agent.fitting import Messages, fit, tokens_in
 from core.agent.replies import Replies, Said
 from core.base.clock import Clock
 from core.base.errors import RoostError
+from core.base.secrets import Secrets
 from core.bus import Bus
 from core.chat import KiraFinalResult, KiraIMSentResult, KiraMessageBatchEvent, KiraStepResult, RootTagAction
 from core.config import Config
@@ -57,6 +58,7 @@ class Turn(Protocol):
 class Agent:
     config: Callable[[], Config]
     clock: Clock
+    secrets: Secrets
     registry: Registry
     bus: Bus
     models: Models
@@ -166,7 +168,7 @@ class _Run:
                 response = await client.chat(request, on_text=on_text)
                 break
             except ProviderAPIError as error:
-                record("model", client.model.ref, began, error=str(error))
+                record("model", client.model.ref, began, error=self.agent.secrets.redact(str(error)))
                 fewer = fit(
                     self.request.message_dicts(),
                     current,

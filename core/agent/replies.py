@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -52,9 +53,9 @@ class Replies:
                 said.append(chain := MessageChain())
             elif tag and not (piece.name == "text" and tags.owners["text"] is None):
                 chain.extend(await self._elements(piece, event, tags))
-            elif piece.name in ("", "text", "record") and piece.value.strip():
-                chain.text(piece.value)
-        return [_trimmed(item) for item in said if item]
+            elif piece.name in ("", "text", "record") and (piece.value.strip() or "\n" not in piece.value):
+                chain.text(piece.value)  # A space between two tags is text; a line break there is layout.
+        return [item for item in map(_trimmed, said) if item]
 
     async def run_tag(
         self, name: str, value: str, attrs: dict[str, str], event: KiraMessageBatchEvent, tags: TagSet
@@ -92,9 +93,12 @@ class Replies:
 
 
 def _trimmed(item: Said) -> Said:
-    if isinstance(item, MessageChain):
-        if isinstance(first := item[0], Text):
-            item[0] = Text(first.repr.lstrip())
-        if isinstance(last := item[-1], Text):
-            item[-1] = Text(last.repr.rstrip())
-    return item
+    """With neighbouring texts joined, and no white space at either end."""
+    if isinstance(item, RootTagAction):
+        return item
+    runs = groupby(item, key=lambda element: isinstance(element, Text))
+    joined = [e for is_text, run in runs for e in ([Text(MessageChain(run).plain_text)] if is_text else run)]
+    for index, strip in ((0, str.lstrip), (-1, str.rstrip)):
+        if joined and isinstance(edge := joined[index], Text):
+            edge.text = strip(edge.text)
+    return MessageChain([element for element in joined if not isinstance(element, Text) or element.text])

@@ -108,6 +108,15 @@ class Config(Section):
         return self._worded(table.get(key) if isinstance(table, dict) else None, wording, fields)
 
     @cached_property
+    def admins(self) -> frozenset[str]:
+        """As "ADAPTER:USER". A bare id belongs to the one platform that there is."""
+        return frozenset(
+            admin if ":" in admin else f"{name}:{admin}"
+            for admin in self.bot.admins
+            for name in self._platforms
+        )
+
+    @cached_property
     def timezone(self) -> tzinfo | None:
         """None stands for the machine's own."""
         from zoneinfo import ZoneInfo
@@ -116,6 +125,10 @@ class Config(Section):
 
     def _worded(self, own: object, wording: Wording, fields: dict[str, object]) -> str:
         return fill(own if isinstance(own, str) else wording.get(self.bot.language, wording["en"]), fields)
+
+    @property
+    def _platforms(self) -> list[str]:
+        return [name for name, table in self.adapters.items() if table.get("type") != "console"]
 
     @cached_property
     def _own_chat_settings(self) -> dict[str, ChatSettings]:
@@ -126,6 +139,10 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _check_references(self) -> Self:
+        for index, admin in enumerate(self.bot.admins):
+            if ":" not in admin and len(self._platforms) > 1:
+                problem = f'say which adapter this user is on, such as "{self._platforms[0]}:{admin}".'
+                raise config_error(["bot", "admins", index], problem)
         for sid in self.chats:
             try:
                 Session.parse(sid)

@@ -34,7 +34,7 @@ class Alerts:
         if not text or not self.is_news(topic or text):
             return
         text = self._parts.secrets.redact(text)
-        for admin in self._parts.config().bot.admins:
+        for admin in self._parts.config().admins:
             name, _, user_id = admin.partition(":")
             if (platform := self._platforms.get(name)) and user_id and name != not_on:
                 session, chain = Session(name, "dm", user_id), MessageChain.of(text)

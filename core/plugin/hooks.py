@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
 from enum import Enum, IntEnum
-from typing import Any, Generic, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar, overload
 
+from core.base.text import suggestion
 from core.chat import (
     KiraCustomEvent,
     KiraExceptionEvent,
@@ -95,6 +96,11 @@ class Hooks:
     shutdown = Hook[Callable[[Any], Done]]()
     exception = Hook[Callable[[Any, Any, KiraExceptionEvent], Done]]("event", "error")
     custom_event = Hook[Callable[[Any, KiraCustomEvent], Done]]("event")
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> NoReturn:
+            raise AttributeError(f'there is no hook "{name}".{suggestion(name, HOOKS)}')
 
 
 on = Hooks()

@@ -13,7 +13,7 @@ class Access:
         self.trusted_adapters: set[str] = set()
 
     def is_admin_user(self, adapter: str, user_id: str) -> bool:
-        return adapter in self.trusted_adapters or f"{adapter}:{user_id}" in self._config().bot.admins
+        return adapter in self.trusted_adapters or f"{adapter}:{user_id}" in self._config().admins
 
     def is_admin(self, event: ChatEvent) -> bool:
         """An admin's message in a batch lends nothing to a stranger's next to it."""

@@ -83,7 +83,7 @@ class ScriptedModel:
             chat.model, deepcopy(chat.request.message_dicts()), tools, chat.request.tool_choice
         )
         self.requests.append(request)
-        if objection := _objection(request.messages):
+        if objection := objection_to(request.messages):
             self.objections.append(objection)
             raise ProviderAPIError(objection, "refused")
         answer: Any = self._script.popleft() if self._script else self.default
@@ -109,7 +109,7 @@ class _ScriptedAPI(ModelAPI):
         return await self._model.answer(call)
 
 
-def _objection(messages: list[dict[str, Any]]) -> str | None:
+def objection_to(messages: list[dict[str, Any]]) -> str | None:
     owed: list[str] = []
     for message in messages:
         if message["role"] == "tool":

@@ -40,6 +40,10 @@ class FunctionTool(BaseTool):
             arguments = await check_schema(self.parameters, arguments)
             check_signature(self._function, arguments)
             return arguments
+        optional = {field.alias for field in self._model.model_fields.values() if not field.is_required()}
+        arguments = {
+            name: value for name, value in arguments.items() if value is not None or name not in optional
+        }
         try:
             values = self._model.model_validate(arguments)
         except ValidationError as error:

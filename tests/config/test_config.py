@@ -1,0 +1,131 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from core.config import ConfigError, load_config
+from core.config.editing import edit_config, save_secret
+
+MAIN = Path(__file__).parents[2] / "main.py"
+
+
+def load(home, text):
+    (home / "config.toml").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return load_config(home)
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (
+            "[chat]\ndebonce = 1",
+            'config.toml: chat.debonce: there is no such setting. Did you mean "debounce"?',
+        ),
+        ("[chatt]", 'chatt: there is no such setting. Did you mean "chat"?'),
+        (
+            '[chats."qq:gm:1"]\nwake_word = "a"',
+            'chats."qq:gm:1".wake_word: there is no such setting. Did you',
+        ),
+        ("[providers.a.models.b]\ntemprature = 1", 'Did you mean "temperature"?'),
+        ('[chat]\ndebounce = "soon"', "chat.debounce: expected a valid number"),
+        ("[chat]\ndebounce = -1", "chat.debounce: expected greater than or equal to 0."),
+        ('[bot]\nlanguage = "zh-CN"', "bot.language: expected 'en' or 'zh'."),
+        ('[bot]\ntimezone = "Europe/Olso"', 'Did you mean "Europe/Oslo"?'),
+        ("chat = 3", "chat: expected a table of settings."),
+        ("[chats.123]", '"123" is not a chat id.'),
+        ('[models]\ndefault = "gpt"', 'models.default: expected "PROVIDER:MODEL"'),
+        (
+            '[models]\ndefault = "mian:x"\n[providers.main]',
+            'there is no [providers.mian]. Did you mean "main"?',
+        ),
+        (
+            '[providers.a]\napi_key = "${ROOST_UNSET}"',
+            "providers.a.api_key: the variable ROOST_UNSET is not set",
+        ),
+        ('[providers.a]\nproxy = "socks4://x"', "providers.a.proxy: it names a socks4:// proxy"),
+        ('[web]\nlisten = "6180"', 'web.listen: expected "HOST:PORT"'),
+        ('[messages]\nmodel_faild = ""', 'Did you mean "model_failed"?'),
+        ("[chat]\npersona = unquoted", "(at line 2, column 11)"),
+        ('[chat]\npersona = "你好"'.encode("gbk"), "config.toml, line 2: this is not UTF-8 text"),
+    ],
+)
+def test_a_mistake_is_named_with_what_was_expected(tmp_path, text, said):
+    with pytest.raises(Exception, match=r"config\.toml") as caught:
+        load(tmp_path, text)
+    assert said in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (None, "roost init"),
+        ('[adapters.qq]\ntype = "onbot"', "adapters.qq.type: expected one of"),
+        ('[adapters.qq]\ntype = "onebot"\nurll = "ws://x"', 'Did you mean "url"?'),
+        ('[providers.a]\ntype = "opnai"', 'Did you mean "openai"?'),
+    ],
+)
+def test_the_program_ends_on_a_mistake_without_a_traceback(tmp_path, text, said):
+    if text:
+        (tmp_path / "config.toml").write_text(text)
+    done = subprocess.run([sys.executable, MAIN, "--home", tmp_path], capture_output=True, text=True)
+    assert (done.returncode, "Traceback" in done.stderr) == (1, False)
+    assert said in done.stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_files_saved_on_windows_give_the_same_values(tmp_path, encoding):
+    (tmp_path / ".env").write_bytes("ROOST_KEY=sk-1\r\n".encode(encoding))
+    text = '[chat]\r\npersona = """你\r\n好"""\r\n[providers.a]\r\napi_key = "${ROOST_KEY}"\r\n'
+    config = load(tmp_path, text.encode(encoding))
+    assert (config.chat.persona, config.providers["a"].api_key) == ("你\n好", ["sk-1"])
+    assert "ROOST_KEY" not in os.environ
+
+
+def test_references_have_defaults_and_an_escape(tmp_path):
+    assert load(tmp_path, '[chat]\nprompt = "${ROOST_UNSET:-x} $${KEPT} $5"').chat.prompt == "x ${KEPT} $5"
+
+
+def test_saving_keeps_comments_and_references_and_refuses_what_is_invalid(tmp_path):
+    reference = save_secret(tmp_path, "ROOST_KEY", "it's a \\ #secret")
+    text = f'# mine\n[providers.a]\napi_key = "{reference}" # kept\n'
+    assert load(tmp_path, text).providers["a"].api_key == ["it's a \\ #secret"]
+    with pytest.raises(ConfigError):
+        edit_config(tmp_path, {("chat", "debounce"): -1})
+    edit_config(tmp_path, {("chat", "debounce"): 2})
+    assert (tmp_path / "config.toml").read_text() == f"{text}\n[chat]\ndebounce = 2\n"
+    assert os.name == "nt" or (tmp_path / ".env").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(
+    "admin", ["1234567890123456789", '"1234567890123456789"', '"test:1234567890123456789"']
+)
+async def test_an_admins_id_may_be_a_bare_number_when_there_is_one_platform(bot, admin):
+    await bot.configure(f"[bot]\nadmins = [{admin}]\n[adapters.test]\nallow = []")
+    assert await bot.private("1234567890123456789").ask("hi") == "re: hi"
+
+
+async def test_a_bare_admin_id_is_refused_when_it_could_be_anybodys(bot):
+    await bot.configure('[bot]\nadmins = [1]\n[adapters.second]\ntype = "test"')
+    assert "bot.admins[0]: say which adapter" in bot.log
+
+
+async def test_a_saved_file_applies_and_an_invalid_one_keeps_the_old(bot):
+    path = bot.home / "config.toml"
+    good = path.read_text().replace("[chat]", '[chat]\npersona = "A heron."')
+    path.write_text(good)
+    await bot.until(lambda: "configuration reloaded" in bot.log)
+    for broken, said in ((good.replace("debounce", "debonce"), "debonce"), ("", "empty")):
+        path.write_text(broken)
+        assert said in (await bot.private("admin").next()).text
+        await bot.private().ask("hi")
+        assert bot.model.last.system.startswith("A heron.")
+
+
+async def test_a_changed_adapter_takes_over_what_was_waiting(bot):
+    bot.platform.set_online(False)
+    await bot.private().ask("hi")
+    bot.platform.is_online = True
+    await bot.configure('[adapters.test]\ndeny = ["bob"]')
+    assert (await bot.private().next()).text == "re: hi"

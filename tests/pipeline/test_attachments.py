@@ -1,0 +1,48 @@
+from pathlib import Path
+
+from core.chat import File, Image
+
+PNG = b"\x89PNG a picture"
+
+
+async def test_a_picture_reaches_the_model_for_its_turn_and_the_next(bot):
+    bot.platform.files["cat"] = PNG
+    chat = bot.private()
+    await chat.ask("look", Image.on_platform("test", "cat"))
+    (path,) = bot.model.last.messages[-1]["images"]
+    assert Path(path).read_bytes() == PNG
+    await chat.ask("what colour?")
+    assert bot.model.last.messages[1]["images"] == [path]
+    await chat.ask("thanks")
+    assert not any("images" in message for message in bot.model.last.messages)
+
+
+async def test_what_cannot_be_fetched_leaves_a_placeholder_and_the_text_is_answered(bot):
+    await bot.configure("[media]\nattachment_mb = 0.001")
+    bot.platform.files.update(expired=b'{"retcode": -5503007}', big=PNG * 1000)
+    for ref in ("expired", "big", "file:///etc/passwd"):
+        answer = await bot.private().ask(Image.on_platform("test", ref), "this?")
+        assert answer == "re: [Image (could not be loaded)]this?"
+    assert "limit of 0.001 MB" in await bot.private().ask(File(b"x" * 2000), "inline")
+
+
+async def test_a_file_that_a_plugin_removes_after_sending_still_arrives(bot):
+    code = """
+    from core.chat import File
+    from core.plugin import BasePlugin, register
+
+    class Report(BasePlugin):
+        @register.command
+        async def report(self, event):
+            path = self.ctx.get_plugin_data_dir() / "report.txt"
+            path.write_text("figures")
+            self.result = await event.reply(File(path))
+            path.unlink()
+    """
+    await bot.install("report", code)
+    bot.platform.set_online(False)
+    await bot.private().ask("/report")
+    assert bot.plugin("report").result.queued
+    bot.platform.set_online(True)
+    (file,) = (await bot.private().next()).chain
+    assert (file.name, await file.to_bytes()) == ("report.txt", b"figures")

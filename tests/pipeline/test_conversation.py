@@ -1,0 +1,129 @@
+import asyncio
+
+import pytest
+
+from core.chat import Notice, User
+from core.llm import ProviderAPIError
+
+
+async def test_messages_within_the_debounce_make_one_turn(bot):
+    await bot.configure("[chat]\ndebounce = 100")
+    chat = bot.private()
+    for word in ("one", "more", "thing"):
+        await chat.say(word)
+    await bot.until(lambda: bot.app.pipeline.turns.total == 3)
+    assert not bot.model.requests
+    bot.clock.advance(101)
+    await chat.replies()
+    (request,) = bot.model.requests
+    assert request.text.endswith("one\nmore\nthing")
+
+
+async def test_messages_during_a_turn_make_the_next_and_other_chats_do_not_wait(bot):
+    release = asyncio.Event()
+
+    async def slowly(request):
+        await release.wait()
+        return "first"
+
+    bot.model.will(slowly)
+    chat = bot.private()
+    await chat.say("one")
+    await bot.until(lambda: bot.model.requests)
+    await chat.say("two")
+    await chat.say("three")
+    assert await bot.private("bob").ask("hi") == "re: hi"
+    release.set()
+    assert [sent.text for sent in await chat.replies()] == ["first", "re: three"]
+    await chat.ask("four")
+    assert [m["content"] for m in bot.model.last.messages[1:-1]] == [
+        "one",
+        "first",
+        "two\nthree",
+        "re: three",
+    ]
+
+
+async def test_a_batch_has_a_limit_and_the_rest_follows(bot):
+    await bot.configure("[limits]\nbatch_messages = 2")
+    await asyncio.gather(*(bot.private().say(str(number)) for number in range(5)))
+    assert [sent.text for sent in await bot.private().replies()] == ["re: 1", "re: 3", "re: 4"]
+
+
+async def test_a_group_is_answered_when_it_asks_with_its_recent_talk_as_context(bot):
+    await bot.configure(
+        '[chat]\ncontext_messages = 2\n[chats."test:gm:club"]\nwake_words = ["Roost", "小鸟"]'
+    )
+    club = bot.group()
+    for text in ("long ago", "a rooster crowed", "lunch at noon"):
+        await club.say(text, user="bob")
+    assert await club.replies() == []
+    await bot.restart()
+    for text in ("roost, when is lunch?", "问问小鸟吧"):
+        await club.say(text)
+        assert len(await club.replies()) == 1
+    asked = bot.model.requests[0].text
+    assert "long ago" not in asked
+    assert (
+        "a rooster crowed\nbob (id bob, message 3): lunch at noon\nalice (id alice, message 4): roost"
+        in asked
+    )
+    await bot.group("other").say("roost?")
+    assert await bot.group("other").replies() == []
+
+
+async def test_a_notice_is_context_and_no_question(bot):
+    await bot.private().say(Notice("alice took a message back"), is_notice=True, is_mentioned=False)
+    assert await bot.private().replies() == []
+
+
+@pytest.mark.parametrize(
+    ("lists", "answered"),
+    [
+        ("allow = []", {"admin"}),
+        ('allow = ["alice"]', {"admin", "alice", "alice in club"}),
+        ('allow = ["club"]', {"admin", "alice in club", "10001 in club"}),
+        ("allow = [10001]", {"admin", "10001", "10001 in club"}),
+        ('deny = ["alice"]', {"admin", "10001", "10001 in club"}),
+        ('deny = ["club"]', {"admin", "alice", "10001"}),
+    ],
+)
+async def test_allow_and_deny_lists(bot, lists, answered):
+    await bot.configure(f"[adapters.test]\n{lists}")
+    found = {user for user in ("admin", "alice", "10001") if await bot.private(user).ask("hi")}
+    found |= {f"{user} in club" for user in ("alice", "10001") if await bot.group().ask("hi", user=user)}
+    assert found == answered
+    assert "to allow under [adapters.test]" in bot.log
+
+
+async def test_the_bots_own_messages_other_bots_and_duplicates_are_not_answered(bot):
+    club = bot.group()
+    assert await club.ask("echo", user="bot") == ""
+    assert await club.ask("beep", sender=User("robot", is_bot=True)) == ""
+    assert await club.ask("hi", message_id="same")
+    await bot.restart()
+    assert await club.ask("hi", message_id="same") == ""
+    assert await bot.private().ask("hi", message_id="same") == "re: hi"
+
+
+async def test_a_message_past_the_limit_is_refused_in_words(bot):
+    assert "limit of 100000 characters" in await bot.private().ask("x" * 100_001)
+    assert await bot.private().ask("hi") == "re: hi"
+    assert "xxx" not in bot.model.last.text
+
+
+async def test_half_a_surrogate_pair_is_replaced_everywhere(bot):
+    assert await bot.private().ask("a\ud83db", sender=User("alice", "\udc00")) == "re: a\ufffdb"
+    await bot.restart()
+    await bot.private().ask("again")
+    assert bot.model.last.messages[1]["content"] == "a\ufffdb"
+
+
+async def test_when_the_model_fails_the_user_gets_a_sentence_and_the_admin_the_cause(bot):
+    await bot.configure('[providers.scripted]\napi_key = "sk-very-secret"')
+    bot.model.will(ProviderAPIError("HTTP 500 for sk-very-secret"))
+    assert (await bot.private().ask("hi")).startswith("Sorry, I cannot get an answer")
+    assert "HTTP 500 for" in (await bot.private("admin").next()).text
+    await bot.restart()
+    assert "sk-very-secret" not in bot.log + "".join(sent.text for sent in bot.platform.sent)
+    assert b"sk-very-secret" not in (bot.home / "data" / "roost.db").read_bytes()

@@ -1,0 +1,92 @@
+import asyncio
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from core.plugin import register
+from core.testing import call
+
+EMPTY = "from core.plugin import BasePlugin\nclass Empty(BasePlugin): ..."
+
+JOBS = """
+from core.plugin import BasePlugin, register
+
+class Jobs(BasePlugin):
+    ticks = 0
+
+    @register.job(every=1000)
+    async def often(self):
+        self.ticks += 1
+        raise ValueError("it goes on all the same")
+
+    @register.job(cron="0 9 * * *")
+    async def mornings(self):
+        await self.ctx.send("test:dm:alice", f"{self.ctx.now():%d %H:%M %Z}")
+"""
+
+
+@pytest.fixture
+async def ctx(bot):
+    await bot.install("p", EMPTY)
+    return bot.plugin("p").ctx
+
+
+async def test_a_plugins_values_are_its_own_and_outlast_a_restart(bot, ctx):
+    await asyncio.gather(ctx.store.set("a/1", {"n": [1]}), ctx.store.set("a/猫", 2), ctx.store.set("b", 3))
+    await ctx.store.delete("b")
+    with pytest.raises(TypeError):
+        await ctx.store.set("c", object())
+    await bot.install("q", EMPTY)
+    await bot.restart()
+    store = bot.plugin("p").ctx.store
+    assert await store.items("a/") == {"a/1": {"n": [1]}, "a/猫": 2}
+    assert await store.get("b", "gone") == "gone"
+    assert await bot.plugin("q").ctx.store.items() == {}
+
+
+async def test_a_send_says_how_it_went(bot, ctx):
+    assert (await ctx.send("test:gm:club", "hello")).message_id == "sent-1"
+    assert (await ctx.send("nowhere:dm:1", "hello")).err == 'There is no adapter "nowhere".'
+    with pytest.raises(ValueError, match="not a chat id"):
+        await ctx.send("club", "hello")
+
+
+async def test_each_notice_gets_a_turn(bot, ctx):
+    for text in ("tea is ready", "tea is cold"):
+        await ctx.publish_notice("test:dm:alice", text)
+        assert (await bot.private().next()).text == f"re: {text}"
+
+
+async def test_history_can_be_read_added_to_and_replaced(bot, ctx):
+    await bot.private().ask("one")
+    await ctx.history.append("test:dm:alice", [{"role": "user", "content": "two"}])
+    turns = await ctx.history.read("test:dm:alice", 10)
+    assert [turn[0]["content"] for turn in turns] == ["one", "two"]
+    await ctx.history.replace("test:dm:alice", turns[1:])
+    await bot.private().ask("three")
+    assert [message["content"] for message in bot.model.last.messages[1:-1]] == ["two"]
+
+
+async def test_a_tool_can_be_attached_and_detached(bot, ctx):
+    async def late():
+        return "here"
+
+    detach = ctx.attach(register.tool(late))
+    bot.model.will(call("late"))
+    assert await bot.private().ask("hi") == "re: here"
+    detach()
+    await bot.private().ask("hi")
+    assert "late" not in bot.model.last.tools
+
+
+async def test_jobs_keep_their_times_across_a_change_of_the_clocks(bot):
+    oslo = ZoneInfo("Europe/Oslo")
+    await bot.configure('[bot]\ntimezone = "Europe/Oslo"')
+    bot.clock.set(datetime(2040, 3, 24, 8, 0, tzinfo=oslo).timestamp())
+    await bot.install("jobs", JOBS)
+    for ticks, (day, zone) in enumerate([(24, "CET"), (25, "CEST")], 1):
+        bot.clock.set(datetime(2040, 3, day, 9, 0, tzinfo=oslo).timestamp())
+        assert (await bot.private().next()).text == f"{day} 09:00 {zone}"
+        await bot.settle()
+        assert bot.plugin("jobs").ticks == ticks

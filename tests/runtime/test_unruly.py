@@ -1,0 +1,100 @@
+import signal
+
+import pytest
+
+UNRULY = """
+import asyncio, re, sys, time
+from core.plugin import BasePlugin, on
+
+class Unruly(BasePlugin):
+    calls = 0
+
+    @on.im_message()
+    async def act(self, event):
+        self.calls += 1
+        await getattr(self, event.text, self.behave)()
+
+    async def behave(self): ...
+    async def exit(self): sys.exit(3)
+    async def interrupt(self): raise KeyboardInterrupt
+    async def cancel(self): raise asyncio.CancelledError
+    async def hang(self): await asyncio.Event().wait()
+    async def sleep(self): time.sleep(60)
+    async def spin(self): all(True for _ in iter(int, 1))
+    async def regex(self): re.match("(a+)+$", "a" * 60 + "b")
+    async def task_exit(self): await asyncio.wait([asyncio.create_task(self.exit())])
+    async def task_sleep(self): asyncio.create_task(self.sleep())
+    async def timer_exit(self): asyncio.get_running_loop().call_later(0, lambda: sys.exit(3))
+
+    async def cling(self):
+        for _ in range(2):
+            try:
+                await self.hang()
+            except asyncio.CancelledError:
+                pass
+"""
+
+needs_alarm = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="this OS cannot interrupt a plugin")
+
+
+@pytest.fixture(autouse=True)
+async def unruly(bot):
+    await bot.install("unruly", UNRULY)
+    await bot.configure("[limits]\nhook_timeout = 0.2\nblock_timeout = 0.4\ndrain_timeout = 0.1")
+
+
+@pytest.mark.parametrize(
+    ("act", "line"),
+    [
+        ("exit", 14),
+        ("interrupt", 15),
+        ("cancel", 16),
+        ("hang", 17),
+        ("task_exit", 14),
+        ("timer_exit", 23),
+        pytest.param("sleep", 18, marks=needs_alarm),
+        pytest.param("spin", 19, marks=needs_alarm),
+        pytest.param("regex", 20, marks=needs_alarm),
+        pytest.param("task_sleep", 18, marks=needs_alarm),
+    ],
+)
+async def test_the_message_is_still_answered_and_the_log_has_the_line(bot, act, line):
+    assert await bot.private().ask(act) == f"re: {act}"
+    assert await bot.private().ask("hi") == "re: hi"
+    errors = [str(r) for r in bot.logs if r["level"] == "error" and r.get("plugin") == "unruly"]
+    assert f"main.py, line {line}" in errors[0]
+
+
+async def test_a_handler_that_swallows_its_cancellation_is_cancelled_again(bot):
+    assert await bot.private().ask("cling") == "re: cling"
+
+
+async def test_other_chats_go_on_while_one_hangs(bot):
+    await bot.configure("[limits]\nhook_timeout = 1000\nshutdown_timeout = 0")
+    await bot.private().say("hang")
+    assert await bot.private("bob").ask("hi") == "re: hi"
+
+
+@pytest.mark.parametrize(("act", "times"), [("hang", 3), pytest.param("sleep", 2, marks=needs_alarm)])
+async def test_a_handler_that_keeps_at_it_is_paused_until_it_is_saved(bot, act, times):
+    for _ in range(times + 2):
+        await bot.private().ask(act)
+    assert bot.plugin("unruly").calls == times
+    assert "act of plugin unruly keeps blocking or timing out" in (await bot.private("admin").next()).text
+    await bot.install("unruly", UNRULY + "# mended")
+    await bot.private().ask("hi")
+    assert bot.plugin("unruly").calls == 1
+
+
+@pytest.mark.parametrize("how", ["hang", "cling", "exit", pytest.param("sleep", marks=needs_alarm)])
+async def test_a_terminate_that_misbehaves_holds_up_no_reload(bot, how):
+    await bot.install("unruly", f"{UNRULY}\n    terminate = {how}\n")
+    old = bot.plugin("unruly")
+    await bot.install("unruly", UNRULY)
+    assert bot.plugin("unruly") is not old
+
+
+@needs_alarm
+async def test_a_plugin_that_blocks_as_it_is_imported_fails_alone(bot):
+    info = await bot.install("stuck", "while True: pass")
+    assert "main.py, line 1: Blocked" in info.error

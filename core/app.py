@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Mapping
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from random import Random
 
@@ -120,9 +120,8 @@ class Bot:
             is_admin=access.is_admin,
             emit=lambda event: bus.emit("custom_event", event),
         )
-        self.loader: Loader = Loader(
-            Host(self.services, registry, guard, bus, access, self._watchdog, self.tasks), self._announce
-        )
+        self._host = Host(self.services, registry, guard, bus, access, self._watchdog, self.tasks)
+        self.loader: Loader = Loader(self._host, self._announce)
         self.web = WebServer(self)
         self.tasks.context.run(reply_sender.set, self.pipeline)
         self.tasks.context.run(media_backend.set, self.pipeline.attachments)
@@ -142,6 +141,16 @@ class Bot:
         await self._exit.aclose()
         if self.store.database.is_damaged:
             raise StoreError(self.store.database.problem)
+
+    @asynccontextmanager
+    async def plugins_only(self) -> AsyncIterator[Bot]:
+        """Run the plugins with no adapter, web server or job, beside any bot that runs in this home."""
+        self._host.runs_jobs = False
+        async with self._exit:
+            await self._start_basics()
+            self._exit.push_async_callback(self.loader.stop)
+            await self.loader.start()
+            yield self
 
     def stop(self) -> None:
         """Make `wait` return."""
@@ -180,11 +189,7 @@ class Bot:
         stack, pipeline = self._exit, self.pipeline
         plans = await self.plan_adapters(self.config)
         stack.callback(lock_home(self.home).close)
-        await stack.enter_async_context(self.store)
-        give_tasks_owners(asyncio.get_running_loop())
-        stack.push_async_callback(self.tasks.close)
-        self.tasks.spawn(self._watchdog.run())
-        stack.push_async_callback(self.models.close)
+        await self._start_basics()
         self.models.start()
         stack.push_async_callback(self.web.stop)
         stack.push_async_callback(pipeline.close)
@@ -201,6 +206,13 @@ class Bot:
         stack.push_async_callback(cancel, *chores)
         if not plans:
             log.warning("no adapter is configured, so no message can come in. Add an [adapters.NAME] table.")
+
+    async def _start_basics(self) -> None:
+        await self._exit.enter_async_context(self.store)
+        give_tasks_owners(asyncio.get_running_loop())
+        self._exit.push_async_callback(self.tasks.close)
+        self.tasks.spawn(self._watchdog.run())
+        self._exit.push_async_callback(self.models.close)
 
     async def _reread_config(self, patient: bool) -> bool:
         await self.pipeline.recovery.take_retries()

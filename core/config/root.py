@@ -12,6 +12,7 @@ from pydantic import AfterValidator, Field, model_validator
 from core.base.text import suggestion
 from core.chat import Session
 from core.config.chat import ChatSettings
+from core.config.mcp import McpServer
 from core.config.plugins import PluginEntry
 from core.config.providers import ModelRoles, ProviderSettings
 from core.config.texts import TEXTS, Wording, fill
@@ -87,6 +88,7 @@ class Config(Section):
     adapters: dict[Annotated[str, AfterValidator(_adapter_name)], dict[str, Any]] = {}
     """Each is checked by its own adapter's `Settings`."""
     plugins: dict[str, PluginEntry] = {}
+    mcp: dict[str, McpServer] = {}
     messages: dict[str, str | dict[str, str]] = {}
     limits: Limits = Field(default_factory=Limits)
     media: MediaSettings = Field(default_factory=MediaSettings)

@@ -24,6 +24,8 @@ class BaseTool:
     name: str
     description: str = ""
     parameters: dict[str, Any] = {"type": "object", "properties": {}}
+    pinned = False
+    """Whether it stays in a request that has too many tools to carry them all."""
 
     def __init__(self, *args: Any, ctx: Any = None, **kwargs: Any) -> None:
         self.ctx = ctx

@@ -39,6 +39,7 @@ class Host:
     access: Access
     watchdog: Watchdog
     tasks: Tasks
+    runs_jobs: bool = True
     is_serving: bool = False
     """False until the plugins that were there at the start have all had their chance to load."""
 
@@ -159,7 +160,7 @@ class Instance:
                 run_job(handler, mark, host.services, host.guard, host.bus), context=context.copy()
             )
             for handler in handlers
-            if isinstance(mark := handler.mark, JobMark)
+            if host.runs_jobs and isinstance(mark := handler.mark, JobMark)
         ]
 
 

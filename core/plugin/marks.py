@@ -40,6 +40,7 @@ class ToolMark(Mark):
     params: dict[str, Any] | None
     admin: bool = False
     timeout: float | None = None
+    pinned: bool = False
 
 
 @dataclass(frozen=True)

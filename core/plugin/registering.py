@@ -21,6 +21,7 @@ class Register:
         *,
         admin: bool = False,
         timeout: float | None = None,
+        pinned: bool = False,
     ) -> Callable[[Function], Function]: ...
     def tool(
         self,
@@ -30,15 +31,17 @@ class Register:
         *,
         admin: bool = False,
         timeout: float | None = None,
+        pinned: bool = False,
     ) -> Any:
         """Offer a method to the model. It returns a `str` or a `ToolResult`.
 
         With `params`, a JSON Schema, it is called as `method(event, **arguments)`. Without, the schema
         comes from its type hints and docstring, and it gets the event if its first parameter is `event`.
+        A `pinned` tool is in every request, even when there are so many that the rest must be searched for.
         """
         if callable(name):
             return ToolMark(None, None, None)(name)
-        return ToolMark(name, description, params, admin, timeout)
+        return ToolMark(name, description, params, admin, timeout, pinned)
 
     @overload
     def command(self, name: Function) -> Function: ...

@@ -25,6 +25,7 @@ class FunctionTool(BaseTool):
             raise TypeError(
                 f'models take tool names of up to 64 letters, digits, "_" and "-", not "{self.name}"'
             )
+        self.pinned = mark.pinned
         self._function = function
         self._model: type[BaseModel] | None = None
         self._takes_event = True

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from datetime import datetime
 from typing import Any
 
@@ -11,7 +11,7 @@ from core.base.errors import describe
 from core.chat import BaseTag, KiraCustomEvent
 from core.formats import LoadError
 from core.plugin.hooks import HOOKS
-from core.plugin.marks import CommandMark, HookMark, JobMark, Mark, TagMark, ToolMark, marks_of
+from core.plugin.marks import CommandMark, HookMark, JobMark, Mark, TagMark, ToolMark
 from core.runtime.scope import Handler, Scope, place
 from core.tools import Command, FunctionTool
 
@@ -29,17 +29,6 @@ class FunctionTag(BaseTag):
         if not any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters.values()):
             attrs = {name: text for name, text in attrs.items() if name in parameters}
         return await self._function(value, **attrs)
-
-
-def marked_methods(instance: object) -> Iterator[tuple[str, Function, tuple[Mark, ...]]]:
-    """In the order of their definition. An override keeps the marks of what it overrides."""
-    marked: dict[str, tuple[Mark, ...]] = {}
-    for kind in reversed(type(instance).__mro__):
-        for name, value in vars(kind).items():
-            if marks := marks_of(value) or marks_of(getattr(value, "__func__", None)):
-                marked[name] = marks
-    for name, marks in marked.items():
-        yield name, getattr(instance, name), marks
 
 
 def bind(scope: Scope, name: str, function: Function, mark: Mark) -> Handler:

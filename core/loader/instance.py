@@ -13,12 +13,12 @@ from core.base.owner import current_owner
 from core.bus import Bus
 from core.config.root import Limits
 from core.formats import Build
-from core.loader.binding import bind, marked_methods
+from core.loader.binding import bind
 from core.loader.discovery import Candidate
 from core.loader.jobs import run_job
 from core.loader.settings import PluginSettings
 from core.plugin import BasePlugin, PluginContext
-from core.plugin.marks import JobMark, marks_of
+from core.plugin.marks import JobMark, marked_methods, marks_of
 from core.plugin.services import Services
 from core.runtime.access import Access
 from core.runtime.guard import Guard, PluginError

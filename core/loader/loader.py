@@ -22,7 +22,7 @@ class Loader:
     def __init__(self, host: Host, announce: Callable[[str], None]) -> None:
         self._host = host
         self._announce = announce
-        self._discovery = Discovery(host.services.home)
+        self._discovery = Discovery(host.services.home, fetched=self.rescan)
         self.folder = self._discovery.folder
         self.slots: dict[str, Slot] = {}
         self._missing_since: dict[str, float] = {}
@@ -34,7 +34,8 @@ class Loader:
         await self.rescan()
         for slot in list(self.slots.values()):
             await slot.unblocked.wait()
-        for plugin_id in self._host.services.config().plugins.keys() - self.slots.keys():
+        aliases = {alias for slot in self.slots.values() if slot.wanted for alias in slot.wanted.aliases}
+        for plugin_id in self._host.services.config().plugins.keys() - self.slots.keys() - aliases:
             log.warning(
                 f"config.toml: [plugins.{plugin_id}] names no plugin.{suggestion(plugin_id, self.slots)}"
             )

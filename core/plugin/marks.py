@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -22,6 +22,17 @@ class Mark:
 def marks_of(function: object) -> tuple[Mark, ...]:
     marks = getattr(function, _MARKS, ())
     return marks if isinstance(marks, tuple) else ()
+
+
+def marked_methods(instance: object) -> Iterator[tuple[str, Callable[..., Any], tuple[Mark, ...]]]:
+    """In the order of their definition. An override keeps the marks of what it overrides."""
+    marked: dict[str, tuple[Mark, ...]] = {}
+    for kind in reversed(type(instance).__mro__):
+        for name, value in vars(kind).items():
+            if marks := marks_of(value) or marks_of(getattr(value, "__func__", None)):
+                marked[name] = marks
+    for name, marks in marked.items():
+        yield name, getattr(instance, name), marks
 
 
 @dataclass(frozen=True)

@@ -61,8 +61,8 @@ async def _serve(bot: Bot) -> None:
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, on_signal)
+    gc.freeze()  # What the imports made stays for good, so no collection need look at it again.
     async with bot:
-        gc.freeze()  # What the start-up made stays for good, so no collection need look at it again.
         log.info("Roost is running", version=__version__, home=bot.home)
         await bot.wait()
         log.info("stopping")

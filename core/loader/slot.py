@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import math
 from collections.abc import Callable
 
@@ -80,7 +81,10 @@ class Slot:
                 handled = self._requests
                 if self._alerting:
                     self._alerting.cancel()
+                replaces_one = self.instance is not None
                 await self._apply(self.wanted)
+                if replaces_one:
+                    gc.collect()  # Modules are cycles, and a quiet bot might keep the old ones for days.
         finally:
             self.task, self.progress = None, ""
             self.unblocked.set()

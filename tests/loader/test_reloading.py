@@ -136,7 +136,6 @@ async def test_five_hundred_reloads_leave_nothing_behind(bot):
             bot.app.loader.reload("busy")
             await bot.app.loader.settled()
             bot.logs.clear()
-        gc.collect()
         live = bot.app.registry.live
         owned = [task for task in asyncio.all_tasks() if task.get_name().startswith("busy:")]
         modules = [name for name in sys.modules if name.startswith("roost_plugin_")]
@@ -147,7 +146,9 @@ async def test_five_hundred_reloads_leave_nothing_behind(bot):
     before = await reload(3)
     assert (first.task.cancelled(), first.timer.cancelled(), before[3]) == (True, True, 2)
     memory = psutil.Process().memory_info().rss
+    gc.freeze()  # As the running program does, which keeps each collection short.
     assert await reload(500) == before
+    gc.unfreeze()
     assert psutil.Process().memory_info().rss - memory < 10 * 2**20
     await bot.configure("[plugins.busy]\nenabled = false")
     await bot.configure("[plugins.busy]\nenabled = true")

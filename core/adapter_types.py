@@ -41,9 +41,13 @@ async def adapter_class(home: Path, name: str, kind: object) -> type[Adapter]:
     if found is None:
         known = bundled_types()
         raise config_error(where, f"expected one of: {', '.join(known)}.{suggestion(str(kind), known)}")
-    for value in [found] if isinstance(found, type) else vars(found).values():
-        if isinstance(value, type) and issubclass(value, Adapter) and not inspect.isabstract(value):
-            return value
+    values = [found] if isinstance(found, type) else vars(found).values()
+    kinds = [
+        v for v in values if isinstance(v, type) and issubclass(v, Adapter) and not inspect.isabstract(v)
+    ]
+    if kinds:
+        # An adapter that extends another imports that one too.
+        return max(kinds, key=lambda each: len(each.__mro__))
     raise config_error(where, f"{kind} defines no complete subclass of core.adapter.Adapter.")
 
 

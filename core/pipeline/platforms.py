@@ -72,6 +72,8 @@ class Platform:
         await self._pipeline.settled(session.sid)
 
     def commands(self) -> list[MenuCommand]:
+        if self._parts.config().chat.command_prefix != "/":
+            return []  # What a platform's menu sends starts with a slash, so it would be no command.
         return [MenuCommand(info.name, info.help) for info in self._parts.commands() if not info.admin]
 
     def route(self, method: str, path: str, handler: RouteHandler, *, public: bool = False) -> None:

@@ -4,6 +4,7 @@ import base64
 
 from adapters.onebot.client import Json, number
 from core.adapter import PLAIN, Outgoing, Piece, RefusedError, TextFormat, Upload, fastjson, log, read_upload
+from core.adapter.markdown import parse, unfold_links
 from core.chat import (
     At,
     BaseMessageElement,
@@ -64,8 +65,8 @@ async def _segment(element: BaseMessageElement, message: Outgoing) -> Json:
     match element:
         # QQ shows no Markdown. Only the model writes it: a plugin's text is meant as it stands.
         case Text() if message.is_answer and not isinstance(element, Piece):
-            pieces = list(FORMAT.pieces(element.repr))
-            kind, data = "text", {"text": pieces[0].markup if len(pieces) == 1 else element.repr}
+            plain = PLAIN.render(unfold_links(parse(element.repr)))
+            kind, data = "text", {"text": plain if len(plain) <= FORMAT.limit else element.repr}
         # Only a plugin may mention everyone, and a private chat has no mentions.
         case At() if message.session.is_group and not (message.is_answer and element.pid in ("all", "0")):
             kind, data = "at", {"qq": element.pid}

@@ -31,7 +31,6 @@ from core.chat import (
 
 ANONYMOUS = "anonymous"
 KEEP_ALIVE = 15.0
-LARGEST_REQUEST = 32 * 2**20
 
 
 class HttpAdapter(Adapter):
@@ -85,13 +84,15 @@ class HttpAdapter(Adapter):
 
     async def _complete(self, http: web.Request) -> web.StreamResponse:
         try:
-            body = await http.clone(client_max_size=LARGEST_REQUEST).read()
-            request = Request.model_validate(fastjson.loads(body))
+            request = Request.model_validate(fastjson.loads(await http.read()))
         except ValueError as invalid:
             return wire.respond(wire.error_body(_explain(invalid), "invalid_request_error"), 400)
+        if not self.host.allows(user := request.user or ANONYMOUS):
+            advice = f'The user "{user}" is not allowed. See allow and deny under [adapters.{self.name}].'
+            return wire.respond(wire.error_body(advice, "permission_error"), 403)
         completion, answer = wire.Completion(request.model or self.settings.model), Answer()
         # It outlives a caller who hangs up, so that the chat's next caller does not get this answer.
-        exchange = asyncio.create_task(self._exchange(request, completion.id, answer))
+        exchange = asyncio.create_task(self._exchange(request, user, completion.id, answer))
         self._exchanges.add(exchange)
         exchange.add_done_callback(self._exchanges.discard)
         if request.stream:
@@ -101,8 +102,7 @@ class HttpAdapter(Adapter):
             return wire.respond(failure, 503 if exchange.done() else 504)
         return completion.whole(answer.text)
 
-    async def _exchange(self, request: Request, message_id: str, answer: Answer) -> None:
-        user = request.user or ANONYMOUS
+    async def _exchange(self, request: Request, user: str, message_id: str, answer: Answer) -> None:
         chat, chain = self._conversations.place(request, user)
         session = Session(self.name, "dm", chat, user)
         async with self._queues.setdefault(chat, asyncio.Lock()):

@@ -167,15 +167,13 @@ class SlackAdapter(LiveAdapter):
         return place if session.is_group else self._private_channels[place], thread or None
 
     async def _set_status(self, session: Session, status: str) -> None:
-        """Slack has no typing indicator for apps, only a status line in threads.
-
-        The SDK's method warns of a successor, which only apps that are declared as agents may call.
-        """
+        """Slack has no typing indicator for apps, only a status line in threads."""
         if "/" in session.session_id:
             with translated_errors():
                 channel, thread = await self._address(session)
-                fields = {"channel_id": channel, "thread_ts": thread, "status": status}
-                await self.get_client().api_call("assistant.threads.setStatus", json=fields)
+                await self.get_client().assistant_threads_setStatus(
+                    channel_id=channel, thread_ts=thread or "", status=status
+                )
 
 
 async def _acknowledge(

@@ -1,5 +1,6 @@
 """The SDK's client, and what its errors mean to the host."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -27,6 +28,9 @@ _WHERE_TO_FIND = {
     "bot_token": "Copy the Bot User OAuth Token from the app's OAuth & Permissions page.",
     "app_token": "Make one with the scope connections:write on the app's Basic Information page.",
 }
+
+# The SDK points to a successor, which only apps that are declared as agents may call.
+warnings.filterwarnings("ignore", "assistant.threads.setStatus is deprecated")
 
 
 def create_client(settings: SlackSettings, http: aiohttp.ClientSession) -> AsyncWebClient:

@@ -1,4 +1,4 @@
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from core.adapter import BaseUrl, LiveSettings, Token
 
@@ -10,10 +10,3 @@ class SlackSettings(LiveSettings):
     slash_command: str = Field("/roost", pattern=r"^/\S+$")
     """The app's slash command whose first word names one of the bot's commands."""
     send_rate_limit: float = Field(5, ge=0)
-
-    @field_validator("app_token")
-    @classmethod
-    def _is_app_level(cls, token: str) -> str:
-        if token.startswith("xox"):
-            raise ValueError('expected an app-level token, which starts with "xapp-"')
-        return token

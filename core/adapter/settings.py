@@ -14,8 +14,9 @@ def _base_url(url: str) -> str:
 
 
 def _token(token: str) -> str:
+    """Only the platform can tell a wrong token, and that stops one adapter rather than the whole bot."""
     token = token.strip()
-    if not token or not token.isascii() or not token.isprintable() or " " in token:
+    if not token or not token.isprintable():
         raise ValueError("expected the token alone, as the platform shows it")
     return token
 

@@ -1,0 +1,160 @@
+import asyncio
+
+import openai
+import pytest
+import tomlkit
+from openai.types.chat import ChatCompletion, ChatCompletionChunk
+
+from adapters.http.answer import Answer
+from core.testing import call
+from tests.adapters.stages.http import HttpStage
+
+PLUGIN = """
+from core.plugin import BasePlugin, register
+
+class Owls(BasePlugin):
+    @register.tool(name="count", description="Count the owls", params={"type": "object", "properties": {}})
+    async def count(self, event):
+        return "three"
+"""
+
+
+@pytest.fixture
+async def client(bot, stack, request):
+    stage = HttpStage()
+    await stage.start(stack, request)
+    await bot.configure(tomlkit.dumps({**stage.config, "adapters": {"api": stage.settings}}))
+    return stage.client
+
+
+def dialogue(*texts):
+    return [{"role": ("user", "assistant")[index % 2], "content": text} for index, text in enumerate(texts)]
+
+
+async def ask(client, *texts, **options):
+    completion = await client.chat.completions.create(model="any", messages=dialogue(*texts), **options)
+    return ChatCompletion.model_validate(completion.to_dict()).choices[0].message.content
+
+
+def roles(bot):
+    return [message["role"] for message in bot.model.last.messages if message["role"] != "system"]
+
+
+async def test_it_lists_its_model_and_wants_the_web_token(client):
+    assert [model.id async for model in client.models.list()] == ["roost"]
+    with pytest.raises(openai.AuthenticationError):
+        await ask(client.with_options(api_key="another"), "hello")
+
+
+async def test_a_request_does_not_wait_for_more_messages(bot, client):
+    await bot.configure("[chat]\ndebounce = 3600")
+    assert await ask(client, "hello", timeout=30) == "re: hello"
+
+
+async def test_a_client_that_resends_the_conversation_stays_in_one_chat(bot, client):
+    first = await ask(client, "owls")
+    await ask(client, "larks")
+    assert "owls" not in bot.model.last.text
+    await ask(client, "owls", first, "and then?")
+    assert roles(bot) == ["user", "assistant", "user"]
+    assert "larks" not in bot.model.last.text
+
+
+async def test_an_unknown_history_opens_a_chat_that_is_told_of_it(bot, client):
+    first = await ask(client, "owls")
+    await ask(client, "owls", first, "first try")
+    await ask(client, "owls", first, "second try")
+    assert roles(bot) == ["user"]
+    assert f"user: owls\nassistant: {first}" in bot.model.last.text
+    assert "first try" not in bot.model.last.text
+
+
+async def test_a_named_user_is_remembered_and_answered_in_turn(bot, client):
+    answers = await asyncio.gather(*(ask(client, text, user="ann") for text in ("one", "two", "three")))
+    assert answers == ["re: one", "re: two", "re: three"]
+    assert roles(bot).count("user") == 3
+
+
+@pytest.mark.parametrize("stream", [False, True])
+async def test_every_step_of_a_turn_is_in_the_answer_once(bot, client, stream):
+    await bot.install("owls", PLUGIN)
+    thinking = call("count")
+    thinking.text_response = "Let me count."
+    bot.model.will(thinking, "There are three.")
+    if stream:
+        options = {"stream": True, "stream_options": {"include_usage": True}}
+        events = await client.chat.completions.create(model="any", messages=dialogue("how many?"), **options)
+        *chunks, usage = [ChatCompletionChunk.model_validate(chunk.to_dict()) async for chunk in events]
+        assert (chunks[-1].choices[0].finish_reason, usage.choices) == ("stop", [])
+        answer = "".join(chunk.choices[0].delta.content or "" for chunk in chunks)
+    else:
+        answer = await ask(client, "how many?")
+    assert answer == "Let me count.\n\nThere are three."
+
+
+def test_a_step_that_is_delivered_after_the_next_one_began_is_not_repeated():
+    answer = Answer()
+    answer.stream("One.")
+    answer.start_step()
+    answer.stream("Tw")
+    answer.add("One.", was_streamed=True)
+    answer.stream("Two")
+    answer.add("Two.", was_streamed=True)
+    assert answer.text == "One.\n\nTwo."
+
+
+@pytest.fixture
+async def release(bot):
+    """The model's next answer waits for this."""
+    release = asyncio.Event()
+
+    async def late(request):
+        await release.wait()
+        return "late"
+
+    bot.model.will(late)
+    yield release
+    release.set()
+
+
+@pytest.mark.parametrize("stream", [False, True])
+async def test_a_turn_that_takes_too_long_is_an_error(bot, client, release, stream):
+    await bot.configure("[adapters.api]\ntimeout = 0.05")
+
+    async def read():
+        return [chunk async for chunk in await request]
+
+    request = client.chat.completions.create(model="any", messages=dialogue("slow"), stream=stream)
+    with pytest.raises(openai.APIError, match="did not finish"):
+        await read()
+
+
+async def test_the_answer_to_a_caller_who_hung_up_is_not_given_to_the_next(client, release):
+    options = {"model": "any", "user": "ann", "stream": True}
+    await (await client.chat.completions.create(messages=dialogue("slow"), **options)).close()
+    following = await client.chat.completions.create(messages=dialogue("quick"), **options)
+    release.set()
+    assert "".join([chunk.choices[0].delta.content or "" async for chunk in following]) == "re: quick"
+
+
+async def test_without_trust_the_allow_list_applies_to_the_user(bot, client):
+    await bot.configure('[adapters.api]\ntrusted = false\nallow = ["ann"]')
+    assert await ask(client, "hello", user="ann") == "re: hello"
+    with pytest.raises(openai.PermissionDeniedError, match="allow"):
+        await ask(client, "hello", user="bob")
+
+
+@pytest.mark.parametrize(
+    ("messages", "problem"),
+    [
+        ([], "messages"),
+        (dialogue("a", "b"), "the last message"),
+        (dialogue(" "), "the last message"),
+        (dialogue([{"type": "image_url", "image_url": {"url": __file__}}]), "address or a data URL"),
+        (dialogue([{"type": "file", "file": {"file_data": __file__}}]), "file_data"),
+    ],
+)
+async def test_a_bad_request_is_explained(bot, client, messages, problem):
+    with pytest.raises(openai.BadRequestError, match=problem):
+        await client.chat.completions.create(model="any", messages=messages)
+    assert bot.model.requests == []

@@ -1,0 +1,92 @@
+"""Adapters in a running bot: those that are not bundled, with the documented example, and several at once."""
+
+import asyncio
+import re
+import sys
+from pathlib import Path
+
+import pytest
+import tomlkit
+
+from tests.adapters.stages.discord import DiscordStage
+from tests.adapters.stages.slack import SlackStage
+from tests.adapters.stages.telegram import TelegramStage
+
+PAGE = (Path(__file__).parents[2] / "docs" / "platforms.md").read_text(encoding="utf-8")
+EXAMPLE = re.search(r"```python\n(.*?)```", PAGE, re.S)[1]
+
+
+async def talk_to_the_example(bot, stack):
+    callers = asyncio.Queue()
+    server = await asyncio.start_server(lambda *streams: callers.put_nowait(streams), "127.0.0.1", 0)
+    stack.callback(server.close)
+    address = f"127.0.0.1:{server.sockets[0].getsockname()[1]}"
+    await bot.configure(f'[adapters.mine]\ntype = "lines"\nserver = "{address}"\nallow = ["ann"]')
+    bot.model.will("**Hello**\nthere")
+    async with asyncio.timeout(30):
+        reader, writer = await callers.get()
+        stack.callback(writer.close)
+        writer.write(b"1 ann hi\n")
+        return [await reader.readline(), await reader.readline()]
+
+
+async def test_an_adapter_can_be_a_plugin_folder(bot, stack):
+    await bot.install("lines", {"adapter.py": "from .lines import LinesAdapter", "lines.py": EXAMPLE})
+    assert await talk_to_the_example(bot, stack) == [b"ann Hello\n", b"ann there\n"]
+
+
+async def test_an_adapter_can_be_an_installed_package(bot, stack, tmp_path, monkeypatch):
+    (record := tmp_path / "site" / "roost_lines-1.0.dist-info").mkdir(parents=True)
+    (record / "METADATA").write_text("Metadata-Version: 2.1\nName: roost-lines\nVersion: 1.0\n")
+    (record / "entry_points.txt").write_text("[roost.adapters]\nlines = roost_lines:LinesAdapter\n")
+    (record.parent / "roost_lines.py").write_text(EXAMPLE)
+    monkeypatch.syspath_prepend(record.parent)
+    stack.callback(sys.modules.pop, "roost_lines", None)
+    assert await talk_to_the_example(bot, stack) == [b"ann Hello\n", b"ann there\n"]
+
+
+async def test_a_folder_can_extend_a_bundled_adapter(bot, stack, request):
+    code = """
+        from adapters.telegram import TelegramAdapter
+
+        class Signing(TelegramAdapter):
+            def split(self, chain):
+                return super().split(chain.text(" (signed)"))
+    """
+    await bot.install("signing", {"adapter.py": code})
+    await (stage := TelegramStage()).start(stack, request)
+    await bot.configure(
+        tomlkit.dumps({"adapters": {"tg": stage.settings | {"type": "signing", "allow": "*"}}})
+    )
+    await stage.say("hello")
+    assert (await stage.hear("hello")).text == "re: hello (signed)"
+
+
+@pytest.mark.parametrize("kind", [TelegramStage, DiscordStage, SlackStage])
+async def test_two_adapters_of_one_type_run_at_once(bot, stack, request, kind):
+    stages = {"one": kind(), "two": kind()}
+    for stage in stages.values():
+        await stage.start(stack, request)
+    tables = {name: stage.settings | {"allow": "*"} for name, stage in stages.items()}
+    await bot.configure(tomlkit.dumps({"adapters": tables}))
+    for name, stage in stages.items():
+        await stage.say(name)
+        await stage.hear(name)
+    assert [[sent.text for sent in stage.sent] for stage in stages.values()] == [["re: one"], ["re: two"]]
+
+
+async def test_with_another_prefix_the_menu_is_empty(bot, stack, request):
+    await (stage := TelegramStage()).start(stack, request)
+    stage.menu = ["stale"]
+    await bot.install(
+        "owls",
+        """
+        from core.plugin import BasePlugin, register
+
+        class Owls(BasePlugin):
+            @register.command(help="Hoot.")
+            async def hoot(self, event): ...
+        """,
+    )
+    await bot.configure(tomlkit.dumps({"chat": {"command_prefix": "!"}, "adapters": {"tg": stage.settings}}))
+    await stage.until(lambda: stage.menu == [])

@@ -11,6 +11,7 @@ from random import Random
 from core.adapter import Adapter
 from core.adapter_types import adapter_class
 from core.agent import Agent
+from core.agent.budgets import Budgets
 from core.agent.replies import Replies
 from core.base.clock import Clock
 from core.base.errors import RoostError
@@ -38,8 +39,10 @@ from core.runtime.scope import give_tasks_owners
 from core.runtime.tasks import Tasks, cancel
 from core.runtime.watchdog import Watchdog
 from core.store import Store, StoreError
+from core.store.index import PluginIndex
 from core.store.lock import lock_home
 from core.tools import Toolbox
+from core.tools.approvals import Approvals
 from core.web import WebServer
 
 TIDY_SECONDS = 60
@@ -76,14 +79,19 @@ class Bot:
         def current() -> Config:
             return self.config
 
+        def alert(text: str) -> None:
+            self.pipeline.alert(text)
+
         self.tasks, self.metrics = Tasks(), Metrics()
         self.registry = registry = Registry()
         self.store = store = Store(home, clock)
         self.models = Models(self.config, home, model_apis, clock=clock)
-        self.guard = guard = Guard(current, registry, secrets, lambda text: self.pipeline.alert(text))
-        self.bus = bus = Bus(registry, guard)
-        self.access = access = Access(current)
-        self.toolbox = toolbox = Toolbox(current, registry, guard, bus, access)
+        self.guard = guard = Guard(current, registry, secrets, alert)
+        self.access = access = Access(current, secrets, store.ledger.audit)
+        self.bus = bus = Bus(registry, guard, access)
+        self.budgets = Budgets(current, clock, access, store.ledger, alert)
+        approvals = Approvals(current, clock, access, alert)
+        self.toolbox = toolbox = Toolbox(current, registry, guard, bus, access, approvals)
         replies = Replies(home, registry, guard, bus)
         self.pipeline: Pipeline = Pipeline(
             Parts(
@@ -117,6 +125,9 @@ class Bot:
             tools=toolbox,
             plugins=lambda: self.loader,
             store_of=store.values_of,
+            index_of=lambda plugin_id: PluginIndex(store.database, plugin_id, self.models.embedding),
+            usage=self.budgets,
+            audit=store.ledger,
             is_admin=access.is_admin,
             emit=lambda event: bus.emit("custom_event", event),
         )
@@ -126,6 +137,8 @@ class Bot:
         self.tasks.context.run(reply_sender.set, self.pipeline)
         self.tasks.context.run(media_backend.set, self.pipeline.attachments)
         self.models.observers.append(self.metrics.count_call)
+        self.models.observers.append(self.budgets.count)
+        self.models.gates.append(self.budgets.admit)
         registry.on_change = self._commands_changed
         store.database.on_problem = self._store_failed
 
@@ -209,6 +222,7 @@ class Bot:
 
     async def _start_basics(self) -> None:
         await self._exit.enter_async_context(self.store)
+        await self.budgets.start()
         give_tasks_owners(asyncio.get_running_loop())
         self._exit.push_async_callback(self.tasks.close)
         self.tasks.spawn(self._watchdog.run())

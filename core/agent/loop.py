@@ -99,6 +99,7 @@ class _Run:
         await self.bus.emit("llm_request", event, request, self.tags)
         if event.is_stopped:
             return
+        agent.toolbox.withhold(event, request.tool_set)
         self.taught = agent.replies.add_plugins_tags(self.tags) or settings.tags
         if self.taught:
             prompts.describe_tags(request, self.tags)

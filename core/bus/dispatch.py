@@ -7,6 +7,7 @@ from typing import Any
 from core.base.owner import current_owner
 from core.chat import KiraExceptionEvent
 from core.chat.events import ChatEvent
+from core.runtime.access import Access
 from core.runtime.guard import Call, Guard
 from core.runtime.registry import Registry
 from core.runtime.scope import Handler, Scope, current_scope
@@ -17,9 +18,10 @@ NOTABLE_SECONDS = 0.001
 
 
 class Bus:
-    def __init__(self, registry: Registry, guard: Guard) -> None:
+    def __init__(self, registry: Registry, guard: Guard, access: Access) -> None:
         self._registry = registry
         self._guard = guard
+        self._access = access
 
     def has(self, hook: str) -> bool:
         return hook in self._registry.live.hooks
@@ -56,10 +58,13 @@ class Bus:
         """Returns the first handler that may not be called now, if it comes to one."""
         event = args[0] if args and isinstance(args[0], ChatEvent) else None
         can_stop = event is not None and not event.is_stopped
+        ruled = event if self._access.has_rules else None
         with Call(self._guard) as call:
             now = perf_counter()
             for handler in handlers:
                 scope = handler.scope
+                if ruled and not self._access.permits(ruled, handler):
+                    continue
                 if not scope.is_open:
                     return handler
                 call.handler = handler

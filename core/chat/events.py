@@ -44,6 +44,12 @@ class ChatEvent:
         """The messages that the bot is acting on, as opposed to those that are only context."""
         raise NotImplementedError
 
+    @property
+    def user_ids(self) -> list[str]:
+        """Who is asking, each as "ADAPTER:ID"."""
+        adapter = self.session.adapter_name
+        return list({f"{adapter}:{message.sender.user_id}": None for message in self.askers})
+
     async def reply(self, *content: Content) -> KiraIMSentResult:
         """Send a message to this chat. It fires no hooks and does not enter the history."""
         return await reply_sender.get().send(self.session, MessageChain.of(*content))

@@ -4,11 +4,13 @@ from typing import Any
 
 from pydantic import Field
 
+from core.config.access import Rules
+from core.config.budgets import Caps
 from core.config.providers import ModelRefs
-from core.config.validation import Section, Strings
+from core.config.validation import Strings
 
 
-class ChatSettings(Section):
+class ChatSettings(Rules, Caps):
     persona: str = (
         "You are Roost, a helpful assistant in a chat. Answer briefly, in the language you are asked in."
     )

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
+from core.config.budgets import Caps, Prices
 from core.config.validation import Proxy, Section, Strings
 
 
@@ -33,7 +34,7 @@ class ModelRoles(Section):
     image: ModelRefs = []
 
 
-class ModelSettings(Section):
+class ModelSettings(Prices, Caps):
     temperature: float | None = Field(None, ge=0)
     max_tokens: int | None = Field(None, gt=0)
     extra_body: dict[str, Any] = {}

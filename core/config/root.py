@@ -11,10 +11,12 @@ from pydantic import AfterValidator, Field, model_validator
 
 from core.base.text import suggestion
 from core.chat import Session
+from core.config.access import Permissions, Role
+from core.config.budgets import Caps
 from core.config.chat import ChatSettings
 from core.config.mcp import McpServer
 from core.config.plugins import PluginEntry
-from core.config.providers import ModelRoles, ProviderSettings
+from core.config.providers import ModelRoles, ModelSettings, ProviderSettings
 from core.config.texts import TEXTS, Wording, fill
 from core.config.validation import Address, Proxy, Section, Strings, config_error
 
@@ -66,6 +68,7 @@ class Retention(Section):
     history: float = Field(0, ge=0)
     traces: float = Field(14, ge=0)
     media: float = Field(30, ge=0)
+    audit: float = Field(90, ge=0)
 
 
 class LogSettings(Section):
@@ -89,6 +92,9 @@ class Config(Section):
     """Each is checked by its own adapter's `Settings`."""
     plugins: dict[str, PluginEntry] = {}
     mcp: dict[str, McpServer] = {}
+    roles: dict[str, Role] = {}
+    permissions: Permissions = Field(default_factory=Permissions)
+    budget: Caps = Field(default_factory=Caps)
     messages: dict[str, str | dict[str, str]] = {}
     limits: Limits = Field(default_factory=Limits)
     media: MediaSettings = Field(default_factory=MediaSettings)
@@ -125,6 +131,22 @@ class Config(Section):
 
         return ZoneInfo(self.bot.timezone) if self.bot.timezone else None
 
+    @cached_property
+    def has_rules(self) -> bool:
+        return any(
+            rules.allow or rules.deny for rules in (self.chat, *self.chats.values(), *self.roles.values())
+        )
+
+    @cached_property
+    def has_caps(self) -> bool:
+        return any(caps.daily_tokens or caps.daily_cost for caps in self._caps())
+
+    def _caps(self) -> list[Caps]:
+        return [self.budget, self.chat, *self.chats.values(), *self.roles.values(), *self._model_tables()]
+
+    def _model_tables(self) -> list[ModelSettings]:
+        return [table for own in self.providers.values() for table in (own, *own.models.values())]
+
     def _worded(self, own: object, wording: Wording, fields: dict[str, object]) -> str:
         return fill(own if isinstance(own, str) else wording.get(self.bot.language, wording["en"]), fields)
 
@@ -158,6 +180,14 @@ class Config(Section):
         for key, wording in self.messages.items():
             if isinstance(wording, str) and key not in TEXTS:
                 raise config_error(["messages", key], f"there is no such message.{suggestion(key, TEXTS)}")
+        return self
+
+    @model_validator(mode="after")
+    def _check_prices(self) -> Self:
+        is_priced = any(table.input_price or table.output_price for table in self._model_tables())
+        if not is_priced and any(caps.daily_cost for caps in self._caps()):
+            advice = "Set input_price and output_price under [providers.NAME], or use daily_tokens."
+            raise config_error(["daily_cost"], f"no model has a price, so it would cap nothing. {advice}")
         return self
 
     def _model_refs(self) -> Iterator[tuple[list[str], list[str]]]:

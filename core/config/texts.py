@@ -47,6 +47,17 @@ TEXTS: dict[str, Wording] = {
         "zh": "我们一直在不停地互相回复，接下来一分钟我不会回复你。",
     },
     "admins_only": {"en": "Only an admin may use {command}.", "zh": "只有管理员可以使用 {command}。"},
+    "not_here": {"en": "{command} is switched off in this chat.", "zh": "{command} 在本会话中已停用。"},
+    "confirm": {
+        "en": "I want to run {tool} with {arguments}\n"
+        "An admin may answer {prefix}yes {number} or {prefix}no {number}.",
+        "zh": "我想调用 {tool}，参数为 {arguments}\n"
+        "请管理员回复 {prefix}yes {number} 或 {prefix}no {number}。",
+    },
+    "over_budget": {
+        "en": "Today's budget is spent, so I cannot answer until tomorrow.",
+        "zh": "今天的额度已用完，明天才能继续回答。",
+    },
     "command_usage": {"en": "{problem}\nUsage: {usage}", "zh": "{problem}\n用法：{usage}"},
     "argument_missing": {"en": "{name} is missing.", "zh": "缺少参数 {name}。"},
     "argument_invalid": {
@@ -72,6 +83,7 @@ TEXTS: dict[str, Wording] = {
         "zh": "插件 {plugin} 的 {handler} 反复阻塞或超时，已暂停 {minutes} 分钟；重新保存插件即可恢复。",
     },
     "alert_model_failed": {"en": "No model could answer: {error}", "zh": "所有模型都无法回答：{error}"},
+    "alert_budget": {"en": "Today's budget is spent: {account}.", "zh": "今天的额度已用完：{account}。"},
     "alert_adapter": {"en": "Adapter {adapter}: {error}", "zh": "适配器 {adapter}：{error}"},
     "alert_config": {
         "en": "The edited configuration was not applied, and the old one stays in force: {error}",

@@ -17,7 +17,7 @@ from core.llm.response import LLMResponse
 OnText = Callable[[str], None]
 """Called with the whole visible answer so far. After a retry it starts again from nothing."""
 
-FailureKind = Literal["unavailable", "key", "too_long", "refused", "setup"]
+FailureKind = Literal["unavailable", "key", "too_long", "refused", "setup", "budget"]
 
 
 class ProviderAPIError(RoostError):
@@ -28,6 +28,7 @@ class ProviderAPIError(RoostError):
     too_long     the prompt does not fit the model's context
     refused      the provider will not take this request as it is
     setup        there is no model to call; the message says what to do, and may be shown in the chat
+    budget       a daily cap is reached, so the call was not made
     """
 
     def __init__(

@@ -41,7 +41,9 @@ class Commands:
             if handler is None:
                 return config.text("command_failed", command=shown)
             if not parts.access.permits(event, handler):
-                return config.text("admins_only", command=shown)
+                parts.access.audit(event, f"command:{name}", "refused")
+                is_in_chat = parts.access.is_in_chat(event.session.sid, handler)
+                return config.text("admins_only" if is_in_chat else "not_here", command=shown)
             try:
                 arguments = handler.item.parse(text)
             except UsageError as error:

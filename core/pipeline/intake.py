@@ -64,7 +64,7 @@ class Intake:
         if self._pipeline.turns.is_too_old(entry):
             return self._close(entry, "too old to answer")
         trace = Trace()
-        entry.trace = trace.spans
+        entry.trace, trace.event = trace.spans, event
         current_trace.set(trace)
         await self._parts.bus.emit("im_message", event)
         if event.is_stopped or (event.is_forced and event.process_strategy == "discard"):

@@ -89,18 +89,18 @@ class Pipeline:
     async def notice(self, session: Session, chain: MessageChain, is_mentioned: bool = True) -> None:
         if (platform := self.platforms.get(session.adapter_name)) is None:
             raise ValueError(f'There is no adapter "{session.adapter_name}".')
-        message = KiraIMMessage(
-            "system_message",
-            platform.adapter.self_id,
-            chain,
-            int(self.parts.clock.now()),
-            User("unknown" if session.is_group else session.session_id, "system"),
-            session,
-            Group(session.session_id.partition("/")[0]) if session.is_group else None,
-            is_notice=True,
-            is_mentioned=is_mentioned,
-        )
-        await self.publish(platform.event_of(message))
+        system = User("unknown" if session.is_group else session.session_id, "system")
+        event = self._notice(platform, session, system, chain, "system_message")
+        event.message.is_mentioned = is_mentioned
+        await self.publish(event)
+
+    async def prompt(self, session: Session, author: User, text: str, key: str) -> bool:
+        platform = self.platforms.get(session.adapter_name)
+        group_id = session.session_id.partition("/")[0] if session.is_group else None
+        if not (platform and platform.allows(author.user_id, group_id)):
+            return False
+        await self.intake.accept(self._notice(platform, session, author, MessageChain.of(text), key))
+        return True
 
     def progress(self, session: Session, text: str) -> None:
         self.delivery.queue(session, [Activity("progress", self.parts.secrets.redact(text))])
@@ -123,6 +123,27 @@ class Pipeline:
     async def reset(self, sid: str) -> None:
         self.turns.forget(str(sid))
         await self.parts.store.turns.replace(str(sid), [])
+        await self.parts.bus.emit("chat_reset", str(sid))
+
+    async def erase(self, user: str) -> None:
+        await self.turns.forget_user(user)
+        await self.parts.bus.emit("user_erased", user, await self.parts.store.erase(user))
+
+    def _notice(
+        self, platform: Platform, session: Session, sender: User, chain: MessageChain, message_id: str
+    ) -> KiraMessageEvent:
+        message = KiraIMMessage(
+            message_id,
+            platform.adapter.self_id,
+            chain,
+            int(self.parts.clock.now()),
+            sender,
+            session,
+            Group(session.session_id.partition("/")[0]) if session.is_group else None,
+            is_notice=True,
+            is_mentioned=True,
+        )
+        return platform.event_of(message)
 
 
 def _of(running: dict[str, asyncio.Task[None]], sid: str | None) -> list[asyncio.Task[Any]]:

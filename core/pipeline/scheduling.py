@@ -62,6 +62,16 @@ class Scheduler:
                 chat.turn.record.keep = False
             self._drop(chat, chat.context(), "forgotten")
 
+    async def forget_user(self, user: str) -> None:
+        """Drop what waits of theirs, and end the turns that hold any of their messages."""
+        adapter, _, user_id = user.partition(":")
+        chats = [chat for chat in self.chats.values() if chat.session.adapter_name == adapter]
+        for chat in chats:
+            self._drop(chat, [e for e in chat.entries if e.message.sender.user_id == user_id], "forgotten")
+        for chat in chats:
+            if chat.turn and any(each.sender.user_id == user_id for each in chat.turn.event.messages):
+                await chat.turn.abort()
+
     def hurry(self) -> None:
         """The bot is stopping: wait for nothing any more."""
         self._is_closing = True

@@ -53,6 +53,7 @@ class ChatTurn:
         )
 
     async def run(self) -> None:
+        self._trace.event = self.event
         current_trace.set(self._trace)
         try:
             await self._answer()
@@ -166,7 +167,9 @@ class ChatTurn:
         log.error("no model could answer", error=reason)
         if error.kind in ("too_long", "refused") and len(self.record.messages) < 2:
             self.record.keep = False  # In the history, it would fail the chat's next turns as well.
-        outcome = {"too_long": "too_long", "setup": "no_model"}.get(error.kind, "model_failed")
+        outcome = {"too_long": "too_long", "setup": "no_model", "budget": "over_budget"}.get(
+            error.kind, "model_failed"
+        )
         await self.explain(outcome, reason=reason)
         if outcome == "model_failed":
             text = parts.config().text("alert_model_failed", error=reason)

@@ -1,25 +1,31 @@
 """What a plugin imports. With `core.chat`, `core.llm`, `core.adapter` and `core.testing`, the public API."""
 
+from core.base.documents import read_document
 from core.base.errors import RoostError
 from core.config import ChatSettings
 from core.plugin.base import BasePlugin, get_logger, logger
 from core.plugin.context import PluginContext
 from core.plugin.hooks import EventType, Priority, on
+from core.plugin.records import AuditEntry, Passage, Spending
 from core.plugin.registering import register, register_tool
 from core.plugin.services import CommandInfo, PluginInfo
 
 __all__ = [
+    "AuditEntry",
     "BasePlugin",
     "ChatSettings",
     "CommandInfo",
     "EventType",
+    "Passage",
     "PluginContext",
     "PluginInfo",
     "Priority",
     "RoostError",
+    "Spending",
     "get_logger",
     "logger",
     "on",
+    "read_document",
     "register",
     "register_tool",
 ]

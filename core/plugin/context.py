@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
-from datetime import datetime
+from collections.abc import Callable, Collection
+from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Any, Protocol
 
+from core.base.net import Download, download
 from core.chat import KiraCustomEvent, KiraIMSentResult, MessageChain, Session
 from core.chat.chain import Content
 from core.chat.events import ChatEvent
@@ -34,6 +35,9 @@ class PluginContext:
         self.folder = version.folder
         self.home = services.home
         self.store = services.store_of(version.plugin_id)
+        self.index = services.index_of(version.plugin_id)
+        self.usage = services.usage
+        self.audit = services.audit
         self.chats = services.chats
         self.history = services.history
         self.models = services.models
@@ -45,6 +49,11 @@ class PluginContext:
     @property
     def language(self) -> str:
         return self._services.config().bot.language
+
+    @property
+    def timezone(self) -> tzinfo | None:
+        """The bot's time zone. None stands for the machine's own."""
+        return self._services.config().timezone
 
     def now(self) -> datetime:
         """The time in the bot's time zone."""
@@ -84,6 +93,19 @@ class PluginContext:
     async def publish_notice(self, session: str | Session, chain: Content, is_mentioned: bool = True) -> None:
         """Give the model something to react to, as an incoming notice in that chat."""
         await self.chats.notice(Session.parse(session), MessageChain.of(chain), is_mentioned)
+
+    async def download(
+        self, url: str, *, max_bytes: int, timeout: float = 30, trusted_hosts: Collection[str] = ()
+    ) -> Download:
+        """Fetch an address that a user or a model gave. Raises RoostError.
+
+        A private one is refused, unless its host is trusted here or under [media].
+        """
+        media = self._services.config().media
+        trusted = [*media.trusted_hosts, *trusted_hosts]
+        return await download(
+            url, max_bytes=max_bytes, timeout=timeout, trusted_hosts=trusted, proxy=media.proxy
+        )
 
     async def emit_custom_event(self, event_name: str, payload: Any = None) -> None:
         await self._services.emit(KiraCustomEvent(event_name, self.plugin_id, payload))

@@ -92,6 +92,8 @@ class Hooks:
     )
     step_result = Hook[Callable[[Any, Batch, KiraStepResult], Done]]("event", "step")
     final_result = Hook[Callable[[Any, Batch, KiraFinalResult], Done]]("event", "result")
+    chat_reset = Hook[Callable[[Any, str], Done]]("sid")
+    user_erased = Hook[Callable[[Any, str, set[str]], Done]]("user", "sids")
     loaded = Hook[Callable[[Any], Done]]()
     shutdown = Hook[Callable[[Any], Done]]()
     exception = Hook[Callable[[Any, Any, KiraExceptionEvent], Done]]("event", "error")

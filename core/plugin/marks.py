@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Admin = bool | Literal["in groups"]
+"""Where a tool or command is for admins alone, until the owner names it in a role."""
 
 _MARKS = "__roost_marks__"
 
@@ -49,9 +51,10 @@ class ToolMark(Mark):
     name: str | None
     description: str | None
     params: dict[str, Any] | None
-    admin: bool = False
+    admin: Admin = False
     timeout: float | None = None
     pinned: bool = False
+    confirm: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ class CommandMark(Mark):
     name: str | None
     aliases: tuple[str, ...]
     help: str | dict[str, str] | None
-    admin: bool = False
+    admin: Admin = False
     timeout: float | None = None
 
 

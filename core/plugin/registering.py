@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from datetime import timedelta
 from typing import Any, overload
 
-from core.plugin.marks import CommandMark, Function, JobMark, TagMark, ToolMark
+from core.plugin.marks import Admin, CommandMark, Function, JobMark, TagMark, ToolMark
 
 
 class Register:
@@ -19,9 +19,10 @@ class Register:
         description: str | None = None,
         params: dict[str, Any] | None = None,
         *,
-        admin: bool = False,
+        admin: Admin = False,
         timeout: float | None = None,
         pinned: bool = False,
+        confirm: bool = False,
     ) -> Callable[[Function], Function]: ...
     def tool(
         self,
@@ -29,19 +30,21 @@ class Register:
         description: str | None = None,
         params: dict[str, Any] | None = None,
         *,
-        admin: bool = False,
+        admin: Admin = False,
         timeout: float | None = None,
         pinned: bool = False,
+        confirm: bool = False,
     ) -> Any:
         """Offer a method to the model. It returns a `str` or a `ToolResult`.
 
         With `params`, a JSON Schema, it is called as `method(event, **arguments)`. Without, the schema
         comes from its type hints and docstring, and it gets the event if its first parameter is `event`.
+        With `confirm`, each call waits for an admin's yes.
         A `pinned` tool is in every request, even when there are so many that the rest must be searched for.
         """
         if callable(name):
             return ToolMark(None, None, None)(name)
-        return ToolMark(name, description, params, admin, timeout, pinned)
+        return ToolMark(name, description, params, admin, timeout, pinned, confirm)
 
     @overload
     def command(self, name: Function) -> Function: ...
@@ -52,7 +55,7 @@ class Register:
         *,
         aliases: Sequence[str] = (),
         help: str | dict[str, str] | None = None,
-        admin: bool = False,
+        admin: Admin = False,
         timeout: float | None = None,
     ) -> Callable[[Function], Function]: ...
     def command(
@@ -61,7 +64,7 @@ class Register:
         *,
         aliases: Sequence[str] = (),
         help: str | dict[str, str] | None = None,
-        admin: bool = False,
+        admin: Admin = False,
         timeout: float | None = None,
     ) -> Any:
         """Answer `/name …` with what the method returns. It is called as `method(event, *arguments)`.

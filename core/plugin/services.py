@@ -10,7 +10,7 @@ from typing import Any, Literal, Protocol
 
 from core.base.clock import Clock
 from core.base.secrets import Secrets
-from core.chat import KiraCustomEvent, KiraIMSentResult, KiraMessageEvent, MessageChain, Session
+from core.chat import KiraCustomEvent, KiraIMSentResult, KiraMessageEvent, MessageChain, Session, User
 from core.chat.events import ChatEvent
 from core.config import Config
 from core.llm import (
@@ -22,6 +22,7 @@ from core.llm import (
     ToolResult,
     TTSModelClient,
 )
+from core.plugin.records import Audit, Index, Usage
 
 Messages = list[dict[str, Any]]
 """The messages of one turn, each in the form of `OpenAIMessage.to_dict()`."""
@@ -73,6 +74,9 @@ class History(Protocol):
     async def read(self, sid: str, turns: int) -> list[Messages]:
         """The chat's latest turns, oldest first."""
 
+    async def older(self, sid: str, skip: int, after: int = 0, limit: int = 50) -> dict[int, Messages]:
+        """The turns before the latest `skip`, by rising id, from past the id `after`. Of many, the newest."""
+
     async def append(self, sid: str, messages: Messages) -> None:
         """Add one turn."""
 
@@ -88,6 +92,12 @@ class Chats(Protocol):
     async def notice(self, session: Session, chain: MessageChain, is_mentioned: bool = True) -> None:
         """Publish a notice from "system"."""
 
+    async def prompt(self, session: Session, author: User, text: str, key: str) -> bool:
+        """Ask the model as that user would, with their permissions and budget. A chat takes each `key` once.
+
+        False when the adapter is gone, or no longer allows them.
+        """
+
     def progress(self, session: Session, text: str) -> None:
         """Show what a long turn is doing, on platforms that have a place for that."""
 
@@ -102,6 +112,9 @@ class Chats(Protocol):
 
     async def reset(self, sid: str) -> None:
         """Forget the chat so far."""
+
+    async def erase(self, user: str) -> None:
+        """Remove what the user "ADAPTER:ID" has said, then tell the `user_erased` handlers."""
 
 
 class Models(Protocol):
@@ -129,6 +142,9 @@ class Tools(Protocol):
     async def call(self, event: ChatEvent, name: str, arguments: dict[str, Any]) -> ToolResult:
         """Run a tool as the model would. A failure comes back as text that starts with "Error"."""
 
+    def decide(self, event: ChatEvent, approved: bool, number: int | None = None) -> bool:
+        """An admin's answer to the call that waits under this number, or else in this chat. False if none."""
+
 
 class Plugins(Protocol):
     def infos(self) -> list[PluginInfo]: ...
@@ -151,5 +167,8 @@ class Services:
     tools: Tools
     plugins: Callable[[], Plugins]
     store_of: Callable[[str], KeyValueStore]
+    index_of: Callable[[str], Index]
+    usage: Usage
+    audit: Audit
     is_admin: Callable[[ChatEvent], bool]
     emit: Callable[[KiraCustomEvent], Any]

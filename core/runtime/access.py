@@ -1,16 +1,36 @@
 """Who may use what."""
 
 from collections.abc import Callable
+from fnmatch import fnmatchcase
+from functools import lru_cache
 
+from core.base.secrets import Secrets
+from core.base.text import mend, shorten
 from core.chat.events import ChatEvent
 from core.config import Config
+from core.config.access import EVERYONE, Role, Rules
+from core.plugin.marks import CommandMark, HookMark, ToolMark
+from core.plugin.records import AuditEntry
 from core.runtime.scope import Handler
+
+AUDITED_CHARS = 1000
+
+DENIED, UNSAID, ALLOWED, NAMED = -1, 0, 1, 2
+"""What a table of rules says of a thing. NAMED is allowed with no wildcard, which opens an admins' thing."""
 
 
 class Access:
-    def __init__(self, config: Callable[[], Config]) -> None:
+    def __init__(
+        self, config: Callable[[], Config], secrets: Secrets, keep: Callable[[AuditEntry], None]
+    ) -> None:
         self._config = config
+        self._secrets = secrets
+        self._keep = keep
         self.trusted_adapters: set[str] = set()
+
+    @property
+    def has_rules(self) -> bool:
+        return self._config().has_rules
 
     def is_admin_user(self, adapter: str, user_id: str) -> bool:
         return adapter in self.trusted_adapters or f"{adapter}:{user_id}" in self._config().admins
@@ -21,5 +41,84 @@ class Access:
         return bool(askers) and all(self.is_admin_user(adapter, message.sender.user_id) for message in askers)
 
     def permits(self, event: ChatEvent, handler: Handler) -> bool:
-        """Whether the event's senders may use this tool or command."""
-        return not getattr(handler.mark, "admin", False) or self.is_admin(event)
+        """Whether each of the event's askers may use this tool, command or hook, and may in this chat."""
+        admin = getattr(handler.mark, "admin", False)
+        for_admins = event.session.is_group if admin == "in groups" else bool(admin)
+        if not self._config().has_rules:
+            return not for_admins or self.is_admin(event)
+        sid, names = event.session.sid, _names_of(handler)
+        if not self.is_in_chat(sid, handler):
+            return False
+        needed = NAMED if for_admins else UNSAID
+        return all(self._verdict_for(user, sid, names) >= needed for user in event.user_ids or [""])
+
+    def is_in_chat(self, sid: str, handler: Handler) -> bool:
+        """A chat's rules only narrow what may be used, and they bind admins too."""
+        return _verdict(self._config().for_chat(sid), _names_of(handler)) != DENIED
+
+    def needs_a_yes(self, handler: Handler) -> bool:
+        is_marked = isinstance(handler.mark, ToolMark) and handler.mark.confirm
+        return is_marked or _matches(handler.item.name, self._config().permissions.confirm)
+
+    def roles_of(self, user: str, sid: str) -> list[list[Role]]:
+        """A user's own roles in this chat, and then the one of everyone. An admin is bound by none."""
+        adapter, _, user_id = user.partition(":")
+        if self.is_admin_user(adapter, user_id):
+            return []
+        roles = {
+            name: role
+            for name, role in self._config().roles.items()
+            if (name == EVERYONE or _matches(user, role.users))
+            and (_matches(sid, role.chats) or _matches(sid.partition("/")[0], role.chats))
+        }
+        common = roles.pop(EVERYONE, None)
+        return [list(roles.values()), [common] if common else []]
+
+    def audit(self, event: ChatEvent, action: str, outcome: str, detail: object = "") -> None:
+        """Add to the audit log. `action` is "tool:NAME" or "command:NAME"."""
+        text = shorten(mend(self._secrets.redact(str(detail))), AUDITED_CHARS)
+        self._keep(AuditEntry(event.session.sid, event.user_ids, mend(action[:100]), outcome, text))
+
+    def _verdict_for(self, user: str, sid: str, names: tuple[str, ...]) -> int:
+        """Among a user's own roles the most generous decides. That of everyone speaks when they do not."""
+        if not (ranks := self.roles_of(user, sid)):
+            return NAMED
+        for roles in ranks:
+            if said := [verdict for role in roles if (verdict := _verdict(role, names))]:
+                return max(said)
+        return UNSAID
+
+
+def _names_of(handler: Handler) -> tuple[str, ...]:
+    """What rules may call it. Its plugin comes last."""
+    mark, plugin = handler.mark, f"plugin:{handler.scope.plugin_id}"
+    if isinstance(mark, HookMark):
+        # These decide which messages get an answer, so "plugin:*" must not silence the bot through them.
+        return () if handler.scope.bundled and mark.hook == "im_message" else (plugin,)
+    if isinstance(mark, CommandMark):
+        return (*(f"command:{name}" for name in handler.item.names), plugin)
+    return (f"tool:{handler.item.name}", plugin)
+
+
+def _matches(name: str, patterns: list[str]) -> bool:
+    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def _verdict(rules: Rules, names: tuple[str, ...]) -> int:
+    return _closest_rule(tuple(rules.allow), tuple(rules.deny), names)
+
+
+@lru_cache(maxsize=4096)
+def _closest_rule(allow: tuple[str, ...], deny: tuple[str, ...], names: tuple[str, ...]) -> int:
+    """Its own name, then its plugin's, then the longest pattern. Of two as close, the denial wins."""
+    fitting = [
+        (rule == name, name != names[-1] if rule == name else len(rule.partition(":")[2]), denies)
+        for denies, rules in ((False, allow), (True, deny))
+        for rule in rules
+        for name in names
+        if rule == name or fnmatchcase(name, rule)
+    ]
+    if not fitting:
+        return UNSAID
+    is_named, _, denies = max(fitting)
+    return DENIED if denies else NAMED if is_named else ALLOWED

@@ -4,6 +4,8 @@ from contextvars import ContextVar
 from time import perf_counter
 from typing import Any
 
+from core.chat.events import ChatEvent
+
 MAX_SPANS = 500
 
 Span = dict[str, Any]
@@ -14,6 +16,8 @@ class Trace:
     def __init__(self, spans: list[Span] | None = None) -> None:
         self.spans = spans or []
         self.began = perf_counter()
+        self.event: ChatEvent | None = None
+        """What is being worked on. Model calls are charged to its chat and its askers."""
 
 
 current_trace: ContextVar[Trace | None] = ContextVar("current_trace", default=None)

@@ -23,6 +23,7 @@ async def expire(database: Database, retention: Retention, now: float) -> None:
     for table, condition, limit in (
         ("turns", "outcome NOT NULL", history),
         ("inbox", "state = 'closed'", traces),
+        ("audit", "1", before(retention.audit)),
     ):
         sql = f"DELETE FROM {table} WHERE id IN (SELECT id FROM {table} WHERE id < ? AND {condition} LIMIT ?)"
         while await _change(database, sql, limit, ROWS_AT_ONCE):

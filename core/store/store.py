@@ -5,7 +5,9 @@ from pathlib import Path
 from core.base.clock import Clock
 from core.config import Config
 from core.store.database import Database
+from core.store.erasure import erase
 from core.store.inbox import Inbox
+from core.store.ledger import Ledger
 from core.store.media import MediaFolder
 from core.store.outbox import Outbox
 from core.store.retention import expire
@@ -27,6 +29,7 @@ class Store:
         self.inbox = Inbox(self.database)
         self.outbox = Outbox(self.database)
         self.turns = Turns(self.database, self.new_id)
+        self.ledger = Ledger(self.database, self.new_id)
         self.media = MediaFolder(home)
 
     async def __aenter__(self) -> Store:
@@ -39,6 +42,7 @@ class Store:
         return self
 
     async def __aexit__(self, *error: object) -> None:
+        self.ledger.flush()
         await self.database.close()
 
     def new_id(self) -> int:
@@ -48,6 +52,14 @@ class Store:
 
     def values_of(self, plugin_id: str) -> PluginValues:
         return PluginValues(self.database, plugin_id)
+
+    async def erase(self, user: str) -> set[str]:
+        """Remove what a user has said. Returns the chats whose history that changed."""
+        self.ledger.flush()
+        sids = await erase(self.database, user)
+        for sid in sids:
+            self.turns.uncache(sid)
+        return sids
 
     async def expire(self, config: Config) -> None:
         await expire(self.database, config.retention, self._clock.now())

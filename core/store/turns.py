@@ -109,6 +109,12 @@ class Turns:
             )
         return [loads(turn) for turn in found]
 
+    async def older(self, sid: str, skip: int, after: int = 0, limit: int = 50) -> dict[int, Messages]:
+        sql = """SELECT id, messages FROM turns WHERE sid = ? AND kept = 1 AND id > ?
+                 ORDER BY id DESC LIMIT ? OFFSET ?"""
+        rows = await self._database.read(lambda db: db.execute(sql, (sid, after, limit, skip)).fetchall())
+        return {number: loads(messages) for number, messages in reversed(rows)}
+
     async def append(self, sid: str, messages: Messages) -> None:
         await self.save(TurnRecord(self._new_id(), sid, messages=messages, outcome="added"))
 

@@ -59,7 +59,7 @@ class Command:
         if isinstance(text, dict):
             text = text.get(language) or text.get("en", "")
         return CommandInfo(
-            self.names[0], tuple(self.names[1:]), self.arguments, text, self._mark.admin, plugin_id
+            self.names[0], tuple(self.names[1:]), self.arguments, text, self._mark.admin is True, plugin_id
         )
 
     def parse(self, text: str) -> list[Any]:

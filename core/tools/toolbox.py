@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable
 from time import perf_counter
 from typing import Any
@@ -19,19 +20,34 @@ from core.runtime.guard import Guard, PluginError
 from core.runtime.registry import Registry
 from core.runtime.scope import Handler, Scope
 from core.runtime.trace import record
+from core.tools.approvals import Approvals
 from core.tools.arguments import ArgumentError, check_schema, check_signature, parse
 from core.tools.function import FunctionTool
+
+NOT_PERMITTED = "those who are asking may not use it here"
+
+
+class RefusalError(LookupError):
+    pass
 
 
 class Toolbox:
     def __init__(
-        self, config: Callable[[], Config], registry: Registry, guard: Guard, bus: Bus, access: Access
+        self,
+        config: Callable[[], Config],
+        registry: Registry,
+        guard: Guard,
+        bus: Bus,
+        access: Access,
+        approvals: Approvals,
     ) -> None:
         self._config = config
         self._registry = registry
         self._guard = guard
         self._bus = bus
         self._access = access
+        self.decide = approvals.decide
+        self._approvals = approvals
 
     def offered(self, event: ChatEvent, *, bundled: bool = True) -> list[BaseTool]:
         return [
@@ -40,13 +56,23 @@ class Toolbox:
             if (bundled or not handler.scope.bundled) and self._access.permits(event, handler)
         ]
 
+    def withhold(self, event: ChatEvent, tools: ToolSet) -> None:
+        """Take out those that plugins added to one request, and that its askers may not use."""
+        for name, owner in tools.owners.items():
+            if isinstance(owner, Scope) and (tool := tools.get(name)):
+                handler = Handler(owner, name, tool.execute, item=tool)
+                if not self._access.permits(event, handler):
+                    tools.remove(name)
+
     async def call(
         self, event: ChatEvent, name: str, arguments: str | dict[str, Any], tools: ToolSet | None = None
     ) -> ToolResult:
         """Run a tool, one of `tools` if they are given. Whatever goes wrong becomes text for the model."""
-        began, error = perf_counter(), None
+        began, error, outcome = perf_counter(), None, "failed"
         try:
             result = await self._run(event, name, arguments, tools or ToolSet(self.offered(event)))
+        except RefusalError as refusal:
+            error, outcome = f"{name} was not run: {refusal}.", "refused"
         except LookupError as unknown:
             error = str(unknown)
         except ArgumentError as wrong:
@@ -54,6 +80,10 @@ class Toolbox:
         except PluginError as failure:
             error = f"{name} failed: {failure.reason}"
             await self._bus.report(event, failure.as_event("tool_call", "tool"))
+        except asyncio.CancelledError:
+            self._access.audit(event, f"tool:{name}", "stopped", arguments)
+            raise
+        self._access.audit(event, f"tool:{name}", outcome if error or result.is_error else "ran", arguments)
         if error:
             record("tool", name, began, error=error)
             return ToolResult(f"Error: {error}", is_error=True)
@@ -72,6 +102,7 @@ class Toolbox:
     async def _run(
         self, event: ChatEvent, name: str, raw: str | dict[str, Any], tools: ToolSet
     ) -> ToolResult:
+        is_approved = False
         while True:
             handler = await self._handler_of(event, name, tools)
             tool: BaseTool = handler.item
@@ -80,7 +111,13 @@ class Toolbox:
             else:
                 arguments = await check_schema(tool.parameters, parse(raw))
                 check_signature(tool.execute, arguments)
-            if handler.scope.is_open:  # Else a reload began while the arguments were checked.
+            if not is_approved and self._access.needs_a_yes(handler):
+                if objection := await self._approvals.objection(
+                    event, name, fastjson.dumps(parse(raw)).decode()
+                ):
+                    raise RefusalError(objection)
+                is_approved = True
+            elif handler.scope.is_open:  # Else a reload began while the arguments were checked.
                 break
         value = await self._guard.run(handler, event, **arguments)
         if isinstance(value, ToolResult):
@@ -91,14 +128,20 @@ class Toolbox:
     async def _handler_of(self, event: ChatEvent, name: str, tools: ToolSet) -> Handler:
         tool, owner = tools.get(name), tools.owners.get(name)
         if tool is None:
+            live = self._registry.live.tools.get(name)
+            if owner or (live and not self._access.permits(event, live)):
+                raise RefusalError(NOT_PERMITTED)
             raise LookupError(f'there is no tool "{name}".{suggestion(name, [tool.name for tool in tools])}')
+        handler = None
         if isinstance(tool, FunctionTool):
             handler = await self._registry.find("tools", name)
-            if handler and self._access.permits(event, handler):
-                return handler
         elif isinstance(owner, Scope) and owner.is_open:
-            return Handler(owner, name, tool.execute, item=tool)
-        raise LookupError(f"{name} is no longer available.")
+            handler = Handler(owner, name, tool.execute, item=tool)
+        if handler is None:
+            raise LookupError(f"{name} is no longer available.")
+        if not self._access.permits(event, handler):
+            raise RefusalError(NOT_PERMITTED)
+        return handler
 
 
 async def _save(media: Media) -> str:

@@ -36,9 +36,9 @@ async def test_a_choice_and_its_undoing_outlast_restarts(bot):
 
 async def test_in_a_group_only_an_admin_switches(bot):
     group = bot.group()
-    assert "only an admin" in await group.ask("/model 2")
+    assert "Only an admin" in await group.ask("/model 2")
     assert await group.ask("/model 2", user="admin") == "This chat uses scripted:large."
-    assert "only an admin" in await group.ask("/model default")
+    assert "Only an admin" in await group.ask("/model default")
     await group.ask("hi")
     assert bot.model.last.model == "large"
 

@@ -27,7 +27,7 @@ class Commands(BasePlugin):
         ]
         return "\n".join(lines) or self.ctx.text("unknown", name=prefix + name[:40])
 
-    @register.command(help={"en": "Forget this chat so far.", "zh": "清空本会话的记忆。"})
+    @register.command(help={"en": "Forget this chat so far.", "zh": "清空本会话的记忆。"}, admin="in groups")
     async def reset(self, event: KiraMessageEvent) -> str:
         await self.ctx.chats.reset(event.session.sid)
         return self.ctx.text("reset")

@@ -14,22 +14,18 @@ class ModelChoice(BasePlugin):
             "zh": "用 {prefix}model 名称或序号 切换，用 {prefix}model default 恢复默认。",
         },
         "unknown": {"en": 'There is no model "{name}" to choose.', "zh": "没有可选的模型“{name}”。"},
-        "admins_only": {
-            "en": "In a group, only an admin can change the model.",
-            "zh": "群聊中只有管理员可以切换模型。",
-        },
     }
 
     async def initialize(self) -> None:
         self._chosen: dict[str, str] = await self.ctx.store.items()
 
-    @register.command(help={"en": "Show or change this chat's model.", "zh": "查看或切换本聊天的模型。"})
+    @register.command(
+        help={"en": "Show or change this chat's model.", "zh": "查看或切换本聊天的模型。"}, admin="in groups"
+    )
     async def model(self, event: KiraMessageEvent, name: str = "") -> str:
         sid, admin = event.session.sid, self.ctx.is_admin(event)
         if not name:
             return f"{self._current(sid)}\n{self._menu(sid)}"
-        if event.is_group_message() and not admin:
-            return self.ctx.text("admins_only")
         if name == "default":
             await self.ctx.store.delete(sid)
             self._chosen.pop(sid, None)

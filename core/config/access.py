@@ -1,0 +1,47 @@
+"""[roles.NAME] and [permissions], and the rules that [chat] shares with them."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from core.config.budgets import Caps
+from core.config.validation import Section, Strings
+
+EVERYONE = "everyone"
+"""The role that each user has, under any others."""
+
+
+def _rules(rules: list[str]) -> list[str]:
+    for kind, _, name in (rule.partition(":") for rule in rules):
+        if kind not in ("tool", "command", "plugin") or not name or name.startswith("/"):
+            raise ValueError(
+                'expected "tool:NAME", "command:NAME" (no slash) or "plugin:ID"; * is a wildcard'
+            )
+    return rules
+
+
+def _ids(ids: list[str]) -> list[str]:
+    if not all(":" in each or each == "*" for each in ids):
+        raise ValueError('expected ids that start with their adapter\'s name, as "qq:10001" does, or "*"')
+    return ids
+
+
+Ids = Annotated[Strings, AfterValidator(_ids)]
+
+
+class Rules(Section):
+    allow: Annotated[Strings, AfterValidator(_rules)] = []
+    deny: Annotated[Strings, AfterValidator(_rules)] = []
+
+
+class Role(Rules, Caps):
+    """Its caps are for each of its users."""
+
+    users: Ids = []
+    chats: Ids = ["*"]
+
+
+class Permissions(Section):
+    confirm: Strings = []
+    """Tools that need an admin's yes, beside those that their plugins mark so."""
+    confirm_timeout: float = Field(120, gt=0)

@@ -1,0 +1,37 @@
+"""Removing what one user has said."""
+
+from sqlite3 import Connection
+
+from core.base.fastjson import dumps
+from core.store.database import Database
+
+_NAMES_THEM = "EXISTS (SELECT 1 FROM json_each(users) WHERE value = ?)"
+_MESSAGES = """SELECT id, sid, turn_id FROM inbox
+               WHERE sid > ?1 || ':' AND sid < ?1 || ';' AND json_extract(body, '$.sender[0]') = ?2"""
+# Inbox rows expire before the history does. After that, a turn is known by its chat or its senders' labels.
+_TURNS = """SELECT id, sid FROM turns WHERE sid > ?1 || ':' AND sid < ?1 || ';'
+            AND (sid = ?2 OR substr(sid, 1, length(?2) + 1) = ?2 || '/' OR instr(messages, ?3))"""
+# The row stays, so that a message which is delivered again is still known as a duplicate.
+_BLANK = """UPDATE inbox SET trace = NULL, body = json_set(body, '$.chain', json('[]'), '$.raw_message', NULL,
+            '$.extra', NULL, '$.title', NULL,
+            '$.sender', json_array('unknown', NULL, json('{}'), json('false'))) WHERE id = ?"""
+
+
+async def erase(database: Database, user: str) -> set[str]:
+    """Remove their messages, the turns that hold any, and their passages. Returns the chats of those."""
+    adapter, _, user_id = user.partition(":")
+    label = dumps(f"(id {user_id}, message ").decode()[1:-1]
+    private = f"{adapter}:dm:{user_id}"
+    await database.write(lambda db: None)  # So that the reader sees what was still queued.
+    messages = await database.read(lambda db: db.execute(_MESSAGES, (adapter, user_id)).fetchall())
+    turns = await database.read(lambda db: db.execute(_TURNS, (adapter, private, label)).fetchall())
+    turns += [(turn_id, sid) for _, sid, turn_id in messages if turn_id]
+
+    def commit(db: Connection) -> None:
+        db.executemany(_BLANK, [row[:1] for row in messages])
+        db.executemany("DELETE FROM turns WHERE id = ? AND sid = ?", turns)
+        db.execute(f"DELETE FROM passages WHERE {_NAMES_THEM}", (user,))
+        db.execute(f"UPDATE audit SET detail = '' WHERE {_NAMES_THEM}", (user,))
+
+    await database.write(commit)
+    return {private, *(sid for _, sid in turns)}

@@ -1,0 +1,137 @@
+"""Each plugin's searchable texts: FTS5, joined by embeddings when there is a model for them."""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from sqlite3 import Connection
+from typing import Any
+
+from core.base.fastjson import dumps, loads
+from core.base.logs import log
+from core.base.text import mend
+from core.llm import EmbeddingModelClient, ProviderAPIError
+from core.plugin.records import Passage
+from core.store import vectors, words
+from core.store.database import Database
+
+ROWS_AT_ONCE = 64
+"""Small steps, so that no turn waits long behind a large document."""
+QUERY_SECONDS = 3
+"""How long a search waits for its query's embedding, before it goes by words alone."""
+CANDIDATES = 20
+RANK_OFFSET = 10
+"""Of reciprocal rank fusion: the larger it is, the more it counts to be in both lists."""
+
+_BY_WORDS = """SELECT rowid FROM passage_words WHERE passage_words MATCH ?
+               ORDER BY bm25(passage_words, 0, 1) LIMIT ?"""
+_REMOVE = """DELETE FROM passages WHERE id IN
+             (SELECT id FROM passages WHERE plugin_id = ? AND collection = ? AND source = ? LIMIT ?)"""
+_UNEMBEDDED = """SELECT p.id, collection, text FROM passages p NOT INDEXED
+                 LEFT JOIN passage_vectors v USING (id)
+                 WHERE p.id > ? AND plugin_id = ? AND model IS NOT ? ORDER BY p.id LIMIT ?"""
+# The passage may have gone while the model read it, and its id passed to another.
+_ADD_VECTOR = """REPLACE INTO passage_vectors SELECT id, ?, ?, ?, ? FROM passages
+                 WHERE id = ? AND collection = ? AND text = ?"""
+
+
+class PluginIndex:
+    def __init__(
+        self, database: Database, plugin_id: str, embedder: Callable[[], EmbeddingModelClient | None]
+    ) -> None:
+        self._database = database
+        self._plugin_id = plugin_id
+        self._embedder = embedder
+
+    async def put(
+        self, collection: str, source: str, texts: Sequence[str], users: Sequence[str] = ()
+    ) -> None:
+        place, owners = (self._plugin_id, mend(collection), mend(source)), dumps(list(users)).decode()
+        scope = self._scope(collection)
+
+        def add(rows: list[tuple[str, str]], db: Connection) -> None:
+            for text, terms in rows:
+                row = db.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?)", (*place, owners, text))
+                sql = "INSERT INTO passage_words (rowid, scope, words) VALUES (?, ?, ?)"
+                db.execute(sql, (row.lastrowid, scope, terms))
+
+        while await self._database.write(lambda db: db.execute(_REMOVE, (*place, ROWS_AT_ONCE)).rowcount):
+            pass
+        for start in range(0, len(texts), ROWS_AT_ONCE):
+            rows = await asyncio.to_thread(_with_words, texts[start : start + ROWS_AT_ONCE])
+            await self._database.write(partial(add, rows))
+
+    async def search(self, collection: str, query: str, limit: int = 5) -> list[Passage]:
+        scope, wanted = self._scope(collection), max(limit, CANDIDATES)
+        meaning = await self._meaning_of(query)
+
+        def find(db: Connection) -> list[Passage]:
+            rankings = [vectors.nearest(db, scope, *meaning, wanted)] if meaning else []
+            if expression := words.any_of(query):
+                rows = db.execute(_BY_WORDS, (f"scope: {scope} AND words: ({expression})", wanted))
+                rankings.insert(0, [number for (number,) in rows])
+            scores: dict[int, float] = defaultdict(float)
+            for ranking in rankings:
+                for rank, number in enumerate(ranking):
+                    scores[number] += 1 / (RANK_OFFSET + rank)
+            best = sorted(scores, key=lambda number: -scores[number])[:limit]
+            return [found for number in best for found in self._select(db, collection, f"AND id = {number}")]
+
+        return await self._database.read(find)
+
+    async def passages(self, collection: str) -> list[Passage]:
+        return await self._database.read(lambda db: self._select(db, collection, "ORDER BY id"))
+
+    async def collections(self) -> set[str]:
+        rows = await self._rows(
+            "SELECT DISTINCT collection FROM passages WHERE plugin_id = ?", self._plugin_id
+        )
+        return {name for (name,) in rows}
+
+    async def embed(self) -> bool:
+        last = 0
+        while client := self._embedder():
+            model = client.model.ref
+            if not (rows := await self._rows(_UNEMBEDDED, last, self._plugin_id, model, ROWS_AT_ONCE)):
+                break
+            try:
+                found = await client.embed([text for _, _, text in rows])
+            except ProviderAPIError as error:
+                log.warning("some texts are not embedded yet, so only words find them", error=str(error))
+                return False
+            await self._database.write(partial(self._add_vectors, model, rows, found))
+            last = rows[-1][0]
+        return True
+
+    def _add_vectors(self, model: str, rows: list[Any], found: list[list[float]], db: Connection) -> None:
+        for row, vector in zip(rows, found, strict=True):
+            db.execute(_ADD_VECTOR, (self._scope(row[1]), model, *vectors.packed(vector), *row))
+
+    async def _meaning_of(self, query: str) -> tuple[str, list[float]] | None:
+        if not (query.strip() and (client := self._embedder())):
+            return None
+        try:
+            async with asyncio.timeout(QUERY_SECONDS):
+                return client.model.ref, (await client.embed([mend(query[:2000])]))[0]
+        except (ProviderAPIError, TimeoutError) as error:
+            log.warning("a search goes by words alone", error=str(error) or "the embedding model is slow")
+            return None
+
+    async def _rows(self, sql: str, *values: object) -> list[Any]:
+        return await self._database.read(lambda db: db.execute(sql, values).fetchall())
+
+    def _select(self, db: Connection, collection: str, rest: str) -> list[Passage]:
+        sql = f"SELECT source, text, users FROM passages WHERE plugin_id = ? AND collection = ? {rest}"
+        rows = db.execute(sql, (self._plugin_id, mend(collection)))
+        return [Passage(source, text, loads(users)) for source, text, users in rows]
+
+    def _scope(self, collection: str) -> str:
+        """Digits, which the stemmer leaves alone."""
+        return str(int.from_bytes(hashlib.sha256(dumps([self._plugin_id, mend(collection)])).digest()[:8]))
+
+
+def _with_words(texts: Sequence[str]) -> list[tuple[str, str]]:
+    return [(text, words.indexed(text)) for text in map(mend, texts)]

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import tomlkit
 
+from core.adapter_types import bundled_types
 from core.llm import LLMResponse
 from core.testing import call
 from tests.adapters.stage import Attachment, Stage
@@ -104,6 +105,10 @@ async def ask(stage, text, **how):
     """The scripted model answers with "re: " and the question."""
     await stage.say(text, **how)
     return await stage.hear(text)
+
+
+def test_every_platform_has_a_stage():
+    assert set(STAGES) == set(bundled_types()) - {"console"}
 
 
 def test_an_unused_platform_is_not_imported():

@@ -11,7 +11,7 @@ from adapters.irc.protocol import Line, encode, parse
 from adapters.irc.settings import IrcSettings
 from core.adapter import SetupError, UnavailableError, split_address
 
-CONNECT_TIMEOUT = 20.0
+CONNECT_TIMEOUT = 10.0
 CHECK_TLS = "Check server and tls: port 6697 usually needs tls = true, and 6667 tls = false."
 
 

@@ -68,11 +68,8 @@ class Retention(Section):
     history: float = Field(0, ge=0)
     traces: float = Field(14, ge=0)
     media: float = Field(30, ge=0)
-<<<<<<< Updated upstream
     audit: float = Field(90, ge=0)
-=======
     outbox: float = Field(7, ge=0)
->>>>>>> Stashed changes
 
 
 class LogSettings(Section):

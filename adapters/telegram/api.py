@@ -53,7 +53,9 @@ def translated_errors(token: str) -> Iterator[None]:
     except error.RetryAfter as limit:
         # The public attribute warns that its type is about to change.
         raise RateLimitedError(limit._retry_after.total_seconds()) from None
-    except error.InvalidToken:
+    except error.InvalidToken as failure:
+        if failure.__cause__:  # The SDK takes any 404 for this, even a page that is not the Bot API's.
+            raise UnavailableError("What answers at api_url is not Telegram's Bot API.") from None
         raise SetupError(WRONG_TOKEN) from None
     except error.TelegramError as failure:
         reason = failure.message.replace(token, "TOKEN")

@@ -117,7 +117,8 @@ class Link:
                 outage = self.state != "up" or connection != self._connections
                 failures += 1
                 log.warning("send failed", adapter=self.adapter.name, error=describe(error))
-                if not outage and not isinstance(error, UnavailableError) and failures >= SEND_ATTEMPTS:
+                is_blameless = outage or isinstance(error, UnavailableError | SetupError)
+                if not is_blameless and failures >= SEND_ATTEMPTS:
                     raise RefusedError(describe(error)) from error
 
     async def _send_in_parts(self, message: Outgoing) -> str | None:

@@ -5,9 +5,12 @@ import re
 import sys
 from pathlib import Path
 
+import aiohttp
 import pytest
 import tomlkit
+from aiohttp.web import Response
 
+from tests.adapters.stage import Attachment, free_port
 from tests.adapters.stages.discord import DiscordStage
 from tests.adapters.stages.slack import SlackStage
 from tests.adapters.stages.telegram import TelegramStage
@@ -90,3 +93,30 @@ async def test_with_another_prefix_the_menu_is_empty(bot, stack, request):
     )
     await bot.configure(tomlkit.dumps({"chat": {"command_prefix": "!"}, "adapters": {"tg": stage.settings}}))
     await stage.until(lambda: stage.menu == [])
+
+
+async def test_a_webhook_is_served_without_the_web_token(bot, stack, request):
+    await (stage := TelegramStage()).start(stack, request)
+    table = stage.settings | {"allow": "*", "webhook_url": "https://bot.example", "webhook_secret": "s3cret"}
+    web = {"enabled": True, "listen": f"127.0.0.1:{free_port()}"}
+    await bot.configure(tomlkit.dumps({"web": web, "adapters": {"tg": table}}))
+    await stage.until(lambda: stage.webhook)
+    update = {"update_id": 1, "message": stage.message("hooked")}
+    async with aiohttp.ClientSession(headers={"X-Telegram-Bot-Api-Secret-Token": "s3cret"}) as http:
+        for _ in range(2):
+            assert (await http.post(f"http://{web['listen']}/telegram/tg", json=update)).status == 200
+    await stage.hear("hooked")
+    await bot.settle()
+    assert [sent.text for sent in stage.sent] == ["re: hooked"]
+
+
+async def test_a_token_in_an_error_page_reaches_neither_the_log_nor_the_model(bot, stack, request):
+    await (stage := TelegramStage()).start(stack, request)
+    token = stage.settings["token"]
+    for method in ("getMe", "getFile", "sendMessage"):
+        stage.calls.answer_next(method, Response(status=502, text=f"No route for /bot{token}/{method}"))
+    await bot.configure(tomlkit.dumps({"adapters": {"tg": stage.settings | {"allow": "*"}}}))
+    await stage.say("look", attachment=Attachment("owl.png", b"", "image/png"))
+    await stage.hear("re: ")
+    assert "No route for" in bot.log
+    assert token not in bot.log + bot.model.last.text + stage.sent[0].text

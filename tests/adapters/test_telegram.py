@@ -8,7 +8,7 @@ import pytest
 from aiohttp import web
 
 from adapters.telegram import TelegramAdapter, api
-from core.adapter import MenuCommand, Outgoing, RefusedError, SetupError, live
+from core.adapter import MenuCommand, Outgoing, RefusedError, SetupError, link, live
 from core.chat import At, Image, MediaError, MessageChain, Record, Reply, Session
 from tests.adapters.bench import bench_on
 from tests.adapters.stage import Attachment
@@ -172,6 +172,23 @@ async def test_a_message_that_was_stored_unsplit_is_split_on_its_way_out(stage, 
     chain = MessageChain.of("**look**", Image(PICTURE.data))
     await bench.link.send(Outgoing(Session.parse(PRIVATE), chain, "1"))
     assert [(sent.text, len(sent.attachments)) for sent in stage.sent] == [("look", 0), ("", 1)]
+
+
+async def test_a_mirrors_error_page_is_not_taken_for_a_wrong_token(stage, bench):
+    await bench.stop()
+    stage.calls.answer_next("getMe", web.Response(status=404, text="<h1>Not Found</h1>"))
+    await bench.start()
+    assert "api_url" in bench.link.error
+    await stage.until(lambda: bench.link.state == "up")
+
+
+async def test_an_answer_is_kept_while_the_token_is_refused(stage, bench, monkeypatch):
+    monkeypatch.setattr(link, "FIRST_PAUSE", 0)
+    stage.calls.answer_next(
+        "sendMessage", *(failure(401, "Unauthorized") for _ in range(link.SEND_ATTEMPTS + 1))
+    )
+    await bench.send(PRIVATE, "kept")
+    assert stage.sent[0].text == "kept"
 
 
 async def test_a_blocked_bot_is_refused_and_a_moved_group_is_followed(stage, bench):

@@ -5,7 +5,7 @@ from core.adapter.errors import RateLimitedError, RefusedError, SetupError, Unav
 from core.adapter.files import Upload, media_class, read_upload
 from core.adapter.live import LiveAdapter, LiveSettings
 from core.adapter.settings import BaseUrl, Token
-from core.adapter.splitting import TextFormat, unpack, utf8_bytes, utf16_units
+from core.adapter.splitting import TextFormat, cut_as_written, unpack, utf8_bytes, utf16_units
 from core.adapter.styles import HTML, PLAIN, Style, between, escape_html, prefixed, tag
 from core.base import fastjson
 from core.base.logs import log
@@ -37,6 +37,7 @@ __all__ = [
     "UnavailableError",
     "Upload",
     "between",
+    "cut_as_written",
     "escape_html",
     "fastjson",
     "log",

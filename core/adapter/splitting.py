@@ -91,6 +91,16 @@ class TextFormat:
         return _best_break(source.text, start, end)
 
 
+def cut_as_written(text: str, limit: int) -> Iterator[str]:
+    """Parts of at most `limit` characters that add up to the very text, for a platform without formatting."""
+    start = 0
+    while len(text) - start > limit:
+        end = _best_break(text, start, start + limit)
+        yield text[start:end]
+        start = end
+    yield text[start:]
+
+
 def unpack(part: MessageChain) -> tuple[str | None, Piece | Media]:
     """The id of the message that a part of `TextFormat.split` replies to, and its content."""
     match part.message_list:

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Coroutine
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -63,6 +64,8 @@ class OneBotAdapter(Adapter):
                 self._let_go()
 
     async def send(self, message: Outgoing) -> str | None:
+        if self.settings.strip_markdown and message.is_answer:
+            message = replace(message, chain=outgoing.without_markdown(message.chain))
         action, params = await outgoing.action_for(message, self.self_id)
         uploads = any(isinstance(element, Media | Forward) for element in message.chain)
         response = await self._client.send_action(action, params, UPLOAD_TIMEOUT if uploads else SEND_TIMEOUT)
@@ -75,7 +78,7 @@ class OneBotAdapter(Adapter):
         return None
 
     def split(self, chain: MessageChain) -> list[MessageChain]:
-        return outgoing.split(chain)
+        return outgoing.split(chain, strip_markdown=self.settings.strip_markdown)
 
     async def download(self, ref: str) -> bytes:
         trusted = LOOPBACK if self._peer in LOOPBACK else {self._peer}

@@ -1,9 +1,20 @@
 """Roost's messages as OneBot's actions. Text is always a text segment, so it never becomes a CQ code."""
 
 import base64
+from collections.abc import Iterator
 
 from adapters.onebot.client import Json, number
-from core.adapter import PLAIN, Outgoing, Piece, RefusedError, TextFormat, Upload, fastjson, log, read_upload
+from core.adapter import (
+    PLAIN,
+    Outgoing,
+    RefusedError,
+    TextFormat,
+    Upload,
+    cut_as_written,
+    fastjson,
+    log,
+    read_upload,
+)
 from core.adapter.markdown import parse, unfold_links
 from core.chat import (
     At,
@@ -28,14 +39,14 @@ _SENT_ALONE = (Record, Video, File, Poke, Forward, Card)
 """QQ drops whatever shares a message with one of these."""
 
 
-def split(chain: MessageChain) -> list[MessageChain]:
+def split(chain: MessageChain, *, strip_markdown: bool) -> list[MessageChain]:
     parts, room = [MessageChain()], FORMAT.limit
     for element in chain:
         if isinstance(element, _SENT_ALONE):
             parts += [MessageChain([element]), MessageChain()]
             room = FORMAT.limit
         elif isinstance(element, Text | Notice):
-            for text in FORMAT.pieces(element.repr) if len(element.repr) > FORMAT.limit else [element]:
+            for text in [element] if len(element.repr) <= FORMAT.limit else _cut(element, strip_markdown):
                 if len(text.repr) > room:
                     parts.append(MessageChain())
                     room = FORMAT.limit
@@ -44,6 +55,20 @@ def split(chain: MessageChain) -> list[MessageChain]:
         else:
             parts[-1].append(element)
     return [part for part in parts if not all(isinstance(element, Reply) for element in part)]
+
+
+def _cut(text: Text | Notice, strip_markdown: bool) -> Iterator[Text]:
+    if strip_markdown:  # Now, because a part that starts inside a code block could not be read alone.
+        return FORMAT.pieces(text.repr)
+    return map(Text, cut_as_written(text.repr, FORMAT.limit))
+
+
+def without_markdown(part: MessageChain) -> MessageChain:
+    def strip(markdown: str) -> Text:
+        plain = PLAIN.render(unfold_links(parse(markdown)))
+        return Text(plain if len(plain) <= FORMAT.limit else markdown)  # A table grows when it is lined up.
+
+    return MessageChain([strip(element.repr) if type(element) is Text else element for element in part])
 
 
 async def action_for(message: Outgoing, self_id: str) -> tuple[str, Json]:
@@ -63,10 +88,8 @@ async def action_for(message: Outgoing, self_id: str) -> tuple[str, Json]:
 
 async def _segment(element: BaseMessageElement, message: Outgoing) -> Json:
     match element:
-        # QQ shows no Markdown. Only the model writes it: a plugin's text is meant as it stands.
-        case Text() if message.is_answer and not isinstance(element, Piece):
-            plain = PLAIN.render(unfold_links(parse(element.repr)))
-            kind, data = "text", {"text": plain if len(plain) <= FORMAT.limit else element.repr}
+        case Text():
+            kind, data = "text", {"text": element.repr}
         # Only a plugin may mention everyone, and a private chat has no mentions.
         case At() if message.session.is_group and not (message.is_answer and element.pid in ("all", "0")):
             kind, data = "at", {"qq": element.pid}

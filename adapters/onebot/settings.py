@@ -14,6 +14,7 @@ class OneBotSettings(AdapterSettings):
     access_token: str = ""
     heartbeat: float = Field(10, gt=0)
     """Seconds of silence before a ping. Half as long again without an answer ends the connection."""
+    strip_markdown: bool = False
     send_rate_limit: float = Field(2, ge=0)
 
     @field_validator("url")

@@ -236,7 +236,19 @@ class TestOutgoing:
         await bench.deliver(IN_GROUP, At("all"), "two", is_answer=True)
         assert [sent.pings_everyone for sent in qq.sent] == [True, False]
 
-    async def test_only_the_models_text_is_markdown(self, qq, bench):
+    @pytest.mark.parametrize("times", [1, 300])
+    async def test_text_goes_as_it_was_written(self, qq, bench, times):
+        text = "**2*3*4** __init__\n\n- item\n```py\nx = 1\n```\n" * times
+        await bench.deliver(PRIVATE, text, is_answer=True)
+        assert "".join(sent.text for sent in qq.sent) == text
+
+    async def test_a_long_code_block_survives_the_stripping_of_markdown(self, qq, start):
+        bench = await start(strip_markdown=True).state("up")
+        await bench.deliver(PRIVATE, "```\n" + "# **x**\n" * 1000 + "```", is_answer=True)
+        assert "\n".join(sent.text for sent in qq.sent) == "\n".join(["# **x**"] * 1000)
+
+    async def test_markdown_is_stripped_from_the_models_text_on_request(self, qq, start):
+        bench = await start(strip_markdown=True).state("up")
         await bench.deliver(PRIVATE, "**bold** \\(^o^)/")
         await bench.deliver(PRIVATE, "**bold** [site](https://example.com)", is_answer=True)
         assert [sent.text for sent in qq.sent] == ["**bold** \\(^o^)/", "bold site (https://example.com)"]

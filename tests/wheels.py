@@ -1,15 +1,22 @@
 """Packages made on the spot, so that tests of installing need no network."""
 
+import sysconfig
 from pathlib import Path
 from zipfile import ZipFile
 
 
-def make_wheel(folder: Path, name: str, version: str, requires: str = "") -> None:
-    """Its one module has the package's name, and holds `VERSION`."""
+def make_wheel(folder: Path, name: str, version: str, requires: str = "", *, lent: bool = False) -> None:
+    """Its one module has the package's name, and holds `VERSION`.
+
+    A `lent` one leads to the tests' own packages instead.
+    """
     info = f"{name}-{version}.dist-info"
     needs = f"Requires-Dist: {requires}\n" if requires else ""
     with ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
-        wheel.writestr(f"{name}.py", f"VERSION = {version!r}\n")
+        if lent:
+            wheel.writestr(f"{name}.pth", sysconfig.get_path("purelib"))
+        else:
+            wheel.writestr(f"{name}.py", f"VERSION = {version!r}\n")
         wheel.writestr(
             f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}"
         )

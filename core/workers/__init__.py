@@ -4,6 +4,7 @@ from core.workers.child.wire import Table
 from core.workers.connection import CallError, Offers, WorkerError
 from core.workers.environments import Environment, InstallError, ensure_environment
 from core.workers.launch import Launch
+from core.workers.pool import Pool
 from core.workers.processes import run_command
 from core.workers.tables import Tables
 from core.workers.worker import Worker
@@ -14,6 +15,7 @@ __all__ = [
     "InstallError",
     "Launch",
     "Offers",
+    "Pool",
     "Table",
     "Tables",
     "Worker",

@@ -78,8 +78,7 @@ async def ensure_environment(
     try:
         await _create(home, draft, python, progress)
         if requirements:
-            names = ", ".join(line.split()[0] for line in requirements[:6] if not line.startswith("-"))
-            progress(f"installing {names}{' and more' if len(requirements) > 6 else ''}")
+            progress(f"installing {names_in(requirements)}")
             await _install(home, draft, requirements, folder, options, progress)
         return await asyncio.to_thread(_publish, draft.folder, target)
     finally:
@@ -99,6 +98,17 @@ async def run_uv(
         variables.setdefault("UV_CACHE_DIR", str(home / ENVIRONMENTS_FOLDER / "downloads"))
     command = [find_uv_bin(), "--color=never", "--no-progress", *arguments]
     return await run_command(command, variables, folder, on_line)
+
+
+def names_in(requirements: Sequence[str]) -> str:
+    """For people to read: a few, and no address, which may hold a password."""
+    names = [line.split()[0].rpartition("/")[2] for line in requirements if not line.startswith("-")]
+    return ", ".join(names[:6]) + (" and more" if len(names) > 6 else "") or "its requirements"
+
+
+def install_error(output: str) -> InstallError:
+    reason = " ".join(line.strip(" ×╰─▶│├") for line in output.splitlines() if not line.startswith("Using "))
+    return InstallError(f"its requirements could not be installed: {shorten(reason.strip(), 1500)}")
 
 
 async def _create(
@@ -136,11 +146,7 @@ async def _install(
     arguments = ("pip", "install", f"--python={draft.python}", f"--requirement={listing}", *options)
     code, output = await run_uv(home, *arguments, folder=folder or draft.folder, on_line=on_line)
     if code:
-        reason = " ".join(
-            line.strip(" ×╰─▶│├") for line in output.splitlines() if not line.startswith("Using ")
-        )
-        note = await asyncio.to_thread(_note_in, draft.folder)
-        raise InstallError(f"its requirements could not be installed: {shorten(reason, 1500)} {note}".strip())
+        raise install_error(f"{output}\n{await asyncio.to_thread(_note_in, draft.folder)}")
 
 
 def _existing(target: Path) -> Environment | None:

@@ -25,7 +25,7 @@ class Worker:
         """`offers` hold at any time. `on_start` readies each new process before other calls reach it."""
         self.launch = launch
         """A change takes effect at the next start."""
-        self._offers = offers or {}
+        self._offers = {} if offers is None else offers
         self._on_start = on_start
         self._context = copy_context()  # So that a process does not belong to the call that started it.
         self._turns: AbstractAsyncContextManager[Any] = (
@@ -39,6 +39,10 @@ class Worker:
     @property
     def is_running(self) -> bool:
         return bool(self._connections) and not self._connections[-1].ending
+
+    def copy(self) -> Worker:
+        """Another like it, not yet started."""
+        return self._context.run(Worker, self.launch, self._offers, self._on_start)
 
     async def start(self) -> Connection:
         """Raises WorkerError. A caller that gives up leaves a slow start to go on for the next."""
@@ -69,11 +73,14 @@ class Worker:
         """
         async with self._turns:
             connection = await self.start()
+            if chat is not None and self._chats.get(chat, connection) is not connection:
+                reason = self._chats.pop(chat).ending
+                if on_loss:
+                    on_loss(reason)
+            result = await connection.call(name, arguments or {}, offers or {})
             if chat is not None:
-                before, self._chats[chat] = self._chats.get(chat, connection), connection
-                if before is not connection and on_loss:
-                    on_loss(before.ending)
-            return await connection.call(name, arguments or {}, offers or {})
+                self._chats[chat] = connection
+            return result
 
     def forget(self, chat: str) -> None:
         """The program holds nothing of this chat that would be missed."""

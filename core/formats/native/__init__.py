@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import asyncio
 from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 
 from core.formats.catalog import ENTRY_FILES
 from core.formats.contract import Build, Candidate, Format, LoadError, Order
 from core.formats.importing import Package
 from core.formats.kira import install_aliases
+from core.formats.native.entry import plugin_class_in
 from core.formats.native.manifest import read_manifest
+from core.formats.requirements import advice_for, requirements_of
 from core.formats.source import Source
-from core.plugin import BasePlugin
 
 
 class NativeFormat(Format):
@@ -20,6 +21,7 @@ class NativeFormat(Format):
 
     def __init__(self) -> None:
         self._ids: dict[Path, str] = {}
+        self._installing = asyncio.Lock()
 
     def find(self, source: Source) -> list[Candidate]:
         manifest = read_manifest(source)
@@ -33,24 +35,29 @@ class NativeFormat(Format):
         source = order.source
         if source.bundled:
             return Build(plugin_class_in(import_module(f"core.builtin.{source.folder.name}.main")))
-        install_aliases()
-        package = Package(source)
-        try:
-            module = await package.load(next(name for name in ENTRY_FILES if name in source.files))
-            return Build(plugin_class_in(module), package.close)
-        except BaseException:
-            package.close()
-            raise
+        entry = next(name for name in ENTRY_FILES if name in source.files)
+        isolation = order.manifest.fields.get("isolation", "none")
+        if isolation not in ("none", "process"):
+            raise LoadError(f'{source.folder / "manifest.json"}: "isolation" is either "none" or "process".')
+        requirements, clash = requirements_of(order), None
+        if requirements and isolation == "none":
+            from core.formats.native.packages import add_to_host
+
+            clash = await add_to_host(order, requirements, self._installing)
+        if clash or isolation == "process":
+            from core.formats.native.isolated import build_isolated
+
+            return await build_isolated(order, entry, requirements, clash)
+        return await _build_in_process(order, entry)
 
 
-def plugin_class_in(module: ModuleType) -> type[BasePlugin]:
-    """The first by name, passing over those that are only the base of another."""
-    found = [
-        value
-        for _, value in sorted(vars(module).items())
-        if isinstance(value, type) and issubclass(value, BasePlugin) and value is not BasePlugin
-    ]
-    for candidate in found:
-        if not any(other is not candidate and issubclass(other, candidate) for other in found):
-            return candidate
-    raise LoadError(f"{module.__file__} defines no plugin. Add a subclass of core.plugin.BasePlugin.")
+async def _build_in_process(order: Order, entry: str) -> Build:
+    install_aliases()
+    package = Package(order.source)
+    try:
+        return Build(plugin_class_in(await package.load(entry)), package.close)
+    except BaseException as error:
+        package.close()
+        if isinstance(error, ModuleNotFoundError) and error.name and "." not in error.name:
+            error.msg += advice_for(order.manifest.plugin_id, error.name)
+        raise

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from contextlib import suppress
+import re
 from pathlib import Path
 
 from core.base.errors import RoostError
@@ -34,11 +34,7 @@ class TaskWeaverFormat(Format):
                     source, Manifest(Path(code).stem if source.loose else source.folder.name), self, error
                 )
             ]
-        specs = {}
-        for file in files:
-            with suppress(RoostError):
-                specs[file] = read_spec(source, file)
-        return [self._candidate(source, file, specs, alone=len(files) == 1) for file in files]
+        return [self._candidate(source, file, alone=len(files) == 1) for file in files]
 
     async def build(self, order: Order) -> Build:
         return await build_plugin(order)
@@ -53,28 +49,26 @@ class TaskWeaverFormat(Format):
             or source.folder / name in self._names
         )
 
-    def _candidate(self, source: Source, file: str, specs: dict[str, Spec], *, alone: bool) -> Candidate:
-        path, error = source.folder / file, None
+    def _candidate(self, source: Source, file: str, *, alone: bool) -> Candidate:
+        path, error, code_file = source.folder / file, None, ""
         try:
-            spec = specs.get(file) or read_spec(source, file)
-            self._names[path] = spec.name
-            manifest = _manifest_of(spec)
-            if spec.code_file not in source.files:
-                error = f"{path} needs its code in {source.folder / spec.code_file}, which is missing."
-            # Another plugin's code is no part of this one, unless this one imports it.
-            code = source.files.get(spec.code_file, b"")
-            others = {
-                other.code_file for other in specs.values() if not imports(code, Path(other.code_file).stem)
-            }
-            others.discard(spec.code_file)
+            spec = read_spec(source, file)
+            self._names[path], manifest, code_file = spec.name, _manifest_of(spec), spec.code_file
+            if code_file not in source.files:
+                error = f"{path} needs its code in {source.folder / code_file}, which is missing."
         except RoostError as failure:
-            manifest, error, others = Manifest(self._names.get(path, path.stem)), str(failure), set()
-        own = source.only(
-            lambda name: name == file or (name.endswith((".py", ".txt")) and name not in others)
-        )
+            manifest, error = Manifest(self._names.get(path, path.stem)), str(failure)
+        own = source.only(lambda name: name in (file, code_file) or _is_shared(source, name, code_file))
         ids = [manifest.plugin_id] if source.loose else [manifest.plugin_id, source.folder.name]
         manifest.plugin_id = ids.pop(-1 if alone else 0)
         return Candidate(own, manifest, self, error, aliases=tuple(ids))
+
+
+def _is_shared(source: Source, name: str, code_file: str) -> bool:
+    """Requirements and helpers are part of every plugin. A neighbour's code is only if it is imported."""
+    if name.endswith(".py") and b"register_plugin" in source.files[name]:
+        return imports(source.files.get(code_file, b""), re.escape(Path(name).stem))
+    return name.endswith((".py", ".txt"))
 
 
 def _manifest_of(spec: Spec) -> Manifest:

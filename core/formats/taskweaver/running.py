@@ -13,9 +13,9 @@ from core.formats.contract import Build, Order
 from core.formats.hosted import WorkerPlugin, WorkerTool, launch_of, loading
 from core.formats.requirements import advice_for, requirements_of
 from core.formats.taskweaver.spec import Spec
-from core.workers import CallError, Environment, Worker, WorkerError, ensure_environment
+from core.workers import CallError, Environment, Pool, Worker, WorkerError, ensure_environment
 
-PROVIDED = {"numpy": ["numpy"], "pandas": ["pandas", "pyarrow"], "requests": ["requests"]}
+PROVIDED = {"numpy": ["numpy"], "pandas": ["pandas", "pyarrow"]}
 """Modules that plugins take for granted, because TaskWeaver has them, and what is installed for each."""
 
 
@@ -23,12 +23,13 @@ class Runner:
     """A plugin's worker, whose environment gains what TaskWeaver provides when that is first needed."""
 
     worker: Worker
+    pool: Pool
 
     def __init__(self, order: Order) -> None:
         self.spec = Spec.model_validate(order.manifest.fields)
         self._order = order
         self._requirements = requirements_of(order)
-        code = order.source.files[self.spec.code_file]
+        code = b"\n".join(data for name, data in order.source.files.items() if name.endswith(".py"))
         self._provided = {module for module in PROVIDED if imports(code, module)}
         if self.spec.as_tool().tables or any(
             re.match(r"pandas\b", line, re.I) for line in self._requirements
@@ -49,6 +50,7 @@ class Runner:
         self.worker = Worker(
             launch_of(order, environment, "core.formats.taskweaver.child.program", setup=setup)
         )
+        self.pool = Pool(self.worker)
         with loading(order, self.worker):
             await self.providing(self.worker.start, order.progress)
 
@@ -64,8 +66,9 @@ class Runner:
                     raise
                 environment = await self._environment(progress, error.missing)
                 self._provided.add(error.missing)
-                self.worker.launch = replace(self.worker.launch, python=environment.python)
-                self.worker.stop(f"the worker was restarted with {error.missing}")
+                for worker in self.pool.workers:
+                    worker.launch = replace(worker.launch, python=environment.python)
+                    worker.stop(f"the worker was restarted with {error.missing}")
 
     async def _environment(self, progress: Callable[[str], None], *more: str) -> Environment:
         packages = [package for module in sorted({*self._provided, *more}) for package in PROVIDED[module]]
@@ -81,17 +84,18 @@ class TaskWeaverPlugin(WorkerPlugin):
     ) -> Mapping[str, Any]:
         request = {"chat": chat, "arguments": arguments, "config": self.ctx.settings_for(chat)}
         reply: Mapping[str, Any] = await self.runner.providing(
-            lambda: self.worker.call("call", request, chat=chat, on_loss=losses.append)
+            lambda: self.runner.pool.call("call", request, chat, losses.append)
         )
         if not reply["keeps_state"]:
-            self.worker.forget(chat)
+            self.runner.pool.forget(chat)
         return reply
 
 
 async def build_plugin(order: Order) -> Build:
     runner = Runner(order)
     await runner.start()
-    return TaskWeaverPlugin.build(order, runner.worker, [runner.spec.as_tool()], runner=runner)
+    build = TaskWeaverPlugin.build(order, runner.worker, [runner.spec.as_tool()], runner=runner)
+    return replace(build, close=runner.pool.close)
 
 
 async def run_tests(order: Order) -> list[tuple[str, str | None]]:

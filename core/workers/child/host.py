@@ -37,6 +37,7 @@ class Refusal(Exception):  # noqa: N818
 
 class Host:
     sources: Sources
+    plain_errors: tuple[type[Exception], ...] = (Refusal,)
 
     def __init__(self) -> None:
         # The standard streams become private, so that nothing a plugin prints or reads can disturb them.
@@ -135,7 +136,7 @@ class Host:
         self._loop.call_soon(lambda: number in self._tasks and self._tasks[number].cancel())
 
     def _fail(self, call: dict[str, Any], error: BaseException) -> None:
-        if isinstance(error, Refusal):
+        if isinstance(error, self.plain_errors):
             self._send({"id": call["id"], "error": str(error)})
             return
         places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]

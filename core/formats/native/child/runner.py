@@ -1,0 +1,102 @@
+"""Holds the plugin's instance, and calls its handlers with copies of the host's objects."""
+
+from __future__ import annotations
+
+import inspect
+from dataclasses import asdict
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from core.base.errors import RoostError
+from core.chat.events import ChatEvent, reply_sender
+from core.chat.media import media_backend
+from core.formats.importing import Package
+from core.formats.kira import install_aliases
+from core.formats.source import Source
+from core.plugin import BasePlugin
+from core.plugin.marks import CommandMark, ToolMark, marked_methods
+
+from ....workers.child.host import Host
+from ..entry import plugin_class_in
+from . import signatures
+from .context import Context, Remote
+from .mirror import Mirror
+
+
+class Runner:
+    def __init__(self, host: Host, entry: str, folder: str) -> None:
+        install_aliases()
+        files = {Path(path).relative_to(folder).as_posix(): code for path, code in host.sources.files.items()}
+        self._package = Package(Source(Path(folder), files))
+        self._entry = entry
+        self._remote = Remote(host)
+        host.plain_errors += (RoostError,)
+        self._kind: Any = BasePlugin
+        self._plugin: Any = None
+
+    async def load(self) -> dict[str, Any]:
+        """Import the plugin, and describe it."""
+        self._enter()
+        self._kind = plugin_class_in(await self._package.load(self._entry))
+        handlers = [
+            {
+                "name": name,
+                "doc": inspect.getdoc(method),
+                "marks": [[type(mark).__name__, asdict(mark)] for mark in marks],
+                "signature": signatures.describe(method, typed=any(map(_reads_hints, marks))),
+            }
+            for name, method, marks in marked_methods(object.__new__(self._kind))
+        ]
+        return {"handlers": handlers, "texts": self._kind.texts}
+
+    async def initialize(self, facts: dict[str, Any]) -> None:
+        self._enter()
+        self._ctx = Context(self._remote, facts, self._checked)
+        settings = self._ctx.settings_for(None)
+        self._plugin = self._kind(self._ctx, settings if isinstance(settings, dict) else dict(settings))
+        uses_init = self._kind.initialize is BasePlugin.initialize and hasattr(self._kind, "init")
+        await _settled(self._plugin.init() if uses_init else self._plugin.initialize())
+
+    async def terminate(self) -> None:
+        self._enter()
+        if self._plugin:
+            await _settled(self._plugin.terminate())
+
+    async def handle(self, name: str, args: Any, kwargs: Any, is_admin: bool, settings: Any) -> Any:
+        """Returns the arguments, if the handler changed them, and its result."""
+        self._enter()
+        mirror = Mirror(in_host=False)
+        received = args
+        args, kwargs = mirror.thaw([args, kwargs])
+        if args and isinstance(event := args[0], ChatEvent):
+            if is_admin:
+                self._ctx.admins_events.add(event)
+            if settings or event.session.sid in self._ctx.chats_settings:
+                self._ctx.chats_settings[event.session.sid] = settings
+        result = await getattr(self._plugin, name)(*args, **kwargs)
+        left, result = mirror.freeze([args, result])
+        return [[] if left == received else left, result]
+
+    def _enter(self) -> None:
+        reply_sender.set(self._remote)
+        media_backend.set(self._remote)
+
+    def _checked(self, values: dict[str, Any]) -> Any:
+        model: Any = getattr(self._kind, "Settings", None)
+        if not any(base.__name__ == "BaseModel" for base in getattr(model, "__mro__", ())):
+            return values
+        try:
+            return model(**values)
+        except import_module("pydantic").ValidationError as error:
+            problems = [f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()]
+            raise RoostError(f"its settings in config.toml are wrong: {'; '.join(problems)}") from None
+
+
+def _reads_hints(mark: object) -> bool:
+    return isinstance(mark, CommandMark) or (isinstance(mark, ToolMark) and mark.params is None)
+
+
+async def _settled(result: Any) -> None:
+    if inspect.isawaitable(result):
+        await result

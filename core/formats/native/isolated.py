@@ -1,0 +1,152 @@
+"""A native plugin in a worker, and the stand-in that the host runs for it."""
+
+from __future__ import annotations
+
+import asyncio
+import sys
+from collections.abc import Awaitable, Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import core
+from core.base.logs import log
+from core.chat.events import ChatEvent
+from core.chat.media import media_backend
+from core.formats.contract import Build, Order
+from core.formats.hosted import launch_of, loading
+from core.formats.native.child import signatures
+from core.formats.native.child.mirror import Mirror, refuse
+from core.plugin import BasePlugin
+from core.plugin.marks import CommandMark, HookMark, JobMark, ToolMark
+from core.workers import Environment, Worker, ensure_environment
+from core.workers.connection import Connection
+from core.workers.environments import ENVIRONMENTS_FOLDER
+
+MARKS = {kind.__name__: kind for kind in (HookMark, ToolMark, CommandMark, JobMark)}
+
+
+class Remote:
+    """The worker. After a crash, it imports and initializes the plugin again."""
+
+    def __init__(self, order: Order, environment: Environment, entry: str) -> None:
+        self.offers: dict[str, Callable[..., Awaitable[Any]]] = {}
+        self.facts: dict[str, Any] | None = None
+        """What the plugin's context knows, while an instance runs."""
+        self.description: dict[str, Any] = {}
+        others = str(order.home / ENVIRONMENTS_FOLDER)
+        path = [str(Path(core.__file__).parents[1]), *(p for p in sys.path if p and not p.startswith(others))]
+        launch = launch_of(
+            order,
+            environment,
+            "core.formats.native.child.program",
+            setup={"path": path, "entry": entry, "folder": str(order.source.folder)},
+            folder=order.home,
+            is_async=True,
+            # It may have tasks of its own, which the host cannot see.
+            idle_timeout=order.entry.idle_timeout if "idle_timeout" in order.entry.model_fields_set else 0,
+        )
+        self.worker = Worker(launch, self.offers, self._on_start)
+
+    async def _on_start(self, connection: Connection) -> None:
+        self.description = await connection.call("load", {}, {})
+        if self.facts:
+            await connection.call("initialize", {"facts": self.facts}, {})
+
+
+class IsolatedPlugin(BasePlugin):
+    _remote: Remote
+
+    async def initialize(self) -> None:
+        ctx, remote = self.ctx, self._remote
+        remote.offers.update({name: partial(_serve, function) for name, function in self._offers().items()})
+        facts = {
+            "plugin_id": ctx.plugin_id,
+            "folder": ctx.folder,
+            "home": ctx.home,
+            "data": await asyncio.to_thread(ctx.get_plugin_data_dir),
+            "language": ctx.language,
+            "timezone": getattr(ctx.now().tzinfo, "key", None),
+            "texts": {key: ctx.text(key) for key in self.texts},
+            "settings": self.plugin_cfg,
+        }
+        await remote.worker.call("initialize", {"facts": facts})
+        remote.facts = facts
+
+    async def terminate(self) -> None:
+        self._remote.facts, worker = None, self._remote.worker
+        try:
+            if worker.is_running:
+                await worker.call("terminate")
+        finally:
+            worker.stop()  # With it end the plugin's tasks.
+
+    async def _relay(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        event = args[0] if args and isinstance(args[0], ChatEvent) else None
+        settings = self.ctx.settings_for(event.session if event else None)
+        mirror = Mirror(in_host=True)
+        request = {
+            "name": name,
+            "args": mirror.freeze(args),
+            "kwargs": mirror.freeze(kwargs),
+            "is_admin": bool(event and self.ctx.is_admin(event)),
+            "settings": None if settings is self.settings else settings,
+        }
+        changed, result = mirror.thaw(await self._remote.worker.call("handle", request))
+        for original, copy in zip(args, changed, strict=False):
+            if isinstance(original, list):
+                original[:] = copy
+        return result
+
+    def _offers(self) -> dict[str, Callable[..., Awaitable[Any]]]:
+        ctx, absent = self.ctx, object()
+
+        async def get(key: str) -> list[Any]:
+            return [] if (value := await ctx.store.get(key, absent)) is absent else [value]
+
+        return {
+            "get": get,
+            "set": ctx.store.set,
+            "delete": ctx.store.delete,
+            "items": ctx.store.items,
+            "send": ctx.send,
+            "publish_notice": ctx.publish_notice,
+            "emit_custom_event": ctx.emit_custom_event,
+            "fetch": media_backend.get().fetch,
+            "keep": media_backend.get().keep,
+        }
+
+
+async def build_isolated(order: Order, entry: str, requirements: list[str], clash: str | None) -> Build:
+    if clash:
+        log.info(f"the plugin gets a process of its own: {clash}", plugin=order.manifest.plugin_id)
+    environment = await ensure_environment(
+        order.home, requirements, order.progress, folder=order.source.folder
+    )
+    remote = Remote(order, environment, entry)
+    with loading(order, remote.worker):
+        await remote.worker.start()
+        handlers = {each["name"]: _stand_in(each) for each in remote.description["handlers"]}
+    kind = type(
+        "Isolated", (IsolatedPlugin,), {**handlers, "_remote": remote, "texts": remote.description["texts"]}
+    )
+    return Build(kind, remote.worker.close)
+
+
+def _stand_in(handler: dict[str, Any]) -> Callable[..., Any]:
+    """A method with the marks and the signature of the plugin's own."""
+
+    async def method(self: IsolatedPlugin, /, *args: Any, **kwargs: Any) -> Any:
+        return await self._relay(handler["name"], args, kwargs)
+
+    method.__name__, method.__doc__ = handler["name"], handler["doc"]
+    signatures.impose(method, [{"name": "_self", "kind": "POSITIONAL_ONLY"}, *handler["signature"]])
+    for kind, fields in handler["marks"]:
+        if kind not in MARKS:
+            refuse(f"@register.{kind.removesuffix('Mark').lower()}, on {handler['name']}(),")
+        MARKS[kind](**fields)(method)
+    return method
+
+
+async def _serve(function: Callable[..., Awaitable[Any]], args: Any) -> Any:
+    return Mirror(in_host=True).freeze(await function(*Mirror(in_host=True).thaw(args)))

@@ -1,0 +1,93 @@
+"""Whether a plugin's requirements can join the host's own process, and adding them when they can.
+
+What is importable already, be it the host's or another plugin's, is never replaced.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import importlib
+import re
+import site
+from collections.abc import Iterable
+from importlib.metadata import distributions
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from core.formats.contract import Order
+from core.workers import ensure_environment
+from core.workers.resolving import resolve
+
+PATIENCE = 2.0
+"""Seconds for which a plugin waits behind another's install before the bot starts without it."""
+
+
+async def add_to_host(order: Order, requirements: list[str], lock: asyncio.Lock) -> str | None:
+    """Make the requirements importable here, or else say what they clash with. Raises InstallError."""
+    present = await asyncio.to_thread(_present)
+    if clash := _clash(_parsed(requirements), present):
+        return clash
+    if not (requirements := [line for line in requirements if not _is_there(line, present)]):
+        return None
+    waiting = asyncio.get_running_loop().call_later(PATIENCE, order.progress, "waiting for another install")
+    try:
+        async with lock:
+            waiting.cancel()
+            return await _install(order, requirements)
+    finally:
+        waiting.cancel()
+
+
+async def _install(order: Order, requirements: list[str]) -> str | None:
+    home, folder = order.home, order.source.folder
+    present = await asyncio.to_thread(_present)  # Again: another plugin may have had its turn.
+    # What they come to alone is tried first, because it stays the same whatever else is installed.
+    pins = await resolve(home, requirements, order.progress, folder=folder)
+    assert pins is not None
+    if clash := _clash(_parsed(pins), present):
+        held = [f"{name}=={version}" for name, version in sorted(present.items())]
+        if (pins := await resolve(home, requirements, order.progress, folder=folder, held=held)) is None:
+            return clash
+    known = {f"{name}=={version}" for name, version in present.items()}
+    if missing := [pin for pin in pins if pin not in known]:
+        options = ["--no-deps"]
+        environment = await ensure_environment(home, missing, order.progress, folder=folder, options=options)
+        await asyncio.to_thread(lambda: site.addsitedir(str(environment.packages)))
+        importlib.invalidate_caches()
+    return None
+
+
+def _present() -> dict[str, str]:
+    """The version that an import would get, of each package."""
+    found: dict[str, str] = {}
+    for each in distributions():
+        metadata = each.metadata
+        if "Name" in metadata and re.match(r"\d", metadata["Version"] or ""):
+            found.setdefault(canonicalize_name(metadata["Name"]), metadata["Version"])
+    return found
+
+
+def _parsed(lines: Iterable[str]) -> Iterable[Requirement]:
+    for line in lines:
+        try:
+            yield Requirement(line)
+        except InvalidRequirement:
+            continue  # An option or a path, which uv understands.
+
+
+def _is_there(line: str, present: dict[str, str]) -> bool:
+    return any(_name(each) in present and not (each.extras or each.url) for each in _parsed([line]))
+
+
+def _clash(requirements: Iterable[Requirement], present: dict[str, str]) -> str | None:
+    for each in requirements:
+        version = present.get(_name(each))
+        applies = each.marker is None or each.marker.evaluate()
+        if version and applies and not each.specifier.contains(version, prereleases=True):
+            return f"it needs {each}, and the bot's process has {version}"
+    return None
+
+
+def _name(requirement: Requirement) -> str:
+    return canonicalize_name(requirement.name)

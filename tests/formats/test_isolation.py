@@ -1,0 +1,216 @@
+"""Native plugins with requirements: in the host's process, or in one of their own."""
+
+import os
+import sys
+import textwrap
+
+import pytest
+
+from core.chat import Image
+from core.testing import call
+from tests.wheels import make_wheel, use_local_index
+
+IMPORTS = """
+import asyncio, os
+from typing import Literal
+from pydantic import BaseModel
+from core.chat import Image, MessageChain
+from core.llm import BaseTool, Prompt, ToolResult
+from core.plugin import BasePlugin, on, register
+"""
+WHICH = """
+    import os, {module}
+    from core.plugin import BasePlugin, register
+
+    class Which(BasePlugin):
+        @register.command("{name}")
+        async def which(self, event):
+            return f"{{{module}.VERSION}} {{'here' if os.getpid() == {pid} else 'apart'}}"
+"""
+
+
+@pytest.fixture(autouse=True)
+def wheels(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    wheels = use_local_index(tmp_path, monkeypatch)
+    for version in ("1.0", "2.0"):
+        make_wheel(wheels, "gravel", version)
+    make_wheel(wheels, "path_of_gravel", "1.0", requires="gravel>=2")
+    make_wheel(wheels, "heap", "1.0", requires="gravel")
+    make_wheel(wheels, "aiohttp", "0.1")
+    yield wheels
+    for name in ("gravel", "heap"):
+        sys.modules.pop(name, None)
+
+
+async def requiring(bot, name, requirements, module="gravel"):
+    main = WHICH.format(name=name, module=module, pid=os.getpid())
+    return await bot.install(name, {"main.py": main, "requirements.txt": requirements})
+
+
+async def isolate(bot, body):
+    main = f"{IMPORTS}\nclass Apart(BasePlugin):\n{textwrap.indent(textwrap.dedent(body), '    ')}"
+    return await bot.install("apart", {"main.py": main, "manifest.json": '{"isolation": "process"}'})
+
+
+async def test_plugins_share_the_process_until_their_requirements_clash(bot):
+    await requiring(bot, "a", "gravel==1.0  # the old one\nstructlog")
+    await requiring(bot, "b", "gravel==2.0")
+    await requiring(bot, "c", "path-of-gravel")
+    await requiring(bot, "d", "heap")
+    await requiring(bot, "e", "aiohttp==0.1", "aiohttp")
+    answers = [await bot.private().ask(f"/{name}") for name in "abcde"]
+    assert answers == ["1.0 here", "2.0 apart", "2.0 apart", "1.0 here", "0.1 apart"]
+
+
+async def test_a_restart_needs_no_index(bot, wheels):
+    await requiring(bot, "a", "heap")
+    wheels.rename(wheels.with_name("gone"))
+    sys.path.pop()
+    await bot.restart()
+    assert await bot.private().ask("/a") == "2.0 here"
+
+
+async def test_a_package_that_cannot_be_had_fails_its_plugin_until_that_is_mended(bot):
+    info = await requiring(bot, "a", "boulder")
+    assert info.state == "failed"
+    assert "boulder" in info.error
+    assert "run: roost plugin require a gravel" in (await requiring(bot, "a", "")).error
+    await requiring(bot, "a", "gravel")
+    assert await bot.private().ask("/a") == "2.0 here"
+
+
+async def test_tools_commands_settings_and_the_store(bot):
+    await bot.configure("""
+        plugins.apart.settings = { unit = "kg" }
+        chats."test:dm:bob".plugins.apart = { unit = "lb" }
+    """)
+    await isolate(
+        bot,
+        '''
+        class Settings(BaseModel):
+            unit: str = "g"
+
+        texts = {"total": {"en": "{total} {unit}"}}
+
+        @register.command(aliases=["plus"])
+        async def add(self, event, amount: int = 1):
+            await self.ctx.store.set("total", total := await self.ctx.store.get("total", 0) + amount)
+            await event.reply(f"admin: {self.ctx.is_admin(event)}")
+            return self.ctx.text("total", total=total, unit=self.ctx.settings_for(event.session).unit)
+
+        @register.tool()
+        async def weigh(self, items: list[str], scale: Literal["big", "small"] | None = None):
+            """Weigh some things."""
+            return ToolResult(f"{len(items)} {self.settings.unit}", [Image(b"GIF8..")])
+        ''',
+    )
+    assert await bot.private("admin").ask("/add 5") == "admin: True\n5 kg"
+    assert await bot.private("bob").ask("/plus") == "admin: False\n6 lb"
+    assert "expected a valid integer" in await bot.private().ask("/add much")
+    bot.model.will(call("weigh", items=["a", "b"]), call("weigh", items=[], scale="tiny"))
+    await bot.private().ask("go")
+    weighed, refused = bot.model.last.results
+    assert weighed.startswith("2 kg\n\nAttachments")
+    assert "'big' or 'small'" in refused
+    assert bot.model.last.tools["weigh"]["description"] == "Weigh some things."
+
+
+async def test_hooks_edit_stop_and_route(bot):
+    await isolate(
+        bot,
+        """
+        @on.im_message()
+        async def route(self, event):
+            if event.text == "spam":
+                event.discard(force=True)
+                event.stop()
+            elif event.text == "psst":
+                event.message.chain[0].text = "hello"
+                event.trigger()
+
+        @on.llm_request()
+        async def prompt(self, event, request):
+            request.system_prompt.append(Prompt(f"Speak to {event.messages[0].sender.nickname}."))
+            request.tool_set.remove("hidden")
+
+        @on.llm_response()
+        async def sign(self, event, response):
+            response.text_response += "!"
+
+        @on.after_xml_parse()
+        async def more(self, event, messages):
+            messages.append(MessageChain.of("bye"))
+
+        @register.tool()
+        async def hidden(self): ...
+        """,
+    )
+    assert await bot.private().ask("spam") == ""
+    await bot.group().say("psst", raw_message={"$object": 0})
+    assert [sent.text.split()[-1] for sent in await bot.group().replies()] == ["hello!", "bye"]
+    assert "Speak to alice." in bot.model.last.system
+    assert "hidden" not in bot.model.last.tools
+
+
+async def test_jobs_tasks_and_pictures(bot):
+    await isolate(
+        bot,
+        """
+        async def initialize(self):
+            self.task = asyncio.create_task(self.ctx.send("test:dm:bob", "started"))
+
+        @register.job(every=60)
+        async def tick(self):
+            await self.ctx.send("test:dm:bob", "tick")
+
+        @on.im_message()
+        async def measure(self, event):
+            await event.reply(str(os.path.getsize(await event.message.chain[0].to_path())))
+            event.stop()
+        """,
+    )
+    assert (await bot.private("bob").next()).text == "started"
+    bot.clock.advance(60)
+    assert (await bot.private("bob").next()).text == "tick"
+    assert await bot.private().ask(Image(b"GIF8..")) == "6"
+
+
+async def test_it_is_initialized_again_after_a_crash_and_terminated_on_removal(bot):
+    await isolate(
+        bot,
+        """
+        async def initialize(self):
+            self.word = "ready"
+
+        async def terminate(self):
+            (self.ctx.get_plugin_data_dir() / "ended").touch()
+
+        @register.command()
+        async def state(self, event, crash: bool = False):
+            return os._exit(1) if crash else self.word
+        """,
+    )
+    await bot.private().ask("/state yes")
+    assert "the worker crashed" in bot.log
+    assert await bot.private().ask("/state") == "ready"
+    await bot.remove("apart")
+    assert (bot.home / "data/plugin_data/apart/ended").exists()
+
+
+@pytest.mark.parametrize(
+    ("body", "what"),
+    [
+        ("async def initialize(self): self.ctx.models", "ctx.models"),
+        ("@register.tag('x', 'y')\nasync def x(self, value): ...", "@register.tag, on x(),"),
+        (
+            "@on.llm_request()\nasync def x(self, event, request):\n"
+            "    request.tool_set.add(type('T', (BaseTool,), {'name': 't'}))",
+            "Adding a tool or a tag to a turn",
+        ),
+    ],
+)
+async def test_what_is_not_available_says_so(bot, body, what):
+    await isolate(bot, body)
+    assert await bot.private().ask("hi") == "re: hi"
+    assert f"{what} is not available to a plugin that runs in a process of its own" in bot.log

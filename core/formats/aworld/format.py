@@ -1,0 +1,123 @@
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from pathlib import PurePosixPath
+from typing import Any
+
+from core.base.logs import log
+from core.formats.contract import Build, Candidate, Format, LoadError, Manifest, Order
+from core.formats.hosted import WorkerPlugin, WorkerTool, launch_of, loading
+from core.formats.requirements import PACKAGE_OF_MODULE, requirements_of
+from core.formats.source import Source
+from core.formats.yaml_files import read_yaml
+from core.workers import Environment, Worker, ensure_environment
+
+_TOOLS = re.compile(rb"\b(be_tool|function_to_tool|ToolFactory)\b")
+_REGISTERS = re.compile(rb"\b(be_tool|function_to_tool)\b|Factory(\.register| as )")
+_TEST = re.compile(r"(^|/)(tests?/|test_[^/]*$|conftest\.py$)")
+
+NO_SCREEN = {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy"}
+"""AWorld's gym tool draws its game in a window unless it is told not to."""
+
+
+class AWorldFormat(Format):
+    """A folder is one plugin. So is each file that lies loose and registers a tool."""
+
+    name = "aworld"
+
+    def find(self, source: Source) -> list[Candidate]:
+        if not source.loose:
+            return [Candidate(_own_part(source, set()), Manifest(source.folder.name), self)]
+        files = {name for name in _registering(source) if _TOOLS.search(source.files[name])}
+        return [
+            Candidate(_own_part(source, files - {name}), Manifest(name.removesuffix(".py")), self)
+            for name in sorted(files)
+        ]
+
+    async def build(self, order: Order) -> Build:
+        source, packages = order.source, _Packages(order)
+        setup = {
+            "folder": str(source.folder),
+            "files": _registering(source),
+            "configs": {name: _read_config(source, name) for name in source.files if _is_yaml(name)},
+        }
+        launch = launch_of(
+            order,
+            await packages.environment(),
+            "core.formats.aworld.child.program",
+            setup=setup,
+            variables=NO_SCREEN | order.entry.environment,
+        )
+        worker = Worker(launch, {"install": packages.install})
+        with loading(order, worker):
+            tools = [WorkerTool(**tool, shown_as=tool["name"]) for tool in await worker.call("describe")]
+        packages.progress = log.info
+        return AWorldPlugin.build(order, worker, tools)
+
+
+class AWorldPlugin(WorkerPlugin):
+    async def call(
+        self, chat: str, tool: WorkerTool, arguments: dict[str, Any], losses: list[str]
+    ) -> Mapping[str, Any]:
+        request = {
+            "tool": tool.name,
+            "chat": chat,
+            "arguments": arguments,
+            "settings": self.ctx.settings_for(chat),
+        }
+        reply: Mapping[str, Any] = await self.worker.call("call", request, chat=chat, on_loss=losses.append)
+        if not reply["keeps_state"]:
+            self.worker.forget(chat)
+        return reply
+
+
+class _Packages:
+    """A plugin's requirements, and those that it asks for through `import_package` while it runs."""
+
+    def __init__(self, order: Order) -> None:
+        self.progress: Callable[[str], None] = order.progress
+        self._order = order
+        self._requirements = [*requirements_of(order), "pydantic>=2"]
+
+    async def environment(self, *more: str) -> Environment:
+        order = self._order
+        lines = [*self._requirements, *more]
+        return await ensure_environment(order.home, lines, self.progress, folder=order.source.folder)
+
+    async def install(self, package: str) -> str:
+        """Returns a folder to import from, so that the worker keeps its chats' state."""
+        package = PACKAGE_OF_MODULE.get(package, package)
+        environment = await self.environment(package)
+        self._requirements.append(package)
+        return str(environment.packages)
+
+
+def _registering(source: Source) -> list[str]:
+    """The files to import. The others are libraries for these, or scripts that must not run."""
+    code = {name: data for name, data in sorted(source.files.items()) if name.endswith(".py")}
+    found = [name for name, data in code.items() if _REGISTERS.search(data)]
+    return [name for name in found if not _TEST.search(name)] or found
+
+
+def _own_part(source: Source, others: set[str]) -> Source:
+    """Without the YAML files that configure no tool, since a plugin may write to those."""
+    mentions = b"".join(re.findall(rb"conf_file_name.*", b"\n".join(source.files.values())))
+
+    def is_own(name: str) -> bool:
+        if _is_yaml(name):
+            return name.endswith("_tool.yaml") or PurePosixPath(name).name.encode() in mentions
+        return name.endswith((".py", ".txt")) and name not in others
+
+    return source.only(is_own)
+
+
+def _is_yaml(name: str) -> bool:
+    return name.endswith((".yaml", ".yml"))
+
+
+def _read_config(source: Source, name: str) -> dict[str, Any]:
+    config = read_yaml(source, name) or {}
+    if not isinstance(config, dict):
+        raise LoadError(f"{source.folder / name}: expected the tool's settings, as lines of `key: value`.")
+    return config

@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from core.base.secrets import Secrets
 from core.config import Config
 
 EXIT_SECONDS = 3
+MAX_THREADS = 512
 
 
 def run(home: Path) -> None:
@@ -41,23 +43,34 @@ def run(home: Path) -> None:
     follow(bot.config)
     bot.on_reconfigure.append(follow)
     serving = loop.create_task(_serve(bot))
+    serving.add_done_callback(lambda _: loop.stop())
     try:
         while not serving.done():
             try:
-                loop.run_until_complete(serving)
+                loop.run_forever()
             except SystemExit as error:  # From a callback that no guard stands around.
                 log.error("something called sys.exit(); the bot goes on", exc_info=error)
         serving.result()
+    except asyncio.CancelledError:
+        log.info("stopped before the start was complete")
     finally:
-        _end_despite_threads(0 if serving.done() and not serving.exception() else 1)
+        _end_despite_threads(1 if sys.exception() else 0)
 
 
 async def _serve(bot: Bot) -> None:
-    loop = asyncio.get_running_loop()
+    loop, serving = asyncio.get_running_loop(), asyncio.current_task()
+    # Threads are made as they are needed. With the usual handful, a few that a plugin never gives back
+    # would leave none for reloads and downloads.
+    loop.set_default_executor(ThreadPoolExecutor(MAX_THREADS))
+
+    def stop() -> None:
+        bot.stop()
+        if serving and not bot.pipeline.is_open.is_set():  # A plugin may be hanging in initialize().
+            serving.cancel()
 
     def on_signal(*_: object) -> None:
         signal.signal(signal.SIGINT, lambda *_: os._exit(130))  # A second Ctrl-C does not wait.
-        loop.call_soon_threadsafe(bot.stop)
+        loop.call_soon_threadsafe(stop)
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, on_signal)

@@ -1,6 +1,6 @@
 """All that the bot keeps. No other package holds SQL: this one offers operations, not tables."""
 
-from core.store.database import StoreError
+from core.store.file import StoreError
 from core.store.inbox import InboxEntry
 from core.store.outbox import OutboxEntry
 from core.store.store import Store

@@ -7,14 +7,15 @@ import sqlite3
 from collections.abc import Callable
 from contextvars import Context
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
 import aiosqlite
 
-from core.base.errors import RoostError
 from core.base.logs import log
-from core.store.schema import migrate
+from core.store.file import DAMAGED, LOCKED, StoreError, code_of, explain
+from core.store.schema import prepare
 
 Result = TypeVar("Result")
 Operation = Callable[[sqlite3.Connection], Result]
@@ -23,19 +24,15 @@ _Queued = tuple[Operation[Any], "asyncio.Future[Any] | None", "Callable[[Any], N
 LATEST_WRITE = 0.05
 """Seconds for which a write that nobody awaits may wait for one that somebody does."""
 RETRY_PAUSE = 0.5
-_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+LOCKED_ATTEMPTS = 10
+"""Another program may hold the write lock for this many attempts, some 25 s, before that is a problem."""
 _PASSING = (
-    sqlite3.SQLITE_BUSY,
-    sqlite3.SQLITE_LOCKED,
+    *LOCKED,
     sqlite3.SQLITE_FULL,
     sqlite3.SQLITE_IOERR,
     sqlite3.SQLITE_READONLY,
     sqlite3.SQLITE_CANTOPEN,
 )
-
-
-class StoreError(RoostError):
-    pass
 
 
 class _Connection(aiosqlite.Connection):
@@ -61,14 +58,14 @@ class Database:
 
     async def open(self, before_migration: Callable[[int], object]) -> None:
         try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
+            await asyncio.to_thread(prepare, self.path, before_migration)
             self._writer = await self._connect()
-            await self._writer.run(lambda connection: _prepare(connection, self.path, before_migration))
+            await self._writer.run(_tune)
             self._reader = await self._connect()
         except BaseException as error:
             await self.close()
             if isinstance(error, sqlite3.Error | OSError):
-                raise StoreError(self._explain(error)) from None
+                raise StoreError(explain(self.path, error)) from None
             raise
         self._loop = asyncio.get_running_loop()
         self._writing = asyncio.Task(self._write_for_ever(), context=Context())
@@ -106,7 +103,7 @@ class Database:
         try:
             return await self._reader.run(operation)
         except sqlite3.Error as error:
-            raise StoreError(self._explain(error)) from error
+            raise StoreError(explain(self.path, error)) from error
 
     def _remind(self) -> None:
         self._reminder = None
@@ -127,31 +124,38 @@ class Database:
             await self._commit(batch)
 
     async def _commit(self, batch: list[_Queued]) -> None:
-        while True:
+        for attempt in count(1):
             try:
                 results = await self._writer.run(partial(_transaction, batch))
                 break
             except Exception as error:
-                code = _code(error)
-                if code not in _PASSING + _DAMAGED:
+                code = code_of(error)
+                if code not in _PASSING + DAMAGED:
                     return await self._isolate(batch, error)
                 # Nothing is dropped: the callers wait, and so does whatever they would acknowledge.
-                self.is_damaged = code in _DAMAGED
-                if (problem := self._explain(error)) != self.problem:
-                    self.problem = problem
-                    log.error("nothing can be saved", reason=problem)
-                    self.on_problem(problem)
+                if code not in LOCKED or attempt >= LOCKED_ATTEMPTS:
+                    self._report(error)
                 await asyncio.sleep(RETRY_PAUSE)
         if self.problem:
             self.problem = None
             log.info("saving works again")
         self.commits += 1
         for (_, done, then), result in zip(batch, results, strict=True):
-            if then:
-                then(result)
+            try:
+                if then:
+                    then(result)
+            except Exception as error:  # It must not end the task on which every other write depends.
+                log.error("what follows a write failed", exc_info=error)
             if done and not done.done():
                 done.set_result(result)
         return None
+
+    def _report(self, error: Exception) -> None:
+        self.is_damaged = code_of(error) in DAMAGED
+        if (problem := explain(self.path, error)) != self.problem:
+            self.problem = problem
+            log.error("nothing can be saved", reason=problem)
+            self.on_problem(problem)
 
     async def _isolate(self, batch: list[_Queued], error: Exception) -> None:
         """One faulty operation must not fail those that shared its transaction."""
@@ -163,22 +167,8 @@ class Database:
         else:
             log.error("a write failed", exc_info=error)
 
-    def _explain(self, error: BaseException) -> str:
-        if _code(error) in _DAMAGED:
-            advice = "It is damaged, and was left as it is. Bring back a backup with `roost restore`."
-        elif _code(error) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
-            advice = "Another program is writing to it. End that program."
-        else:
-            advice = "Check that its disk is not full and that Roost may write there."
-        return f"{self.path}: {error}. {advice}"
 
-
-def _code(error: BaseException) -> int:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF
-
-
-def _prepare(connection: sqlite3.Connection, path: Path, before_migration: Callable[[int], object]) -> None:
-    migrate(connection, path, before_migration)
+def _tune(connection: sqlite3.Connection) -> None:
     connection.execute("PRAGMA journal_mode = WAL")
     # A commit survives the process's death at once, and the machine's once the OS has written it.
     connection.execute("PRAGMA synchronous = NORMAL")

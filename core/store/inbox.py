@@ -12,7 +12,12 @@ from core.chat import KiraIMMessage, MessageChain
 from core.chat.codec import decode_message, encode_message
 from core.store.database import Database
 
-_COLUMNS = "id, sid, body, state, attempts, turn_id, trace"
+COLUMNS = "id, sid, body, state, attempts, turn_id, trace"
+REFUSED = " (refused)"
+MAX_ATTEMPTS = 3
+
+_ABANDON = """UPDATE turns SET outcome = 'abandoned' WHERE id = ?1 AND outcome IS NULL
+              AND NOT EXISTS (SELECT 1 FROM inbox WHERE state <> 'closed' AND turn_id = ?1)"""
 
 
 @dataclass(eq=False, slots=True)
@@ -46,14 +51,17 @@ class Inbox:
         """Note, for `roost trace`, a message that was not taken in. Its content is not kept."""
         # Under a changed id, so that the same message can be taken when it is delivered again.
         bare = replace(message, chain=MessageChain(), raw_message=None, extra=None)
-        row = (entry_id, sid, f"{message.message_id} (refused)", reason, dumps(encode_message(bare)))
+        row = (entry_id, sid, f"{message.message_id}{REFUSED}", reason, dumps(encode_message(bare)))
         sql = """INSERT OR IGNORE INTO inbox (id, sid, message_id, state, reason, body)
                  VALUES (?, ?, ?, 'closed', ?, CAST(? AS TEXT))"""
         self._database.write_soon(lambda db: db.execute(sql, row))
 
     def route(self, entry: InboxEntry) -> None:
         """Keep what the handlers decided and changed, so that a restart does not ask them again."""
-        row = (entry.state, dumps(encode_message(entry.message)), dumps(entry.trace), entry.id)
+        # A plugin may have moved it. The column keeps the chat that it came to, where a duplicate would come.
+        body = encode_message(entry.message)
+        body["sid"] = entry.sid
+        row = (entry.state, dumps(body), dumps(entry.trace), entry.id)
         sql = "UPDATE inbox SET state = ?, body = CAST(? AS TEXT), trace = CAST(? AS TEXT) WHERE id = ?"
         self._database.write_soon(lambda db: db.execute(sql, row))
 
@@ -62,16 +70,20 @@ class Inbox:
         rows = [(reason, dumps(entry.trace), entry.id) for entry in entries]
         sql = "UPDATE inbox SET state = 'closed', reason = ?, trace = CAST(? AS TEXT) WHERE id = ?"
         self._database.write_soon(lambda db: db.executemany(sql, rows))
+        if begun := {(entry.turn_id,) for entry in entries if entry.turn_id}:
+            self._database.write_soon(lambda db: db.executemany(_ABANDON, begun))
 
     async def count_attempt(self, entries: list[InboxEntry]) -> None:
-        rows = [(entry.id,) for entry in entries]
+        for entry in entries:
+            entry.attempts += 1
+        rows = [(entry.attempts, entry.id) for entry in entries]
         await self._database.write(
-            lambda db: db.executemany("UPDATE inbox SET attempts = attempts + 1 WHERE id = ?", rows)
+            lambda db: db.executemany("UPDATE inbox SET attempts = ? WHERE id = ?", rows)
         )
 
     def forgive_attempts(self) -> None:
         """At an orderly stop: whatever is still open did not bring the bot down."""
-        sql = "UPDATE inbox SET attempts = 0 WHERE state <> 'closed' AND state <> 'set_aside'"
+        sql = "UPDATE inbox SET attempts = 0 WHERE state <> 'closed' AND state NOT IN ('set_aside', 'retry')"
         self._database.write_soon(lambda db: db.execute(sql))
 
     async def set_aside(self, entries: list[InboxEntry]) -> None:
@@ -82,16 +94,6 @@ class Inbox:
 
     async def unfinished(self) -> list[InboxEntry]:
         return await self._database.read(lambda db: _open(db, "state NOT IN ('set_aside', 'retry')"))
-
-    async def list_set_aside(self) -> list[InboxEntry]:
-        return await self._database.read(lambda db: _open(db, "state = 'set_aside'"))
-
-    async def ask_retry(self, entry_id: int) -> bool:
-        """Mark a set-aside entry, with the others of its turn, for the bot to take up again."""
-        sql = """UPDATE inbox SET state = 'retry', attempts = 0
-                 WHERE state <> 'closed' AND state = 'set_aside'
-                 AND (id = ?1 OR turn_id = (SELECT turn_id FROM inbox WHERE id = ?1))"""
-        return await self._database.write(lambda db: db.execute(sql, (entry_id,)).rowcount > 0)
 
     async def take_retries(self, adapters: set[str]) -> list[InboxEntry]:
         found = await self._database.read(lambda db: _open(db, "state = 'retry'"))
@@ -106,10 +108,16 @@ class Inbox:
 
 
 def _open(db: Connection, condition: str) -> list[InboxEntry]:
-    rows = db.execute(f"SELECT {_COLUMNS} FROM inbox WHERE state <> 'closed' AND {condition} ORDER BY id")
-    return [
-        InboxEntry(
-            number, sid, decode_message(loads(body), sid), state, attempts, turn_id, loads(trace or "[]")
-        )
-        for number, sid, body, state, attempts, turn_id, trace in rows
-    ]
+    rows = db.execute(f"SELECT {COLUMNS} FROM inbox WHERE state <> 'closed' AND {condition} ORDER BY id")
+    return [decode_entry(*row) for row in rows]
+
+
+def decode_entry(
+    number: int, sid: str, body: str, state: str, attempts: int, turn_id: int | None, trace: str | None
+) -> InboxEntry:
+    """From a row of `COLUMNS`."""
+    fields = loads(body)
+    sid = fields.pop("sid", sid)
+    return InboxEntry(
+        number, sid, decode_message(fields, sid), state, attempts, turn_id, loads(trace or "[]")
+    )

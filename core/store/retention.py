@@ -1,11 +1,14 @@
 """Removing what is older than the owner wants kept."""
 
+from core.base.logs import log
 from core.config.root import Retention
 from core.store.database import Database
 
 ROWS_AT_ONCE = 2000
 """Small steps, so that no turn waits long behind a large deletion."""
 
+_IS_OVER = """(outcome NOT NULL
+               OR NOT EXISTS (SELECT 1 FROM inbox WHERE state <> 'closed' AND turn_id = turns.id))"""
 _FORGOTTEN = """DELETE FROM turns WHERE outcome NOT NULL
                 AND id IN (SELECT id FROM turns INDEXED BY turns_by_chat WHERE kept = 0 AND id < ?)"""
 _DROP_TRACES = "UPDATE turns SET trace = NULL WHERE id > ? AND id <= ? AND outcome NOT NULL"
@@ -21,13 +24,16 @@ async def expire(database: Database, retention: Retention, now: float) -> None:
     # Inbox rows hold what users wrote, so they never outlast the history.
     history, traces = before(retention.history), max(before(retention.traces), before(retention.history))
     for table, condition, limit in (
-        ("turns", "outcome NOT NULL", history),
         ("inbox", "state = 'closed'", traces),
         ("audit", "1", before(retention.audit)),
+        ("inbox", "state = 'set_aside'", history),
+        ("turns", _IS_OVER, history),
+        ("outbox", "true", before(retention.outbox)),
     ):
         sql = f"DELETE FROM {table} WHERE id IN (SELECT id FROM {table} WHERE id < ? AND {condition} LIMIT ?)"
-        while await _change(database, sql, limit, ROWS_AT_ONCE):
-            pass
+        while removed := await _change(database, sql, limit, ROWS_AT_ONCE):
+            if table == "outbox":
+                log.warning("messages that could not be delivered in time are given up", count=removed)
     # Turns that left the history, by /reset, go with their traces.
     await _change(database, _FORGOTTEN, traces)
     start = await database.read(lambda db: db.execute(_NEWEST_WITHOUT_TRACE, (traces,)).fetchone()[0])
@@ -38,7 +44,7 @@ async def expire(database: Database, retention: Retention, now: float) -> None:
 
 async def _last_of_next_rows(database: Database, start: int, limit: int) -> int | None:
     last: int | None
-    (last,) = await database.read(lambda db: db.execute(_OLD_TURNS, (start, limit, ROWS_AT_ONCE)).fetchone())
+    last = await database.read(lambda db: db.execute(_OLD_TURNS, (start, limit, ROWS_AT_ONCE)).fetchone()[0])
     return last
 
 

@@ -2,26 +2,59 @@
 
 import sqlite3
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
-from core.base.errors import RoostError
+from core.store.file import COMPANIONS, StoreError, opened
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 
 
-def migrate(connection: sqlite3.Connection, path: Path, before: Callable[[int], object]) -> None:
-    """Bring a database to the newest format. `before` is called with the old one's number first."""
-    scripts = sorted(MIGRATIONS.glob("*.sql"))
-    (found,) = connection.execute("PRAGMA user_version").fetchone()
-    if found > len(scripts):
-        raise RoostError(
-            f"{path} has format {found}, written by a newer Roost; this one knows up to {len(scripts)}."
+def prepare(path: Path, before_migration: Callable[[int], object]) -> None:
+    """Make the database, or bring it to the newest format. `before_migration` gets the old one's number."""
+    if not path.exists():
+        _create(path)
+    with opened(path) as connection:
+        found = format_of(connection, path)
+    if found < len(_scripts()):
+        before_migration(found)  # With no connection open: closing any handle drops a process's file locks.
+        with opened(path) as connection:
+            _migrate(connection, found)
+
+
+def format_of(connection: sqlite3.Connection, name: Path | str) -> int:
+    """Raises StoreError unless this version of Roost knows the format."""
+    found: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    if found > (newest := len(_scripts())):
+        raise StoreError(
+            f"{name} has format {found}, written by a newer Roost; this one knows up to {newest}."
             " Nothing was changed. Upgrade Roost, or bring back an older backup with `roost restore`."
         )
-    if not found and connection.execute("SELECT 1 FROM sqlite_schema").fetchone():
-        raise RoostError(f"{path} is not a database of Roost's. Move it away, and start again.")
-    if 0 < found < len(scripts):
-        before(found)
-    for number, script in enumerate(scripts[found:], found + 1):
-        steps = script.read_text(encoding="utf-8")
-        connection.executescript(f"BEGIN IMMEDIATE;\n{steps}\nPRAGMA user_version = {number};\nCOMMIT;")
+    if found < 1:
+        raise StoreError(f"{name} is not a database of Roost's. Move it away, and start again.")
+    return found
+
+
+def _scripts() -> list[Path]:
+    return sorted(MIGRATIONS.glob("*.sql"))
+
+
+def _create(path: Path) -> None:
+    """It appears whole or not at all, so an empty file can only be damage."""
+    draft = path.with_suffix(".new")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    for leftover in (str(draft), *(f"{base}{suffix}" for base in (draft, path) for suffix in COMPANIONS)):
+        Path(leftover).unlink(missing_ok=True)
+    draft.touch(0o600)
+    with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
+        connection.execute("PRAGMA journal_mode = WAL")
+        _migrate(connection, 0)
+        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # Closing does it too, but hides a failure.
+    draft.replace(path)
+
+
+def _migrate(connection: sqlite3.Connection, found: int) -> None:
+    """In one transaction, so that a failure leaves a format that the earlier Roost still reads."""
+    scripts = _scripts()
+    steps = "\n".join(script.read_text(encoding="utf-8") for script in scripts[found:])
+    connection.executescript(f"BEGIN IMMEDIATE;\n{steps}\nPRAGMA user_version = {len(scripts)};\nCOMMIT;")

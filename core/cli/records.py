@@ -1,0 +1,59 @@
+"""What the commands that show a bot's stored records share."""
+
+import time
+import tomllib
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from adapters.console.view import printable
+from core.base.errors import RoostError
+from core.base.files import read_text
+from core.base.secrets import Secrets
+from core.config import CONFIG_FILE, load_config
+from core.config.reading import read_env_file
+from core.store import InboxEntry
+
+EXCERPT_CHARS = 200
+
+
+def secrets_of(home: Path) -> Secrets:
+    """All that can be learnt here. The configuration may be broken, or need a service's variables."""
+    secrets = Secrets()
+    with suppress(RoostError, OSError):
+        secrets.learn(read_env_file(home))
+    with suppress(RoostError, OSError, tomllib.TOMLDecodeError):
+        secrets.learn(tomllib.loads(read_text(home / CONFIG_FILE)))
+        secrets.learn(load_config(home).model_dump())
+    return secrets
+
+
+def redacted(value: Any, secrets: Secrets) -> Any:
+    """A copy of a JSON value, without the secrets in its strings."""
+    if isinstance(value, dict):
+        return {key: redacted(item, secrets) for key, item in value.items()}
+    if isinstance(value, list):
+        return [redacted(item, secrets) for item in value]
+    return secrets.redact(value) if isinstance(value, str) else value
+
+
+def local_time(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(seconds))
+
+
+def one_line(text: str, secrets: Secrets) -> str:
+    """Somebody else's text, which must neither steer the terminal nor pass for a line of ours."""
+    return printable(" ".join(secrets.redact(text).split()))
+
+
+def excerpt(text: str, secrets: Secrets) -> str:
+    line = one_line(text, secrets)
+    return line if len(line) <= EXCERPT_CHARS else f"{line[:EXCERPT_CHARS]}..."
+
+
+def describe_entry(entry: InboxEntry, secrets: Secrets) -> str:
+    sender = entry.message.sender
+    name = f"{sender.nickname} ({sender.user_id})" if sender.nickname else sender.user_id
+    heading = one_line(f"{entry.sid} from {name}", secrets)
+    text = excerpt(entry.message.chain.render(), secrets) or "(no content is kept)"
+    return f"{entry.id}  {local_time(entry.received)}  {heading}\n  > {text}"

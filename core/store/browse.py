@@ -1,0 +1,140 @@
+"""Looking through what a bot has kept, beside it or without it, for the command line and the dashboard.
+
+Each call blocks, on a connection of its own that never migrates: on an event loop, use `asyncio.to_thread`.
+Lists come newest first, and the last id of one page is the `before` of the next. All raise StoreError.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from core.base.fastjson import dumps, loads
+from core.base.text import mend
+from core.store.file import DATABASE_FILE, opened
+from core.store.inbox import COLUMNS, MAX_ATTEMPTS, REFUSED, InboxEntry, decode_entry
+from core.store.schema import format_of
+from core.store.turns import TurnRecord
+
+LARGEST_ID = 2**63 - 1
+PAGE = 50
+
+_CHATS = """
+    SELECT sid, turns, last_id,
+           (SELECT json_extract(body, '$.title') FROM inbox
+            WHERE id = (SELECT max(id) FROM inbox WHERE inbox.sid = page.sid))
+    FROM (SELECT sid, count(*) AS turns, max(id) AS last_id FROM turns
+          GROUP BY sid HAVING last_id < ? ORDER BY last_id DESC LIMIT ?) AS page
+    ORDER BY last_id DESC"""
+_TURNS = "SELECT id, sid, messages, said, outcome, kept, ms, input_tokens, output_tokens, trace FROM turns"
+# The first test is quick but takes JSON's own words for text. The second is exact.
+_TURN_HOLDS = r"""messages LIKE :json ESCAPE '\' AND EXISTS
+    (SELECT 1 FROM json_each(messages) WHERE json_extract(value, '$.content') LIKE :text ESCAPE '\')"""
+_MESSAGE_HOLDS = r"""body LIKE :json ESCAPE '\' AND EXISTS
+    (SELECT 1 FROM json_each(body, '$.chain') WHERE json_extract(value, '$.text') LIKE :text ESCAPE '\')"""
+_RETRY = """UPDATE inbox SET state = 'retry', attempts = ?2 WHERE state <> 'closed' AND state = 'set_aside'
+            AND (id = ?1 OR turn_id = (SELECT turn_id FROM inbox WHERE id = ?1)) RETURNING id"""
+
+
+@dataclass(frozen=True)
+class ChatSummary:
+    sid: str
+    turns: int
+    last_id: int
+    title: str | None
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """A message that came in."""
+
+    entry: InboxEntry
+    reason: str | None
+    """Why it was closed without a turn, if it was."""
+
+
+def time_of(row_id: int) -> float:
+    """When a turn began or a message came in, in seconds since the epoch."""
+    return row_id / 1e6
+
+
+class Browser:
+    def __init__(self, home: Path) -> None:
+        self._path = home / DATABASE_FILE
+
+    def chats(self, *, before: int = LARGEST_ID, limit: int = PAGE) -> list[ChatSummary]:
+        """The chats that have had a turn. Page by `last_id`."""
+        return [ChatSummary(*row) for row in self._run(_CHATS, (before, limit))]
+
+    def turns(
+        self, sid: str | None = None, *, search: str = "", before: int = LARGEST_ID, limit: int = PAGE
+    ) -> list[TurnRecord]:
+        """`search` ignores the case of ASCII letters. A turn's `keep` says whether it is in the history."""
+        conditions = ["id < :before"]
+        if sid:
+            conditions.append("sid = :sid AND kept IN (0, 1)")  # Naming `kept` lets the index give the order.
+        if search:
+            conditions.append(_TURN_HOLDS)
+        sql = f"{_TURNS} WHERE {' AND '.join(conditions)} ORDER BY id DESC LIMIT :limit"
+        values = {"sid": mend(sid or ""), "before": before, "limit": limit, **_patterns(search)}
+        return [_turn(row) for row in self._run(sql, values)]
+
+    def turn(self, turn_id: int) -> TurnRecord | None:
+        return next(map(_turn, self._run(f"{_TURNS} WHERE id = ?", (turn_id,))), None)
+
+    def unsent(self, turn_id: int) -> int:
+        """How many of a turn's messages still wait for the platform."""
+        return len(self._run("SELECT id FROM outbox WHERE turn_id = ?", (turn_id,)))
+
+    def messages(
+        self,
+        sid: str | None = None,
+        *,
+        known_as: str = "",
+        search: str = "",
+        before: int = LARGEST_ID,
+        limit: int = PAGE,
+    ) -> list[Arrival]:
+        """`known_as` is a message's id, either Roost's or the platform's."""
+        conditions = ["id < :before"]
+        if sid:
+            conditions.append("sid = :sid")
+        if known_as:
+            conditions.append("(CAST(id AS TEXT) = :known OR message_id IN (:known, :known || :refused))")
+        if search:
+            conditions.append(_MESSAGE_HOLDS)
+        values = {"sid": mend(sid or ""), "known": mend(known_as), "refused": REFUSED, **_patterns(search)}
+        return self._arrivals(" AND ".join(conditions), values | {"before": before, "limit": limit})
+
+    def set_aside(self) -> list[Arrival]:
+        """The messages that kept bringing the bot down, with those whose retry it has yet to take up."""
+        return self._arrivals("state <> 'closed' AND state IN ('set_aside', 'retry')", {"limit": -1})
+
+    def ask_retry(self, entry_id: int) -> list[int]:
+        """Give a set-aside message, and the others of its turn, one more attempt. Returns their ids."""
+        return sorted(row[0] for row in self._run(_RETRY, (entry_id, MAX_ATTEMPTS - 1)))
+
+    def _arrivals(self, condition: str, values: dict[str, Any]) -> list[Arrival]:
+        sql = f"SELECT reason, {COLUMNS} FROM inbox WHERE {condition} ORDER BY id DESC LIMIT :limit"
+        return [Arrival(decode_entry(*row), reason) for reason, *row in self._run(sql, values)]
+
+    def _run(self, sql: str, values: tuple[Any, ...] | dict[str, Any]) -> list[Any]:
+        with opened(self._path) as connection:
+            format_of(connection, self._path)
+            return connection.execute(sql, values).fetchall()
+
+
+def _patterns(search: str) -> dict[str, str]:
+    forms = {"text": mend(search), "json": dumps(search).decode()[1:-1]}
+    return {name: "%" + re.sub(r"([\\%_])", r"\\\1", text) + "%" for name, text in forms.items()}
+
+
+def _turn(row: tuple[Any, ...]) -> TurnRecord:
+    number, sid, messages, said, outcome, kept, ms, input_tokens, output_tokens, trace = row
+    turn = TurnRecord(
+        number, sid, messages=loads(messages), said=said, outcome=outcome, keep=bool(kept), ms=ms
+    )
+    turn.input_tokens, turn.output_tokens, turn.trace = input_tokens, output_tokens, loads(trace or "[]")
+    return turn

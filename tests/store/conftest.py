@@ -1,0 +1,3 @@
+from tests.reliability.kit import roost
+
+__all__ = ["roost"]

@@ -19,7 +19,7 @@ from core.pipeline.platforms import Platforms
 from core.store import OutboxEntry
 
 PATIENCE = 20.0
-"""Seconds for which a sender waits to hear how its message went. The message itself waits for ever."""
+"""Seconds for which a sender waits to hear how its message went. The message itself waits far longer."""
 
 
 class Delivery:
@@ -42,9 +42,13 @@ class Delivery:
 
     async def post(self, session: Session, chain: MessageChain) -> list[OutboxEntry]:
         """Send, and wait for nothing but the commit. Raises MediaError."""
-        entries = await self.prepare(session, chain)
-        await self._parts.store.outbox.add(entries, then=lambda: self.queue(session, entries))
+        await self.commit(session, entries := await self.prepare(session, chain))
         return entries
+
+    async def commit(self, session: Session, entries: list[OutboxEntry]) -> None:
+        """Send prepared entries. Their commit is that of any write that was queued just before."""
+        if entries:
+            await self._parts.store.outbox.add(entries, then=lambda: self.queue(session, entries))
 
     def post_soon(self, session: Session, chain: MessageChain) -> None:
         self._posting.add(task := self._parts.tasks.spawn(self.post(session, chain)))
@@ -97,12 +101,28 @@ class Delivery:
             return
         if entry.chain.pause:
             await self._parts.clock.sleep(entry.chain.pause)
-        entry.result = await self._send(session, entry)
+        entry.result = await self._send_in_time(session, entry)
         self._parts.metrics.sends["sent" if entry.result.ok else "refused"] += 1
         if entry.waiter:
             entry.waiter.set_result(None)
         # Recorded before the next goes out, so that a crash repeats one message at most.
         await self._parts.store.outbox.remove([entry])
+
+    async def _send_in_time(self, session: Session, entry: OutboxEntry) -> KiraIMSentResult:
+        days = self._parts.config().retention.outbox
+        left = entry.id / 1e6 + days * 86400 - self._parts.clock.now() if days else None
+        reason = "The platform was away for longer than outbox under [retention]."
+        try:
+            if left is None or left > 0:
+                async with asyncio.timeout(left):
+                    return await self._send(session, entry)
+        except TimeoutError:
+            pass
+        except RefusedError as error:
+            reason = self._parts.secrets.redact(str(error))
+        log.error("a message is not delivered", error=reason)
+        self._parts.store.outbox.note_refusal(entry, reason)
+        return KiraIMSentResult(ok=False, err=reason)
 
     async def _send(self, session: Session, entry: OutboxEntry) -> KiraIMSentResult:
         message = Outgoing(session, entry.chain, str(entry.id), is_answer=entry.turn_id is not None)
@@ -114,8 +134,3 @@ class Delivery:
             except UnavailableError:
                 if self._platforms.get(session.adapter_name) is platform:
                     await changed.wait()
-            except RefusedError as error:
-                reason = self._parts.secrets.redact(str(error))
-                log.error("the platform refused a message", error=reason)
-                self._parts.store.outbox.note_refusal(entry, reason)
-                return KiraIMSentResult(ok=False, err=reason)

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import asyncio
+from contextlib import suppress
 from functools import partial
-from itertools import groupby
 from typing import TYPE_CHECKING
 
 from core.base.logs import log
 from core.chat import Session
 from core.store import InboxEntry
+from core.store.inbox import MAX_ATTEMPTS
 
 if TYPE_CHECKING:
     from core.pipeline.pipeline import Pipeline
 
-MAX_ATTEMPTS = 3
 ALONE_SECONDS = 20.0
 """How long a message on its last attempt has the stage to itself."""
+CROWD_SECONDS = 5.0
+"""How long it first waits for the chats that were taken up all together."""
+
+Group = list[InboxEntry]
+"""The entries of a turn that had begun, or one entry."""
 
 
 class Recovery:
@@ -28,7 +33,8 @@ class Recovery:
         self._parts = pipeline.parts
         self._inbox = pipeline.parts.store.inbox
         self._recovered: set[str] = set()
-        self._last_attempt = asyncio.Lock()
+        self._stage = asyncio.Lock()
+        self._crowd: list[str] = []
 
     async def recover(self, adapters: set[str]) -> None:
         """Call it before these adapters bring new messages. Each is recovered once."""
@@ -49,32 +55,46 @@ class Recovery:
     def _replay(self, entries: list[InboxEntry]) -> None:
         if asked := [entry for entry in entries if not _is_context(entry)]:
             log.info("taking up unanswered messages", count=len(asked))
-        for sid, of_chat in groupby(
-            sorted(entries, key=lambda entry: entry.sid), key=lambda entry: entry.sid
-        ):
-            self._pipeline.intake.lanes.push(sid, partial(self._replay_chat, list(of_chat)))
-
-    async def _replay_chat(self, entries: list[InboxEntry]) -> None:
-        await self._pipeline.is_open.wait()
         # A turn that had begun comes first and whole, since its journal belongs to all of its entries.
-        groups: dict[int, list[InboxEntry]] = {}
+        chats: dict[str, dict[int, Group]] = {}
         for entry in sorted(entries, key=lambda entry: entry.turn_id is None):
-            groups.setdefault(entry.turn_id or entry.id, []).append(entry)
-        for group in groups.values():
-            attempts = 0 if _is_context(group[0]) else max(entry.attempts for entry in group)
+            chats.setdefault(entry.sid, {}).setdefault(entry.turn_id or entry.id, []).append(entry)
+        for sid, by_id in chats.items():
+            groups = list(by_id.values())
+            if any(_attempts(group) == MAX_ATTEMPTS - 1 for group in groups):
+                self._pipeline.intake.lanes.push(sid, partial(self._replay_alone, sid, groups))
+            else:
+                self._crowd.append(sid)
+                self._pipeline.intake.lanes.push(sid, partial(self._replay_chat, sid, groups))
+
+    async def _replay_alone(self, sid: str, groups: list[Group]) -> None:
+        await self._pipeline.is_open.wait()
+        async with self._stage:
+            crowd, self._crowd = self._crowd, []
+            with suppress(TimeoutError):
+                async with asyncio.timeout(CROWD_SECONDS):
+                    for other in set(crowd) - {sid}:
+                        await self._pipeline.settled(other)
+            await self._replay_chat(sid, groups)
+            await self._see_through(sid)
+
+    async def _replay_chat(self, sid: str, groups: list[Group]) -> None:
+        await self._pipeline.is_open.wait()
+        for group in groups:
             if self._pipeline.intake.is_closing:
                 return
-            if attempts >= MAX_ATTEMPTS:
+            if (attempts := _attempts(group)) >= MAX_ATTEMPTS:
                 await self._set_aside(group)
-            elif attempts == MAX_ATTEMPTS - 1:
-                async with self._last_attempt:
-                    await self._resume(group)
-                    if busy := self._pipeline.working_on(group[0].sid):
-                        await asyncio.wait(busy, timeout=ALONE_SECONDS)
-            else:
-                await self._resume(group)
+                continue
+            await self._resume(group)
+            if attempts == MAX_ATTEMPTS - 1:
+                await self._see_through(sid)
 
-    async def _resume(self, group: list[InboxEntry]) -> None:
+    async def _see_through(self, sid: str) -> None:
+        if busy := self._pipeline.working_on(sid):
+            await asyncio.wait(busy, timeout=ALONE_SECONDS)
+
+    async def _resume(self, group: Group) -> None:
         session = Session.parse(group[0].sid)
         platform = await self._pipeline.platforms.wait_for(session.adapter_name)
         if not _is_context(group[0]):
@@ -87,11 +107,15 @@ class Recovery:
                 entry.state = "flush"  # The plugin that meant to flush it has lost its timer.
             self._pipeline.turns.add(entry, session)
 
-    async def _set_aside(self, group: list[InboxEntry]) -> None:
+    async def _set_aside(self, group: Group) -> None:
         await self._inbox.set_aside(group)
         first = group[-1]
         log.error("a message is set aside: the bot went down each time that it was handled", id=first.id)
         self._pipeline.alerts.send(self._parts.config().text("alert_set_aside", id=first.id, chat=first.sid))
+
+
+def _attempts(group: Group) -> int:
+    return 0 if _is_context(group[0]) else max(entry.attempts for entry in group)
 
 
 def _is_context(entry: InboxEntry) -> bool:

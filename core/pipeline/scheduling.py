@@ -10,9 +10,10 @@ from core.base.logs import log
 from core.chat import Session
 from core.config import ChatSettings
 from core.pipeline.batching import Chat
-from core.pipeline.throttle import Throttle
+from core.pipeline.throttle import BOTS, Throttle
 from core.pipeline.turn import ChatTurn
 from core.store import InboxEntry
+from core.store.inbox import MAX_ATTEMPTS
 
 if TYPE_CHECKING:
     from core.pipeline.pipeline import Pipeline
@@ -81,11 +82,10 @@ class Scheduler:
     def forget_old(self) -> None:
         self._throttle.forget_old()
         for chat in list(self.chats.values()):
-            self._drop(
-                chat,
-                [entry for entry in chat.context() if self.is_too_old(entry)],
-                "not addressed to the bot",
-            )
+            self._drop(chat, list(filter(self.is_too_old, chat.context())), "not addressed to the bot")
+            # A plugin that holds messages back may never flush them, and they would fill the queue for good.
+            held = [entry for entry in chat.entries if entry.state == "buffer"]
+            self._drop(chat, list(filter(self.is_too_old, held)), "too old to answer")
 
     def is_too_old(self, entry: InboxEntry) -> bool:
         max_age = self._parts.config().for_chat(entry.sid).max_age
@@ -152,7 +152,12 @@ class Scheduler:
             chat.due = 0  # Even if the clock was set back meanwhile.
 
     def _wait_before(self, chat: Chat, batch: list[InboxEntry], settings: ChatSettings) -> float:
-        if batch[0].turn_id or chat.session.adapter_name in self._parts.access.trusted_adapters:
+        # A message on its last attempt has other chats waiting for it.
+        if (
+            batch[0].turn_id
+            or chat.session.adapter_name in self._parts.access.trusted_adapters
+            or batch[-1].attempts >= MAX_ATTEMPTS
+        ):
             return 0
         debounce = min(chat.due - self._parts.clock.now(), settings.debounce)
         if debounce > 0 and batch[0].state != "trigger" and not self._is_closing:
@@ -171,15 +176,22 @@ class Scheduler:
         if platform and not platform.adapter.can_speak(session):
             return "the bot may not speak in this chat"
         users = _askers(chat, batch) if limit else []
-        is_guarded = len(users) == 1 and not self._parts.access.is_admin_user(*users[0].split(":", 1))
-        if is_guarded and self._throttle.is_loop(
-            session.sid, users[0], batch[0].received, settings.max_exchanges
+        partner = self._partner(batch, users)
+        if partner and self._throttle.is_loop(
+            session.sid, partner, batch[0].received, settings.max_exchanges
         ):
             self._pipeline.alerts.tell_once(session, "exchange_paused")
             return "it looks like two bots answering each other"
         for user in users:
             self._throttle.count_turn(user, limit)
         return None
+
+    def _partner(self, batch: list[InboxEntry], users: list[str]) -> str | None:
+        """Who may be a bot that answers ours: a lone asker who is no admin, or askers marked as bots."""
+        if users and all(entry.message.sender.is_bot for entry in batch if entry.state != "buffer"):
+            return BOTS
+        is_lone = len(users) == 1 and not self._parts.access.is_admin_user(*users[0].split(":", 1))
+        return users[0] if is_lone else None
 
 
 def _askers(chat: Chat, batch: list[InboxEntry]) -> list[str]:

@@ -8,13 +8,17 @@ from core.base.clock import Clock
 
 WINDOW = 60.0
 EAGER = 10.0
-"""A reply that comes within this many seconds of the bot's own counts as part of an unbroken exchange."""
+"""A reply that comes within this many seconds of the bot's own counts in full towards an exchange's cap."""
+SLOW_WEIGHT = 0.25
+"""What a later one counts, up to `WINDOW`. It may be a bot with a slow model, but is more often a person."""
+BOTS = "bots"
+"""Stands for all senders that their platform marks as bots. Their replies always count in full."""
 
 
 @dataclass(slots=True)
 class _Exchange:
     user: str
-    turns: int = 0
+    turns: float = 0
     answered: float = 0
     paused_until: float = 0
 
@@ -38,9 +42,9 @@ class Throttle:
         now, exchange = self._clock.now(), self._exchanges.get(sid)
         if exchange and exchange.user == user and now < exchange.paused_until:
             return True
-        if exchange is None or exchange.user != user or asked - exchange.answered > EAGER:
-            exchange = self._exchanges[sid] = _Exchange(user)
-        exchange.turns += 1
+        if exchange is None or exchange.user != user or asked - exchange.answered > WINDOW:
+            exchange = self._exchanges[sid] = _Exchange(user, answered=now)
+        exchange.turns += 1 if user == BOTS or asked - exchange.answered <= EAGER else SLOW_WEIGHT
         if exchange.turns > limit:
             exchange.turns, exchange.paused_until = 0, now + WINDOW
         return now < exchange.paused_until

@@ -43,9 +43,9 @@ async def expire(database: Database, retention: Retention, now: float) -> None:
 
 
 async def _last_of_next_rows(database: Database, start: int, limit: int) -> int | None:
-    last: int | None
-    last = await database.read(lambda db: db.execute(_OLD_TURNS, (start, limit, ROWS_AT_ONCE)).fetchone()[0])
-    return last
+    values = (start, limit, ROWS_AT_ONCE)
+    row: tuple[int | None] = await database.read(lambda db: db.execute(_OLD_TURNS, values).fetchone())
+    return row[0]
 
 
 async def _change(database: Database, sql: str, *parameters: int) -> int:

@@ -1,0 +1,284 @@
+"""Run the real bot under load through random kills and plugin reloads, and count what went wrong.
+
+    python benchmarks/soak.py [--kills 100] [--seed 1]
+
+This process plays a OneBot platform and an OpenAI-compatible model, on loopback. The platform delivers
+nothing twice, so whatever is answered after a kill came out of the bot's own store.
+"""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import itertools
+import json
+import re
+import sys
+import tempfile
+import time
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from aiohttp import WSMsgType, web
+
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(ROOT))
+
+from core.store.browse import LARGEST_ID, Browser  # noqa: E402
+
+Json = dict[str, Any]
+
+BOT_ID = 10000
+MARK = re.compile(r"#(\d+)#")
+FAULTS = ("lost", "out_of_order", "finished_tools_run_again", "not_through_one_version", "exits_unasked")
+
+CONFIG = """
+[bot]
+admins = ["qq:1"]
+[chat]
+debounce = 0
+user_rate_limit = 0
+[models]
+default = "main:model"
+[providers.main]
+type = "openai"
+base_url = "http://127.0.0.1:{port}/v1"
+stream = false
+[adapters.qq]
+type = "onebot"
+url = "ws://127.0.0.1:{port}/"
+allow = ["*"]
+send_rate_limit = 0
+[web]
+enabled = false
+"""
+
+PLUGIN = '''
+import uuid
+from core.plugin import BasePlugin, on, register
+
+def note(file, text):
+    with open(file, "a") as ledger:
+        ledger.write(text + "\\n")
+
+class Soak(BasePlugin):
+    @on.im_message()
+    async def seen(self, event):
+        note("seen.txt", event.text)
+
+    @register.tool
+    async def pay(self, event, marks: str) -> str:
+        """Pay, and give a receipt."""
+        note("paid.txt", marks)
+        return uuid.uuid4().hex
+
+    @on.llm_response()
+    async def stamp(self, event, response):
+        if response.text_response:
+            response.text_response += " [vVERSION]"
+'''
+
+
+class World:
+    """A bot's process in `home`, with both of its ends. Each message bears a mark that its answer repeats."""
+
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self.process: asyncio.subprocess.Process
+        self.socket: web.WebSocketResponse | None = None
+        self.said = 0
+        self.sent: list[tuple[int, str]] = []
+        """The user and the text of each message from the bot."""
+        self.asked: list[int] = []
+        self.receipts: dict[str, set[str]] = defaultdict(set)
+        self.think: Callable[[str], Any] = lambda question: asyncio.sleep(0)
+
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator[World]:
+        app = web.Application()
+        app.add_routes([web.get("/", self._platform), web.post("/v1/chat/completions", self._model)])
+        runner = web.AppRunner(app, shutdown_timeout=0.1, handler_cancellation=True)
+        await runner.setup()
+        await web.TCPSite(runner, "127.0.0.1", 0).start()
+        (self.home / "data" / "plugins" / "soak").mkdir(parents=True)
+        (self.home / "config.toml").write_text(CONFIG.format(port=runner.addresses[0][1]))
+        self.edit(PLUGIN.replace("VERSION", "0"))
+        try:
+            yield self
+        finally:
+            if hasattr(self, "process"):
+                await self.kill()
+            await runner.cleanup()
+
+    def edit(self, code: str) -> None:
+        (self.home / "data" / "plugins" / "soak" / "main.py").write_text(code)
+
+    async def start(self) -> None:
+        with (self.home / "log.txt").open("ab") as log:
+            command = (sys.executable, ROOT / "main.py", "--home", self.home)
+            self.process = await asyncio.create_subprocess_exec(
+                *command, stdin=asyncio.subprocess.DEVNULL, stdout=log, stderr=log
+            )
+
+    async def kill(self) -> None:
+        with suppress(ProcessLookupError):
+            self.process.kill()
+        await self.process.wait()
+        await until(lambda: self.socket is None)
+
+    async def say(self, user: int, text: str = "") -> int:
+        """Returns the message's mark. Raises ConnectionError."""
+        if self.socket is None:
+            raise ConnectionError("the bot is not connected")
+        self.said = mark = self.said + 1
+        segments = [{"type": "text", "data": {"text": f"{text} #{mark}#".strip()}}]
+        event = {"post_type": "message", "message_type": "private", "message_id": mark, "message": segments}
+        sender = {"user_id": user, "sender": {"user_id": user, "nickname": f"user{user}"}}
+        await self.socket.send_json({"time": int(time.time()), "self_id": BOT_ID, **event, **sender})
+        return mark
+
+    def answered(self) -> list[int]:
+        return marks_in(" ".join(text for _, text in self.sent))
+
+    def ledger(self, name: str) -> list[int]:
+        return marks_in(path.read_text()) if (path := self.home / name).exists() else []
+
+    async def _platform(self, request: web.Request) -> web.WebSocketResponse:
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        self.socket = socket
+        try:
+            async for frame in socket:
+                if frame.type is WSMsgType.TEXT:
+                    call = frame.json()
+                    answer = {"status": "ok", "retcode": 0, "data": self._act(call), "echo": call["echo"]}
+                    with suppress(ConnectionError):
+                        await socket.send_json(answer)
+        finally:
+            if self.socket is socket:
+                self.socket = None
+        return socket
+
+    def _act(self, call: Json) -> Json:
+        if not call["action"].startswith("send_"):
+            return {"user_id": BOT_ID, "nickname": "Roost", "online": True}
+        text = "".join(segment["data"].get("text", "") for segment in call["params"]["message"])
+        self.sent.append((call["params"]["user_id"], text))
+        return {"message_id": -len(self.sent)}
+
+    async def _model(self, request: web.Request) -> web.Response:
+        """It answers with the question's marks; one that says "pay" gets a tool call first."""
+        messages = (await request.json())["messages"]
+        question = next(str(each["content"]) for each in reversed(messages) if each["role"] == "user")
+        marks = " ".join(f"#{mark}#" for mark in marks_in(question))
+        message: Json = {"role": "assistant", "content": f"re: {marks}"}
+        if messages[-1]["role"] == "tool":
+            self.receipts[marks].add(messages[-1]["content"])
+        elif "pay" in question:
+            function = {"name": "pay", "arguments": json.dumps({"marks": marks})}
+            calls = [{"id": f"call_{len(self.asked)}", "type": "function", "function": function}]
+            message = {"role": "assistant", "content": None, "tool_calls": calls}
+        self.asked += marks_in(question)
+        await self.think(question)
+        return web.json_response({"choices": [{"index": 0, "message": message, "finish_reason": "stop"}]})
+
+
+def marks_in(text: str) -> list[int]:
+    return [int(mark) for mark in MARK.findall(text)]
+
+
+async def until(holds: Callable[[], object], seconds: float = 60) -> None:
+    async with asyncio.timeout(seconds):
+        while not holds():  # noqa: ASYNC110 - what it waits for is in another process
+            await asyncio.sleep(0.01)
+
+
+async def soak(world: World, kills: int, chats: int, rate: float, seed: int) -> Json:
+    random, counts = Random(seed), Counter[str]()
+    delays = Random(seed + 1)
+    world.think = lambda question: asyncio.sleep(delays.uniform(0, 0.05))
+    traffic = asyncio.create_task(_talk(world, Random(seed + 2), chats, rate))
+    for life in range(1, kills + 1):
+        await world.start()
+        if random.random() < 0.1:  # Some kills land in the start-up or in the recovery.
+            await asyncio.sleep(random.uniform(0, 1))
+        else:
+            await until(lambda: world.socket)
+            for edit in range(random.randint(1, 3)):
+                is_broken = random.random() < 0.15
+                counts["broken_edits"] += is_broken
+                world.edit("def broken(:" if is_broken else PLUGIN.replace("VERSION", f"{life}.{edit}"))
+                await asyncio.sleep(random.uniform(0, 1))
+        counts["exits_unasked"] += world.process.returncode is not None
+        await world.kill()
+        world.edit(PLUGIN.replace("VERSION", str(life)))  # A new process has no last good version.
+    traffic.cancel()
+    await world.start()
+    await until(lambda: world.socket)
+    browser = Browser(world.home)
+    # Either witness will do: a row in the inbox, or a plugin that was shown the message.
+    rows = browser.messages(limit=LARGEST_ID)
+    accepted = {int(row.entry.message.message_id) for row in rows} | set(world.ledger("seen.txt"))
+
+    def aside() -> set[int]:
+        return {int(row.entry.message.message_id) for row in browser.set_aside()}
+
+    with suppress(TimeoutError):
+        await until(lambda: accepted <= aside().union(world.answered()))
+    set_aside = aside()
+    for row in browser.set_aside():
+        browser.ask_retry(row.entry.id)
+    with suppress(TimeoutError):
+        await until(lambda: accepted <= set(world.answered()))
+    return {"seed": seed, "kills": kills, **counts, **_tally(world, accepted, set_aside)}
+
+
+async def _talk(world: World, random: Random, chats: int, rate: float) -> None:
+    while True:
+        await asyncio.sleep(random.expovariate(rate))
+        with suppress(ConnectionError):
+            await world.say(100 + random.randrange(chats), "pay" if random.random() < 0.3 else "hello")
+
+
+def _tally(world: World, accepted: set[int], set_aside: set[int]) -> Json:
+    answers = [(user, text) for user, text in world.sent if MARK.search(text)]
+    answered, paid = world.answered(), world.ledger("paid.txt")
+    by_chat: dict[int, dict[int, None]] = defaultdict(dict)
+    for user, text in answers:
+        by_chat[user] |= dict.fromkeys(mark for mark in marks_in(text) if mark not in set_aside)
+    return {
+        "reloads": (world.home / "log.txt").read_text(errors="replace").count("plugin reloaded"),
+        "sent": world.said,
+        "accepted": len(accepted),
+        "lost": len(accepted - set(answered)),
+        "set_aside_and_retried": len(set_aside),
+        "repeated": len(answered) - len(set(answered)),
+        "out_of_order": sum(a > b for marks in by_chat.values() for a, b in itertools.pairwise(marks)),
+        "tool_calls": len(set(paid)),
+        "unfinished_tools_run_again": len(paid) - len(set(paid)),
+        "finished_tools_run_again": sum(len(receipts) - 1 for receipts in world.receipts.values()),
+        "not_through_one_version": sum(text.count("[v") != 1 for _, text in answers),
+    }
+
+
+async def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--kills", type=int, default=100, help="most follow some edits of a plugin")
+    parser.add_argument("--chats", type=int, default=20)
+    parser.add_argument("--rate", type=float, default=100, help="messages a second")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--home", type=Path, help="a new folder, in which the bot's files and log stay")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        async with World(options.home or Path(scratch)).serving() as world:
+            result = await soak(world, options.kills, options.chats, options.rate, options.seed)
+    print(json.dumps(result, indent=2))
+    return any(result[name] for name in FAULTS)
+
+
+if __name__ == "__main__":
+    sys.exit(asyncio.run(main()))

@@ -159,6 +159,7 @@ class Bot:
     async def plugins_only(self) -> AsyncIterator[Bot]:
         """Run the plugins with no adapter, web server or job, beside any bot that runs in this home."""
         self._host.runs_jobs = False
+        self.store.is_guest = True
         async with self._exit:
             await self._start_basics()
             self._exit.push_async_callback(self.loader.stop)

@@ -13,6 +13,7 @@ from core.pipeline.delivery import Delivery
 from core.pipeline.parts import Parts
 from core.runtime.guard import PluginError
 from core.runtime.trace import record
+from core.store import OutboxEntry
 from core.tools import UsageError
 
 _LINE = re.compile(r"(\S+)\s*(.*)", re.S)
@@ -64,13 +65,15 @@ class Commands:
             record("command", name, began)
             log.info("command", name=name, user=event.message.sender.user_id)
 
-    async def answer(self, event: KiraMessageEvent, answer: Any) -> None:
+    async def prepare(self, event: KiraMessageEvent, answer: Any) -> list[OutboxEntry]:
         if answer is None or isinstance(answer, KiraIMSentResult):
-            return
+            return []
         is_content = isinstance(answer, BaseMessageElement | MessageChain) or (
             isinstance(answer, list | tuple) and any(isinstance(each, BaseMessageElement) for each in answer)
         )
         try:
-            await self._delivery.post(event.session, MessageChain.of(answer if is_content else str(answer)))
+            return await self._delivery.prepare(
+                event.session, MessageChain.of(answer if is_content else str(answer))
+            )
         except MediaError as error:
-            await self._delivery.post(event.session, MessageChain.of(str(error)))
+            return await self._delivery.prepare(event.session, MessageChain.of(str(error)))

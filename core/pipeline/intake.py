@@ -88,12 +88,15 @@ class Intake:
             return "from_a_bot"
         if len(message.chain.render()) > limits.message_chars:
             return "message_too_large"
-        waiting = self.lanes.length(session.sid) + turns.length(session.sid)
-        is_full = waiting >= limits.queue_per_chat or self.lanes.total + turns.total >= limits.queue_total
-        # A command adds nothing to the queue, and /stop is the way to empty it.
-        if is_full and not (
-            self._commands.find(event) and self.lanes.length(session.sid) < limits.queue_per_chat
-        ):
+        # Unsent answers count too: a platform may take them far more slowly than they are made.
+        outgoing = self._pipeline.delivery.lanes
+        waiting = self.lanes.length(session.sid) + outgoing.length(session.sid)
+        is_full = (
+            waiting + turns.length(session.sid) >= limits.queue_per_chat
+            or self.lanes.total + turns.total >= limits.queue_total
+        )
+        # A command waits for no turn, and /stop is the way to empty that queue.
+        if is_full and not (self._commands.find(event) and waiting < limits.queue_per_chat):
             return "queue_full"
         return None
 
@@ -132,7 +135,7 @@ class Intake:
         current_trace.set(trace)
         event.process_strategy, event.is_forced = "discard", False
         try:
-            answer = await self._commands.run(event, *line)
+            answer = await self._commands.prepare(event, await self._commands.run(event, *line))
         except asyncio.CancelledError:
             if not self.is_closing:
                 self._close(entry, "stopped by a user")
@@ -142,7 +145,7 @@ class Intake:
         else:
             event.message.is_mentioned = True
             await self._route(entry, event)
-        await self._commands.answer(event, answer)
+        await self._pipeline.delivery.commit(event.session, answer)
 
     async def _route(self, entry: InboxEntry, event: KiraMessageEvent) -> None:
         if event.process_strategy == "discard":

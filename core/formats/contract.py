@@ -50,6 +50,9 @@ class Build:
     plugin_class: type[BasePlugin]
     close: Callable[[], None] = lambda: None
     """Called when no instance will be made or run any more."""
+    display_name: str = ""
+    """In the place of the manifest's, where that is known only once it is built."""
+    metadata: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass

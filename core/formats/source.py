@@ -16,6 +16,7 @@ DEFINING = re.compile(
     r".*\.(py|ya?ml)|(.*/)?(requirements[^/]*\.txt|Pipfile|Pipfile\.lock|Dockerfile)|manifest\.json|schema\.json"
 )
 """All that any format makes a version of. Other files are the plugin's own to change."""
+GIT_URL = re.compile(r"\w+://|[\w.-]+@[\w.-]+:")
 SKIPPED_FOLDERS = {"__pycache__", "__MACOSX", "node_modules", "site-packages", "venv"}
 UNSETTLED_SECONDS = 3
 """Some file systems keep coarse times, so a file this fresh may have changed without its time changing."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import pkgutil
-import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
@@ -14,13 +13,12 @@ from core.base.errors import describe
 from core.config import Config, PluginEntry
 from core.formats import Candidate, Format, Manifest, Source
 from core.formats.catalog import FORMATS, Signs
-from core.formats.source import is_skipped
+from core.formats.source import GIT_URL, is_skipped
 
 __all__ = ["ADAPTER_FILE", "PLUGINS_FOLDER", "Candidate", "Discovery"]
 
 PLUGINS_FOLDER = "data/plugins"
 ADAPTER_FILE = "adapter.py"
-GIT_URL = re.compile(r"\w+://|[\w.-]+@[\w.-]+:")
 
 
 async def _nothing() -> None: ...
@@ -84,6 +82,8 @@ class Discovery:
             """A folder that is the source of others needs an entry of its own to serve as well."""
             plugin_id = candidate.manifest.plugin_id
             if candidate.source.folder not in used:
+                if candidate.error and any(candidate.source.folder in folder.parents for folder in used):
+                    return False  # It only holds sources, as Summary Workbench's `metrics` does.
                 return plugin_id not in references
             return plugin_id in config.plugins and all(e.manifest.plugin_id != plugin_id for e in elsewhere)
 

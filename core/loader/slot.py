@@ -48,6 +48,7 @@ class Slot:
         candidate = self.instance.version.candidate if self.instance else self.wanted
         assert candidate is not None
         handlers = self.instance.scope.handlers if self.instance else []
+        build = self.instance.version.build if self.instance else None
         state: PluginState = (
             "running" if self.instance else "loading" if self.task else "failed" if self.error else "disabled"
         )
@@ -57,9 +58,10 @@ class Slot:
             self.error,
             format=candidate.format.name if candidate.format else "",
             bundled=candidate.source.bundled,
-            display_name=candidate.manifest.display_name or self.plugin_id,
+            display_name=(build and build.display_name) or candidate.manifest.display_name or self.plugin_id,
             version=candidate.manifest.version,
             description=candidate.manifest.description,
+            metadata=self._host.services.secrets.mask(build.metadata) if build else {},
             progress=self.progress,
             hooks=[h.mark.hook for h in handlers if isinstance(h.mark, HookMark)],
             tools=[h.item.name for h in handlers if isinstance(h.mark, ToolMark)],
@@ -114,6 +116,7 @@ class Slot:
         if candidate.error or not (found := candidate.format):
             raise LoadError(candidate.error)
         host, services = self._host, self._host.services
+        services.secrets.learn(candidate.entry.environment)  # Not all of it comes from config.toml.
         order = Order(
             services.home, candidate.source, candidate.manifest, candidate.entry, self._report_progress
         )

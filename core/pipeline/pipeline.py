@@ -108,6 +108,10 @@ class Pipeline:
     def alert(self, text: str) -> None:
         self.alerts.send(text)
 
+    def buffered(self, sid: str) -> list[KiraIMMessage]:
+        chat = self.turns.chats.get(str(sid))
+        return [entry.message for entry in chat.context()] if chat else []
+
     def flush(self, sid: str) -> None:
         self.turns.flush(str(sid))
 

@@ -10,7 +10,15 @@ from typing import Any, Literal, Protocol
 
 from core.base.clock import Clock
 from core.base.secrets import Secrets
-from core.chat import KiraCustomEvent, KiraIMSentResult, KiraMessageEvent, MessageChain, Session, User
+from core.chat import (
+    KiraCustomEvent,
+    KiraIMMessage,
+    KiraIMSentResult,
+    KiraMessageEvent,
+    MessageChain,
+    Session,
+    User,
+)
 from core.chat.events import ChatEvent
 from core.config import Config
 from core.llm import (
@@ -52,6 +60,8 @@ class PluginInfo:
     display_name: str = ""
     version: str = ""
     description: str = ""
+    metadata: dict[str, Any] = field(default_factory=dict)
+    """What it publishes about itself, such as its model."""
     progress: str = ""
     """What is being done to load it, while that takes long."""
     hooks: list[str] = field(default_factory=list)
@@ -103,6 +113,9 @@ class Chats(Protocol):
 
     def alert(self, text: str) -> None:
         """Tell the admins. The same text is not repeated within ten minutes."""
+
+    def buffered(self, sid: str) -> list[KiraIMMessage]:
+        """The talk that the chat keeps as context for its next turn. It is not in the history yet."""
 
     def flush(self, sid: str) -> None:
         """Start a turn now, with what the chat has buffered."""

@@ -9,7 +9,8 @@ from core.formats.catalog import imports, is_taskweaver_spec
 from core.formats.contract import Build, Candidate, Format, Manifest, Order
 from core.formats.source import Source
 from core.formats.taskweaver.running import build_plugin
-from core.formats.taskweaver.spec import Spec, read_spec
+from core.formats.taskweaver.spec import Spec
+from core.formats.yaml_files import read_model
 
 
 class TaskWeaverFormat(Format):
@@ -52,7 +53,7 @@ class TaskWeaverFormat(Format):
     def _candidate(self, source: Source, file: str, *, alone: bool) -> Candidate:
         path, error, code_file = source.folder / file, None, ""
         try:
-            spec = read_spec(source, file)
+            spec = read_model(source, file, Spec)
             self._names[path], manifest, code_file = spec.name, _manifest_of(spec), spec.code_file
             if code_file not in source.files:
                 error = f"{path} needs its code in {source.folder / code_file}, which is missing."

@@ -5,13 +5,10 @@ from __future__ import annotations
 import re
 from typing import Annotated, Any
 
-import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from core.formats.contract import LoadError
 from core.formats.hosted import WorkerTool
 from core.formats.results import TABLE_HINT, TABLE_SCHEMA
-from core.formats.source import Source
 
 JSON_TYPES = {
     **dict.fromkeys(("str", "string", "text"), "string"),
@@ -77,25 +74,6 @@ class Spec(BaseModel):
         }
         tables = [each.name for each in self.parameters if each.is_table]
         return WorkerTool(self.name, "\n".join(lines), schema, tables)
-
-
-def read_spec(source: Source, file: str) -> Spec:
-    """Raises RoostError, with the file and the reason."""
-    path = source.folder / file
-    try:
-        fields = yaml.safe_load(source.text(file))
-    except (yaml.YAMLError, ValueError) as error:
-        # Not the error's own text, which quotes the line: it may hold an API key.
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
-        line = f", line {mark.line + 1}" if mark else ""
-        raise LoadError(f"{path}{line}: invalid YAML: {problem or error}.") from None
-    if not isinstance(fields, dict):
-        raise LoadError(f"{path}: expected the keys name, description, parameters and returns.")
-    try:
-        return Spec.model_validate(fields)
-    except ValidationError as error:
-        problems = [f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()]
-        raise LoadError(f"{path}: {'; '.join(problems)}.") from None
 
 
 def _schema_of(kind: str) -> dict[str, Any]:

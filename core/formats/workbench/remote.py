@@ -1,0 +1,105 @@
+"""A plugin that Summary Workbench's own server runs elsewhere, reached over its HTTP protocol."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Mapping
+from typing import Any
+
+import aiohttp
+from pydantic import BaseModel, ConfigDict, ValidationError
+from yarl import URL
+
+from core.base.errors import RoostError, describe
+from core.base.net import proxy_for
+from core.formats.contract import Build, LoadError, Order
+from core.formats.hosted import WorkerTool
+from core.formats.workbench.config import Kind
+from core.formats.workbench.plugin import WorkbenchPlugin
+from core.formats.workbench.tools import tool_of
+
+CONFIG_TIMEOUT = 30
+PATIENCE = 1
+PUBLIC_METADATA = ("type", "model", "homepage", "sourcecode")
+"""The server mixes the plugin's environment into its metadata, and that may hold secrets."""
+
+
+class _Served(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    name: str
+    type: Kind
+    version: str = ""
+    metadata: dict[str, Any] = {}
+    validators: dict[str, dict[str, Any]] = {}
+
+
+class RemotePlugin(WorkbenchPlugin):
+    address: URL
+
+    async def call(
+        self, chat: str, tool: WorkerTool, arguments: dict[str, Any], losses: list[str]
+    ) -> Mapping[str, Any]:
+        status, reply = await _request("POST", self.address, arguments)
+        if not reply.get("success"):
+            raise RoostError(_reason(reply) or f"its server answered HTTP {status}")
+        if not isinstance(results := reply.get("data"), list) or len(results) != len(arguments["batch"]):
+            raise RoostError("its server did not answer with one result for each item")
+        return {"value": results}
+
+
+async def build_remote(order: Order, url: str) -> Build:
+    where = f"The url of [plugins.{order.manifest.plugin_id}]"
+    try:
+        address = URL(url)
+        if address.scheme not in ("http", "https") or not address.host:
+            raise RoostError("expected an address that starts with http:// or https://")
+        address = address.with_path(address.path.rstrip("/") + "/").with_query(address.query)
+        served = await _describe(order, address)
+    except (RoostError, ValueError) as error:
+        raise LoadError(f"{where}: {error}. Roost will try it again.") from None
+    metadata = {key: served.metadata[key] for key in PUBLIC_METADATA if key in served.metadata}
+    schema = served.validators.get("full") or served.validators.get("argument") or {}
+    tool = tool_of(served.type, served.name, metadata, schema, served.name)
+    kind = type("RemotePlugin", (RemotePlugin,), {"order": order, "tools": [tool], "address": address})
+    return Build(kind, display_name=served.name, metadata=metadata)
+
+
+async def _describe(order: Order, address: URL) -> _Served:
+    # The bot's start does not wait for a slow server.
+    slow = asyncio.get_running_loop().call_later(PATIENCE, order.progress, f"waiting for {address.host}")
+    try:
+        async with asyncio.timeout(CONFIG_TIMEOUT):
+            _, reply = await _request("GET", (address / "config").with_query(address.query))
+        return _Served.model_validate(reply)
+    except TimeoutError:
+        raise RoostError(f"its server did not answer within {CONFIG_TIMEOUT} s") from None
+    except ValidationError:
+        raise RoostError("its /config is not that of a Summary Workbench plugin") from None
+    finally:
+        slow.cancel()
+
+
+async def _request(method: str, address: URL, body: Any = None) -> tuple[int, dict[str, Any]]:
+    """The caller sets the deadline."""
+    try:
+        async with aiohttp.request(
+            method, address, json=body, proxy=proxy_for(str(address)), timeout=aiohttp.ClientTimeout()
+        ) as response:
+            try:
+                reply = await response.json(content_type=None)
+            except ValueError:
+                reply = None
+    except (aiohttp.ClientError, OSError) as error:
+        raise RoostError(f"its server cannot be reached ({describe(error)})") from None
+    if not isinstance(reply, dict):
+        raise RoostError(f"its server answered HTTP {response.status} without a JSON object")
+    return response.status, reply
+
+
+def _reason(reply: dict[str, Any]) -> str:
+    problems = [
+        f"{'.'.join(map(str, each.get('loc', ())))}: {each.get('msg')}" if isinstance(each, dict) else each
+        for each in reply.get("errors") or ()
+    ]
+    return "; ".join(map(str, problems)) or str(reply.get("message") or "")

@@ -43,10 +43,9 @@ def _is_native(source: Source) -> bool:
 
 def _is_taskweaver(source: Source) -> bool:
     """Either half of a pair will do, so that a fault in the other is reported as what it is."""
-    return _uses(source, "taskweaver") or (
-        not _is_native(source)
-        and any("/" not in name and is_taskweaver_spec(name, data) for name, data in source.files.items())
-    )
+    top = source.only(lambda name: "/" not in name)
+    has_spec = any(is_taskweaver_spec(name, data) for name, data in top.files.items())
+    return _uses(top, "taskweaver") or (has_spec and not _is_native(source))
 
 
 def is_taskweaver_spec(name: str, data: bytes) -> bool:

@@ -41,6 +41,7 @@ class WorkerTool:
     """The parameters that take a table."""
     shown_as: str = ""
     """The name for the model. The default is `name`, in lower case; either is made legal."""
+    pinned: bool = False
 
 
 def legal_name(name: str) -> str:
@@ -114,8 +115,8 @@ class WorkerPlugin(BasePlugin):
         try:
             reply = await self.call(event.session.sid, tool, arguments, losses)
         except CallError as error:
-            advice = advice_for(self.ctx.plugin_id, error.missing)
-            raise RoostError(f"{error.reason}{advice}{_note_of(losses)}") from None
+            reason = error.reason + advice_for(self.ctx.plugin_id, error.missing)
+            raise RoostError(reason + _note_of(losses)) from None
         result = await present(self.ctx.home, event, reply)
         result.text += _note_of(losses)
         return result
@@ -135,9 +136,8 @@ class WorkerPlugin(BasePlugin):
             return await self.run(event, tool, arguments)
 
         name = legal_name(tool.shown_as or tool.name.lower())
-        mark = register.tool(
-            name, tool.description or name, tool.parameters, timeout=self.order.entry.timeout
-        )
+        description, timeout = tool.description or name, self.order.entry.timeout
+        mark = register.tool(name, description, tool.parameters, timeout=timeout, pinned=tool.pinned)
         self.ctx.attach(mark(run))
 
 

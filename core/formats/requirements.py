@@ -61,4 +61,4 @@ def advice_for(plugin_id: str, module: str | None) -> str:
     if not module:
         return ""
     package = PACKAGE_OF_MODULE.get(module, module)
-    return f". To install it, run: roost plugin require {shlex.quote(plugin_id)} {package}"
+    return f"\nTo install {module}, run: roost plugin require {shlex.quote(plugin_id)} {package}"

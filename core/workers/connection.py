@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import itertools
+import math
 import signal
 from asyncio.subprocess import PIPE, Process
 from collections.abc import Awaitable, Callable, Mapping
@@ -20,7 +21,8 @@ from core.workers.launch import Launch
 from core.workers.processes import kill, lines_of, running
 
 CANCEL_GRACE = 2.0
-BUSY_POLL, IDLE_POLL = 0.1, 2.0
+BUSY_POLL, FAMILY_POLL, IDLE_POLL = 0.1, 1.0, 10.0
+"""Seconds between looks at its memory. Finding the processes that it started costs more."""
 LINES_A_SECOND = 200
 
 Offers = Mapping[str, Callable[..., Awaitable[Any]]]
@@ -60,6 +62,7 @@ class Connection:
         self._between_calls = _Call(loop.create_future(), offers, copy_context())
         self._process: Process | None = None
         self._spawned = asyncio.Event()
+        self._called = asyncio.Event()
         self._last_used = monotonic()
         self._last_line = ""
         self.task = asyncio.create_task(self._live())
@@ -74,6 +77,7 @@ class Connection:
         except ValueError as error:
             raise CallError(str(error)) from None
         call = self._calls[number] = _Call(asyncio.get_running_loop().create_future(), offers, copy_context())
+        self._called.set()
         try:
             return await call.answer
         except asyncio.CancelledError:
@@ -173,7 +177,7 @@ class Connection:
         if answer.done():
             pass
         elif "error" in message:
-            if message.get("traceback"):
+            if message.get("traceback") and not message.get("missing"):
                 log.info(
                     "a call failed in the worker", plugin=self._launch.name, exception=message["traceback"]
                 )
@@ -211,20 +215,20 @@ class Connection:
         """Also notices an exit while a process that the worker started keeps its pipes open."""
         import psutil
 
-        launch = self._launch
-        limit = launch.memory_mb or min(psutil.virtual_memory().total / 2**21, 4096)
-        measured = 0.0
+        idle_timeout = self._launch.idle_timeout or math.inf
+        limit = self._launch.memory_mb or min(psutil.virtual_memory().total / 2**21, 4096)
+        family_seen = monotonic()
         while process.returncode is None:
+            if not self._calls:
+                self._called.clear()
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._called.wait(), min(IDLE_POLL, idle_timeout))
             await asyncio.sleep(BUSY_POLL)
-            now = monotonic()
-            if not self._calls and 0 < launch.idle_timeout < now - self._last_used:
-                self.end(f"the worker stopped after {launch.idle_timeout:g} s without a call")
-            with_children = now - measured > IDLE_POLL or (launch.wrap is not None and bool(self._calls))
-            if with_children:
-                measured = now
-            if (with_children or self._calls) and await asyncio.to_thread(
-                _megabytes, process.pid, with_children
-            ) > limit:
+            if not self._calls and monotonic() - self._last_used > idle_timeout:
+                self.end(f"the worker stopped after {idle_timeout:g} s without a call")
+            if with_children := self._launch.wrap is not None or monotonic() - family_seen > FAMILY_POLL:
+                family_seen = monotonic()
+            if await asyncio.to_thread(_megabytes, process.pid, with_children) > limit:
                 self.end(f"the worker was stopped, because it used over {limit:.0f} MB of memory (memory_mb)")
 
 

@@ -9,7 +9,9 @@ import re
 import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -159,6 +161,10 @@ def _note_in(folder: Path) -> str:
 
 def _new_draft(target: Path) -> Path:
     target.parent.mkdir(parents=True, exist_ok=True)
+    for draft in target.parent.glob(".draft-*"):  # Left by a bot that was killed during an install.
+        with suppress(OSError):
+            if time.time() - draft.stat().st_mtime > 24 * 3600:
+                shutil.rmtree(draft)
     return Path(tempfile.mkdtemp(dir=target.parent, prefix=".draft-"))
 
 

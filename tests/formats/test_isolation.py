@@ -17,6 +17,9 @@ from pydantic import BaseModel
 from core.chat import Image, MessageChain
 from core.llm import BaseTool, Prompt, ToolResult
 from core.plugin import BasePlugin, on, register
+
+class Point(BaseModel):
+    x: int
 """
 WHICH = """
     import os, {module}
@@ -114,6 +117,22 @@ async def test_tools_commands_settings_and_the_store(bot):
     assert weighed.startswith("2 kg\n\nAttachments")
     assert "'big' or 'small'" in refused
     assert bot.model.last.tools["weigh"]["description"] == "Weigh some things."
+
+
+async def test_a_tool_takes_types_of_the_plugins_own(bot):
+    await isolate(
+        bot,
+        """
+        @register.tool()
+        async def place(self, at: Point):
+            return f"{type(at).__name__} {at.x}"
+        """,
+    )
+    bot.model.will(call("place", at={"x": 2}), call("place", at={"x": "far"}))
+    await bot.private().ask("go")
+    placed, refused = bot.model.last.results
+    assert placed == "Point 2"
+    assert "at.x: 'far' is not of type 'integer'" in refused
 
 
 async def test_hooks_edit_stop_and_route(bot):

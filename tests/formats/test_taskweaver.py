@@ -133,6 +133,13 @@ async def test_loose_pairs_and_folders_of_several_are_separate_plugins(bot):
     assert await use(bot, "one") == "2"
 
 
+async def test_a_pair_in_a_wrapper_folder_loads_and_required_pins_its_tool(bot):
+    files = pair("sample", "return 'found'", spec="required: true")
+    await bot.install("unpacked", {f"sample-main/{name}": text for name, text in files.items()})
+    assert await use(bot, "sample") == "found"
+    assert bot.app.registry.live.tools["sample"].item.pinned
+
+
 @pytest.mark.parametrize(
     ("files", "reason"),
     [

@@ -66,7 +66,7 @@ class IsolatedPlugin(BasePlugin):
             "home": ctx.home,
             "data": await asyncio.to_thread(ctx.get_plugin_data_dir),
             "language": ctx.language,
-            "timezone": getattr(ctx.now().tzinfo, "key", None),
+            "timezone": getattr(ctx.timezone, "key", None),
             "texts": {key: ctx.text(key) for key in self.texts},
             "settings": self.plugin_cfg,
         }

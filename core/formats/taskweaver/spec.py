@@ -73,7 +73,7 @@ class Spec(BaseModel):
             "required": [each.name for each in self.parameters if each.required],
         }
         tables = [each.name for each in self.parameters if each.is_table]
-        return WorkerTool(self.name, "\n".join(lines), schema, tables)
+        return WorkerTool(self.name, "\n".join(lines), schema, tables, pinned=self.required)
 
 
 def _schema_of(kind: str) -> dict[str, Any]:

@@ -10,6 +10,8 @@ from random import Random
 from typing import Any, Callable, NoReturn
 from weakref import WeakSet
 
+from zoneinfo import ZoneInfo
+
 from core.base.clock import Clock
 from core.base.errors import RoostError
 from core.chat import KiraIMSentResult, Media, MediaError, MessageChain, Session
@@ -68,6 +70,7 @@ class Context:
         self._check = check
         self.plugin_id, self.language = facts["plugin_id"], facts["language"]
         self.folder, self.home = Path(facts["folder"]), Path(facts["home"])
+        self.timezone = ZoneInfo(facts["timezone"]) if facts["timezone"] else None
         self.store = Store(remote)
         self.clock, self.random = Clock(), Random()
         self.admins_events: WeakSet[Any] = WeakSet()
@@ -78,10 +81,7 @@ class Context:
         refuse(f"ctx.{name}")
 
     def now(self) -> datetime:
-        from zoneinfo import ZoneInfo
-
-        zone = self._facts["timezone"]
-        return datetime.now().astimezone(ZoneInfo(zone) if zone else None)
+        return datetime.now().astimezone(self.timezone)
 
     def text(self, key: str, /, **fields: object) -> str:
         return re.sub(

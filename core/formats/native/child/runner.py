@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from core.formats.importing import Package
 from core.formats.kira import install_aliases
 from core.formats.source import Source
 from core.plugin import BasePlugin
-from core.plugin.marks import CommandMark, ToolMark, marked_methods
+from core.plugin.marks import CommandMark, Mark, ToolMark, marked_methods
 
 from ....workers.child.host import Host
 from ..entry import plugin_class_in
@@ -34,20 +34,14 @@ class Runner:
         host.plain_errors += (RoostError,)
         self._kind: Any = BasePlugin
         self._plugin: Any = None
+        self._tools: dict[str, Any] = {}
+        """Those whose parameters have types that only this side knows, by method."""
 
     async def load(self) -> dict[str, Any]:
         """Import the plugin, and describe it."""
         self._enter()
         self._kind = plugin_class_in(await self._package.load(self._entry))
-        handlers = [
-            {
-                "name": name,
-                "doc": inspect.getdoc(method),
-                "marks": [[type(mark).__name__, asdict(mark)] for mark in marks],
-                "signature": signatures.describe(method, typed=any(map(_reads_hints, marks))),
-            }
-            for name, method, marks in marked_methods(object.__new__(self._kind))
-        ]
+        handlers = [self._describe(*each) for each in marked_methods(object.__new__(self._kind))]
         return {"handlers": handlers, "texts": self._kind.texts}
 
     async def initialize(self, facts: dict[str, Any]) -> None:
@@ -74,9 +68,30 @@ class Runner:
                 self._ctx.admins_events.add(event)
             if settings or event.session.sid in self._ctx.chats_settings:
                 self._ctx.chats_settings[event.session.sid] = settings
-        result = await getattr(self._plugin, name)(*args, **kwargs)
+        method = getattr(self._plugin, name)
+        if tool := self._tools.get(name):
+            result = await method(*args[: _takes_event(method)], **await tool.check(kwargs))
+        else:
+            result = await method(*args, **kwargs)
         left, result = mirror.freeze([args, result])
         return [[] if left == received else left, result]
+
+    def _describe(self, name: str, method: Any, marks: tuple[Mark, ...]) -> dict[str, Any]:
+        if not any(map(inspect.iscoroutinefunction, (method, inspect.unwrap(method)))):
+            raise RoostError(f"{name}() cannot be used: write it as `async def`, with no `yield`.")
+        try:
+            signature = signatures.describe(method, typed=any(map(_reads_hints, marks)))
+        except RoostError:
+            mark = marks[0]
+            if len(marks) > 1 or not isinstance(mark, ToolMark) or import_module("pydantic").VERSION < "2":
+                raise
+            from core.tools.function import FunctionTool
+
+            tool = self._tools[name] = FunctionTool(method, mark)
+            marks = (replace(mark, description=tool.description, params=tool.parameters),)
+            signature = signatures.describe(lambda event, /, **arguments: None, typed=False)
+        described = [[type(mark).__name__, asdict(mark)] for mark in marks]
+        return {"name": name, "doc": inspect.getdoc(method), "marks": described, "signature": signature}
 
     def _enter(self) -> None:
         reply_sender.set(self._remote)
@@ -95,6 +110,10 @@ class Runner:
 
 def _reads_hints(mark: object) -> bool:
     return isinstance(mark, CommandMark) or (isinstance(mark, ToolMark) and mark.params is None)
+
+
+def _takes_event(method: Any) -> bool:
+    return next(iter(inspect.signature(method).parameters), "").lstrip("_") == "event"
 
 
 async def _settled(result: Any) -> None:

@@ -20,6 +20,8 @@ def describe(function: Callable[..., Any], *, typed: bool) -> list[dict[str, Any
     for index, parameter in enumerate(inspect.signature(function).parameters.values()):
         entry: dict[str, Any] = {"name": parameter.name, "kind": parameter.kind.name}
         if parameter.default is not parameter.empty:
+            if typed and type(parameter.default) not in PLAIN.values():
+                refuse(f"The default of {function.__name__}({parameter.name})")
             entry["default"] = parameter.default if typed else None
         hint, is_event = parameter.annotation, index == 0 and parameter.name.lstrip("_") == "event"
         if typed and hint is not parameter.empty and not is_event:
@@ -53,7 +55,7 @@ def _describe_hint(hint: Any) -> list[Any]:
         **{kind: name for name, kind in PLAIN.items()},
     }
     if origin not in names:
-        refuse(f"A parameter of type {hint} (use plain types, or give the tool its params)")
+        refuse(f"A parameter of type {hint}")
     return [names[origin], *map(_describe_hint, arguments)]
 
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Iterator, Literal
 
-from ....workers.child.values import is_frame, preview
+from ....workers.child.values import is_frame
 
 LogErrorLevel = Literal["info", "warning", "error"]
 ArtifactType = Literal["chart", "image", "df", "file", "txt", "svg", "html"]
@@ -37,7 +37,7 @@ class PluginContext:
         self, name: str, file_name: str, type: ArtifactType, val: Any, desc: str | None = None
     ) -> str:
         if desc is None:
-            desc = preview(val) if is_frame(val) else val[:100] if isinstance(val, str) else ""
+            desc = f"{len(val)} rows of {list(val.columns)}" if is_frame(val) else str(val)[:100]
         artifact_id, path = self.create_artifact_path(name, file_name, type, desc)
         if is_frame(val):
             val.to_csv(path, index=False)

@@ -9,6 +9,7 @@ import json
 import os
 import re
 import sys
+import time
 from contextlib import redirect_stdout
 from copy import deepcopy
 from importlib import import_module
@@ -22,6 +23,8 @@ from ....workers.child.wire import map_tables
 from . import context, plugin, utils
 
 LONGEST_OUTPUT = 1500
+ARTIFACT_SECONDS = 24 * 3600
+"""The chat has its copy at once, but a later call may be given the path."""
 DELIMITER = re.compile(r"\{\{DELIMITER_(START|END)_TEMPORAL}}")
 
 
@@ -73,11 +76,12 @@ class Program:
         folder.mkdir(parents=True, exist_ok=True)
         os.chdir(folder)
         if chat not in self._chats or self._chats[chat][2] != config:
+            for artifact in folder.glob("obj_*"):
+                if time.time() - artifact.stat().st_mtime > ARTIFACT_SECONDS and artifact.is_file():
+                    artifact.unlink()
             ctx = context.PluginContext(folder, chat)
             self._chats[chat] = (self._create(ctx, deepcopy(config)), ctx, config)
         instance, ctx, _ = self._chats[chat]
-        for artifact in ctx.artifacts:  # The host has its copies by now.
-            Path(artifact["path"]).unlink(missing_ok=True)
         ctx.begin_execution()
         return instance, ctx
 

@@ -1,0 +1,122 @@
+"""Each scenario gives figures by host, then by name."""
+
+from __future__ import annotations
+
+import asyncio
+import statistics
+import sys
+import tempfile
+from collections import defaultdict
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from benchmarks.speed.harness import ANSWER, QUESTION, Host, hosting, roost, script
+from core.chat import KiraIMMessage, MessageChain
+from core.store import InboxEntry, Store, TurnRecord
+
+Figures = dict[str, dict[str, float]]
+
+ROUNDS = 5
+NONEBOT = ["nonebot2[aiohttp]==2.5.0", "nonebot-adapter-onebot==2.4.6"]
+
+PLUGIN = """
+from core.plugin import BasePlugin, on
+
+class Idle(BasePlugin):
+    @on.im_message()
+    async def message(self, event): ...
+    @on.im_batch_message()
+    async def batch(self, event): ...
+    @on.llm_request()
+    async def request(self, event, request, tags): ...
+    @on.llm_response()
+    async def response(self, event, response): ...
+"""
+
+
+async def compare() -> Figures:
+    """The hosts take turns, round after round, so that a slow minute hits them all. Medians."""
+    async with AsyncExitStack() as stack:
+        nonebot = await _install_nonebot(Path(stack.enter_context(tempfile.TemporaryDirectory())))
+        commands = {
+            "relay": script("relay.py"),
+            "Roost": roost,
+            "NoneBot2": script("on_nonebot.py", nonebot),
+            "Roost, 50 plugins": roost,
+            "Roost, 1M messages": roost,
+        }
+        hosts = {name: await stack.enter_async_context(hosting(each)) for name, each in commands.items()}
+        for number in range(50):
+            (folder := hosts["Roost, 50 plugins"].home / f"data/plugins/p{number}").mkdir(parents=True)
+            (folder / "main.py").write_text(PLUGIN)
+        await _store_messages(hosts["Roost, 1M messages"].home, 1_000_000)
+        readings: dict[str, list[dict[str, float]]] = defaultdict(list)
+        for _ in range(1 + ROUNDS):
+            for name, host in hosts.items():
+                readings[name].append(await _one_round(host))
+    # The first round writes byte code and databases, so it does not count.
+    return {
+        name: {key: statistics.median(each[key] for each in rounds[1:]) for key in rounds[0]}
+        for name, rounds in readings.items()
+    }
+
+
+async def crowd() -> Figures:
+    """5,000 chats ask at once, and the model takes two seconds. A lost message is an error."""
+    figures = {}
+    for name, command in (("relay", script("relay.py")), ("Roost", roost)):
+        async with hosting(command) as host:
+            await host.start()
+            host.model_delay = 2
+            waits = await asyncio.gather(*map(host.ask, range(100, 5100)))
+            figures[name] = {"p99 s": statistics.quantiles(waits, n=100)[98], "MB": host.megabytes()}
+    return figures
+
+
+async def endure() -> Figures:
+    """A minute of idling, then 200,000 turns across 20,000 chats."""
+    async with hosting(roost) as host:
+        await host.start()
+        await asyncio.sleep(5)
+        before = host.cpu_seconds()
+        await asyncio.sleep(60)
+        figures = {"idle % of a core": (host.cpu_seconds() - before) / 60 * 100}
+        for lap in range(1, 11):
+            for first in range(100, 20_100, 100):
+                await host.converse(range(first, first + 100), 1)
+            if lap in (1, 5, 10):
+                figures[f"MB at {lap * 20_000} turns"] = host.megabytes()
+    return {"Roost": figures}
+
+
+async def _one_round(host: Host) -> dict[str, float]:
+    figures = {"start s": await host.start()}
+    await asyncio.sleep(1.5)
+    figures["idle MB"] = host.megabytes()
+    figures["alone ms"] = statistics.median([await host.ask(100) for _ in range(100)]) * 1000
+    figures["CPU ms a turn"] = await host.converse(range(1000, 1050), 40)
+    await host.stop()
+    return figures
+
+
+async def _install_nonebot(folder: Path) -> Path:
+    python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+    for arguments in (["venv", "-p", sys.executable, folder], ["pip", "install", "-p", python, *NONEBOT]):
+        uv = await asyncio.create_subprocess_exec(sys.executable, "-m", "uv", "-q", *map(str, arguments))
+        if await uv.wait():
+            raise SystemExit("NoneBot2 could not be installed.")
+    return python
+
+
+async def _store_messages(home: Path, count: int) -> None:
+    """Questions and their answers, across 10,000 chats that include those which the benchmark uses."""
+    exchange = [{"role": "user", "content": QUESTION}, {"role": "assistant", "content": ANSWER}]
+    message = KiraIMMessage("", "1", MessageChain.of(QUESTION), 0)
+    async with Store(home) as store:
+        for _ in range(count // 2 // 10_000):
+            commits = []
+            for user in range(10_000):
+                entry = InboxEntry(store.new_id(), f"qq:dm:{user}", message)
+                turn = TurnRecord(store.new_id(), entry.sid, [entry.id], exchange, outcome="answered")
+                commits += [store.inbox.accept(entry, str(entry.id)), store.turns.save(turn)]
+            await asyncio.gather(*commits)

@@ -75,6 +75,7 @@ async def _serve(bot: Bot) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, on_signal)
     gc.freeze()  # What the imports made stays for good, so no collection need look at it again.
+    gc.set_threshold(20_000)  # A turn in flight holds hundreds of objects, and hardly any is garbage.
     async with bot:
         log.info("Roost is running", version=__version__, home=bot.home)
         await bot.wait()

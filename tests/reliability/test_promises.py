@@ -1,0 +1,229 @@
+"""Messages, edits, outages and crashes in any order: every accepted message is answered, in order.
+
+A crash is placed just before or just after one of the store's commits. At that instant the database and
+the outside world are noted; the bot is then stopped, and both are wound back to what was noted.
+"""
+
+import asyncio
+import itertools
+import os
+import re
+import sqlite3
+import tempfile
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+
+from hypothesis import HealthCheck, given, seed, settings
+from hypothesis import strategies as st
+
+from core.llm import ProviderAPIError
+from core.store.browse import Browser
+from core.testing import TestBot, call
+
+EXAMPLES = int(os.environ.get("ROOST_EXAMPLES", "15"))
+USERS = ["ann", "bob", "cy"]
+
+CONFIG = """
+    [models]
+    default = ["scripted:flaky", "scripted:model"]
+    [limits]
+    shutdown_timeout = 0
+"""
+
+PLUGIN = """
+import uuid
+from core.plugin import BasePlugin, on, register
+
+class Shop(BasePlugin):
+    @register.tool
+    async def pay(self, event) -> str:
+        "Pay, and give a receipt."
+        return uuid.uuid4().hex
+
+    @register.command
+    async def echo(self, event, mark: str):
+        return f"echo {mark}"
+
+    @on.llm_response()
+    async def stamp(self, event, response):
+        if response.text_response:
+            response.text_response += " [vVERSION]"
+"""
+# With such a handler a turn sends its messages one by one, which is another path through the outbox.
+WATCHING = """
+    @on.message_sent()
+    async def watch(self, event, *_): ...
+"""
+
+STEPS = st.one_of(
+    st.tuples(st.just("say"), st.sampled_from(USERS), st.sampled_from(["hello", "pay", "/echo"])),
+    st.tuples(st.just("say"), st.sampled_from(USERS), st.just("pay")),
+    st.tuples(st.just("edit"), st.sampled_from(["plain", "watching", "broken"])),
+    st.tuples(st.just("platform"), st.booleans()),
+    st.tuples(st.just("model"), st.sampled_from(["up", "failing", "hanging"])),
+    st.tuples(st.just("doom"), st.integers(0, 15)),
+    st.tuples(st.just("run"), st.integers(1, 5)),
+    st.tuples(st.just("restart")),
+)
+
+
+def marks(text):
+    return [int(mark) for mark in re.findall(r"#(\d+)", text)]
+
+
+class Story:
+    def __init__(self, home):
+        self.bot = TestBot(home)
+        self.bot.model.default = self._answer
+        self.messages = []
+        self.acknowledged = []
+        self.receipts = []
+        self.crashes = 0
+        self._versions = itertools.count()
+        self._good_code = ""
+        self._is_failing = False
+        self._model_is_up = asyncio.Event()
+        self._model_is_up.set()
+        self._fuse = None
+        self._noted = None
+
+    async def play(self, steps):
+        await self.bot.configure(CONFIG)
+        await self.edit("plain")
+        await self._start()
+        try:
+            for name, *arguments in steps:
+                await getattr(self, name)(*arguments)
+                await self._recover()
+            await self.model("up")
+            await self.platform(True)
+            await self.bot.settle()
+            while await self._recover():
+                await self.bot.settle()
+        finally:
+            await self.bot.stop()
+        self._check()
+
+    async def say(self, user, text):
+        self.messages.append((user, text))
+        await self._deliver(len(self.messages) - 1)
+
+    async def edit(self, kind):
+        code = PLUGIN.replace("VERSION", str(next(self._versions))) + WATCHING * (kind == "watching")
+        self._good_code = self._good_code if kind == "broken" else code
+        await self.bot.install("shop", "def broken(:" if kind == "broken" else code)
+
+    async def platform(self, is_up):
+        self.bot.platform.set_online(is_up)
+
+    async def model(self, state):
+        self._is_failing = state == "failing"
+        (self._model_is_up.clear if state == "hanging" else self._model_is_up.set)()
+
+    async def doom(self, fuse):
+        """Crash at this many edges of commits from now. Each commit has two."""
+        self._fuse = fuse
+
+    async def run(self, commits):
+        for _ in range(commits):
+            await self.bot.app.store.database.write(lambda _: None)
+
+    async def restart(self):
+        await self.bot.stop()
+        if not await self._recover():
+            await self._start()
+
+    async def _start(self):
+        await self.bot.install("shop", self._good_code)
+        await self.bot.start()
+        writer = self.bot.app.store.database._writer
+        commit = writer.run
+
+        async def doomed(operation):
+            self._burn()
+            result = await commit(operation)
+            self._burn()
+            return result
+
+        writer.run = doomed
+
+    def _burn(self):
+        if self._fuse == 0 and not self._noted:
+            with closing(sqlite3.connect(self.bot.home / "data/roost.db")) as database:
+                database.backup(copy := sqlite3.connect(":memory:"))
+            self._noted = (
+                copy,
+                [(log, len(log)) for log in (self.bot.platform.sent, self.acknowledged, self.receipts)],
+            )
+        self._fuse = self._fuse - 1 if self._fuse else None
+
+    async def _recover(self):
+        if not self._noted:
+            return False
+        await self.bot.stop()
+        (copy, logs), self._noted = self._noted, None
+        with closing(copy), closing(sqlite3.connect(self.bot.home / "data/roost.db")) as database:
+            copy.backup(database)
+        for log, length in logs:
+            del log[length:]
+        self.crashes += 1
+        await self._start()
+        for mark in sorted(set(range(len(self.messages))) - set(self.acknowledged)):
+            await self._deliver(mark)  # As a platform does with what was never acknowledged.
+        return True
+
+    async def _deliver(self, mark):
+        user, text = self.messages[mark]
+        await self.bot.private(user).say(f"{text} #{mark}", message_id=f"m{mark}")
+        self.acknowledged.append(mark)
+
+    async def _answer(self, request):
+        if self._is_failing and request.model == "flaky":
+            raise ProviderAPIError("it is down", "unavailable")
+        question = [message["content"] for message in request.messages if message["role"] == "user"][-1]
+        self.receipts += [(marks(question)[0], step, receipt) for step, receipt in enumerate(request.results)]
+        await self._model_is_up.wait()
+        if "pay" in question and len(request.results) < 2:
+            return call("pay")
+        return "re: " + " ".join(f"#{mark}" for mark in marks(question))
+
+    def _check(self):
+        sent = [each for each in self.bot.platform.sent if each.sid != "test:dm:admin"]
+        aside = [int(each.entry.message.message_id[1:]) for each in Browser(self.bot.home).set_aside()]
+        assert not aside or self.crashes >= 3
+        # A repeat has the same key, so a platform that honours keys shows each answer once.
+        shown = {each.key: each for each in sent}.values()
+        answered = [mark for each in shown for mark in marks(each.text)]
+        assert sorted(answered + aside) == list(range(len(self.messages)))
+        for user in USERS:
+            own = [each.text for each in shown if each.sid == f"test:dm:{user}"]
+            assert sum(each.sid == f"test:dm:{user}" for each in sent) - len(own) <= self.crashes
+            answers = [text for text in own if not text.startswith("echo")]
+            order = marks(" ".join(answers))
+            assert order == sorted(order)
+            assert all(self.messages[mark][0] == user for mark in order)
+            assert all(text.count("[v") == 1 for text in answers)
+        runs = Counter((mark, step) for mark, step, _ in set(self.receipts))
+        assert set(runs.values()) <= {1}, "a finished tool call ran again"
+        assert not self.bot.model.objections
+
+
+def play(steps):
+    with tempfile.TemporaryDirectory() as home:
+        story = Story(Path(home))
+        asyncio.run(story.play(steps))
+    return story
+
+
+@seed(20261225)
+@settings(max_examples=EXAMPLES, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@given(st.lists(STEPS, min_size=8, max_size=30))
+def test_any_interleaving_keeps_the_promises(steps):
+    play(steps)
+
+
+def test_a_crash_at_each_commit_of_a_conversation_keeps_the_promises():
+    conversation = [("say", "ann", "pay"), ("say", "bob", "/echo"), ("say", "ann", "hello")]
+    fuse = next(fuse for fuse in itertools.count() if not play([("doom", fuse), *conversation]).crashes)
+    assert fuse >= 16

@@ -1,8 +1,11 @@
 import asyncio
+import json
 import textwrap
 from pathlib import Path
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer as LoopbackServer
 from click.testing import CliRunner
 
 from core.chat import File, Image
@@ -232,6 +235,23 @@ async def test_code_passes_a_table_in_and_gets_one_back(bot):
     plugin.ctx.attach(call_it)
     await bot.private().ask("go")
     pandas.testing.assert_frame_equal(to_frame(results[0].value[0]), frame.tail(1), check_freq=False)
+
+
+async def test_make_api_call(bot):
+    async def echo(request):
+        return web.Response(text=f"{request.query['q']} {await request.json()}")
+
+    app = web.Application()
+    app.router.add_post("/echo", echo)
+    async with LoopbackServer(app, host="127.0.0.1") as server:
+        body = f"""
+            from taskweaver.plugin.utils import make_api_call
+            return make_api_call("http://127.0.0.1:{server.port}", path, "POST", None, {{"q": "a&b"}}, [1])
+        """
+        await bot.install("sample", pair("sample", body, "path", "parameters: [{name: path}]"))
+        found, lost = [json.loads(await use(bot, "sample", path=path)) for path in ("/echo", "/none")]
+    assert found == {"status": "success", "status_code": 200, "response": "a&b [1]"}
+    assert (lost["status"], lost["status_code"]) == ("error", 404)
 
 
 async def test_plugin_tests_run_only_when_asked(bot):

@@ -79,6 +79,11 @@ class Runner:
 class TaskWeaverPlugin(WorkerPlugin):
     runner: Runner
 
+    @property
+    def plugin_only(self) -> bool:
+        """Whether its YAML offers it to a planner that runs no code."""
+        return self.runner.spec.plugin_only
+
     async def call(
         self, chat: str, tool: WorkerTool, arguments: dict[str, Any], losses: list[str]
     ) -> Mapping[str, Any]:

@@ -25,6 +25,8 @@ from . import context, plugin, utils
 LONGEST_OUTPUT = 1500
 ARTIFACT_SECONDS = 24 * 3600
 """The chat has its copy at once, but a later call may be given the path."""
+GIVEN = {"name", "ctx", "config"}
+"""An instance with no other attribute has nothing to lose."""
 DELIMITER = re.compile(r"\{\{DELIMITER_(START|END)_TEMPORAL}}")
 
 
@@ -56,12 +58,12 @@ class Program:
         parts = [self._describe(value), *(f"Artifact {each['about']}" for each in ctx.artifacts)]
         if output.text.strip() and not isinstance(value, str):
             parts.append(f"It printed:\n{output.text.strip()}")
+        text = DELIMITER.sub("", "\n\n".join(filter(None, parts)))
         return {
             "value": value,
-            "text": DELIMITER.sub("", "\n\n".join(filter(None, parts))),
+            "text": None if isinstance(value, str) and text == value else text,
             "files": ctx.artifacts,
-            "keeps_state": isinstance(instance, plugin.Plugin)
-            and bool(vars(instance).keys() - {"name", "ctx", "config"}),
+            "keeps_state": inspect.isclass(self._registered) and set(vars(instance)) != GIVEN,
         }
 
     def tests(self) -> list[str]:

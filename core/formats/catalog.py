@@ -10,6 +10,7 @@ from core.config import Config
 from core.formats.source import Source
 
 ENTRY_FILES = ("main.py", "plugin.py", "__init__.py")
+SKILL_FILE = "SKILL.md"
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,12 @@ def _is_native(source: Source) -> bool:
     return source.bundled or (not source.loose and any(name in source.files for name in ENTRY_FILES))
 
 
+def _is_skill(source: Source) -> bool:
+    """A skill's own main.py is a script for the model to read, and must not be run as a plugin."""
+    is_plugin = any(imports(data, r"core\.plugin") for data in source.files.values())
+    return SKILL_FILE in source.files and not (source.loose or (is_plugin and _is_native(source)))
+
+
 def _is_taskweaver(source: Source) -> bool:
     """Either half of a pair will do, so that a fault in the other is reported as what it is."""
     top = source.only(lambda name: "/" not in name)
@@ -61,6 +68,7 @@ FORMATS = (
     ),
     Signs("core.formats.aworld:AWorldFormat", lambda source: _uses(source, "aworld")),
     Signs("core.formats.taskweaver:TaskWeaverFormat", _is_taskweaver),
+    Signs("core.formats.skill:SkillFormat", _is_skill),
     Signs("core.formats.native:NativeFormat", _is_native),
     Signs("core.formats.mcp:McpFormat", in_config=lambda config: bool(getattr(config, "mcp", None))),
 )

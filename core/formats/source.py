@@ -13,7 +13,8 @@ from pathlib import Path
 from core.base.files import decode
 
 DEFINING = re.compile(
-    r".*\.(py|ya?ml)|(.*/)?(requirements[^/]*\.txt|Pipfile|Pipfile\.lock|Dockerfile)|manifest\.json|schema\.json"
+    r".*\.(py|ya?ml)|(.*/)?(requirements[^/]*\.txt|Pipfile|Pipfile\.lock|Dockerfile|SKILL\.md)"
+    r"|manifest\.json|schema\.json"
 )
 """All that any format makes a version of. Other files are the plugin's own to change."""
 GIT_URL = re.compile(r"\w+://|[\w.-]+@[\w.-]+:")

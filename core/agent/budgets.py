@@ -40,7 +40,7 @@ class Budgets:
         self._models: tuple[Config | None, dict[str, ModelSettings]] = (None, {})
 
     async def start(self) -> None:
-        self._today.update(await self.read())
+        self._today = defaultdict(Spending, await self.read())
 
     async def read(self, days: int = 1) -> dict[Account, Spending]:
         self._follow_the_day()

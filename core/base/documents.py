@@ -49,28 +49,32 @@ def _decode(data: bytes, charset: str | None) -> str:
 
 
 def _guess(data: bytes) -> str:
-    if b"\0" not in data:
-        # Detectors go wrong on a few sentences. These signs of the commonest cases hold there too.
-        high = len(re.findall(rb"[\x80-\xff]", data))
-        if (text := data.decode("utf-8", "replace")).count("\ufffd") * 20 < high:
-            return text
-        with suppress(UnicodeError):
-            text = data.decode("gb18030")
-            if len(
-                re.findall("[的是在了不有和我这个为们会请到时上中人一，。]", text)
-            ) * 24 > high > 0 and not re.search("[\u3041-\u30ff\ue000-\uf8ff]", text):
-                return text
-        with suppress(UnicodeError):
-            text = data.decode("cp1252")
-            if high * 6 < len(data) and not re.search(
-                rb"[\x80-\xff]{4}|[a-z][\xb3\xb9\xbf\x9c\x9f][a-z]", data
-            ):
-                return text
+    if b"\0" not in data and (plain := _plain_case(data[:100_000])):
+        return data.decode(plain, "replace")
     from charset_normalizer import from_bytes
 
     if (best := from_bytes(data, cp_isolation=_USUAL).best()) is None or "\0" in str(best):
         raise RoostError("it is not text in any usual encoding. Save it as UTF-8.")
     return str(best)
+
+
+def _plain_case(data: bytes) -> str | None:
+    """Detectors go wrong on a few sentences. These signs of the commonest encodings hold there too."""
+
+    def count(pattern: bytes) -> int:
+        return len(re.findall(pattern, data))
+
+    high = count(rb"[\x80-\xff]")
+    if data.decode("utf-8", "replace").count("\ufffd") * 20 <= high:
+        return "utf-8"  # With a stray byte or two.
+    # GB2312's everyday characters. Korean and Cyrillic share those bytes, but put spaces between words.
+    everyday = count(rb"[\xa1-\xa3\xb0-\xd7][\xa1-\xfe]") * 2
+    if everyday > high * 0.9 and count(rb"[\x80-\xff] [\x80-\xff]") * 16 < high:
+        return "gb18030"
+    # Few accents, and none of the bytes that are letters in Central Europe and symbols in the West.
+    if high * 6 < len(data) and not count(rb"[\x80-\xff]{4}|[a-z][\xb3\xb9\xbf\x9f][a-z]"):
+        return "cp1252"
+    return None
 
 
 def _read_pdf(data: bytes) -> str:

@@ -1,0 +1,152 @@
+"""The files in data/knowledge, indexed as they change and searched by a tool."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from core.builtin.knowledge.passages import split
+from core.chat import KiraMessageEvent
+from core.plugin import BasePlugin, RoostError, logger, on, read_document, register
+
+FOLDER = "data/knowledge"
+COLLECTION = "files"
+KINDS = {".pdf": "application/pdf", ".html": "text/html", ".htm": "text/html"}
+KINDS |= dict.fromkeys((".md", ".markdown", ".txt", ".text", ".rst", ".csv", ""), "text/plain")
+LOOK_SECONDS = 1
+EMBED_AGAIN_SECONDS = 300
+QUERY = {"properties": {"query": {"type": "string"}}, "required": ["query"]}
+
+
+class Knowledge(BasePlugin):
+    class Settings(BaseModel):
+        results: int = Field(5, ge=1)
+        file_mb: float = Field(50, gt=0)
+
+    texts = {
+        "summary": {
+            "en": "Files: {files}. Passages: {passages}.",
+            "zh": "共 {files} 个文件，{passages} 个段落。",
+        },
+        "unreadable": {"en": "{file} cannot be read: {error}", "zh": "无法读取 {file}：{error}"},
+    }
+
+    async def initialize(self) -> None:
+        self._folder = self.ctx.home / FOLDER
+        self._files: dict[str, dict[str, Any]] = await self.ctx.store.items()
+        """By path: the `stamp` that it was read at, and its count of `passages` or its `error`."""
+        self._updating = asyncio.Lock()
+        self._withdraw: Callable[[], None] | None = None
+        self._embedded_by = ""
+        self._embed_after = 0.0
+        self._offer()
+
+    @on.loaded
+    async def start(self) -> None:
+        self._following = asyncio.create_task(self._follow())
+
+    @register.command(admin=True, help={"en": "Show what is indexed.", "zh": "查看知识库的索引情况。"})
+    async def knowledge(self, event: KiraMessageEvent) -> str:
+        await self._update()
+        counts = [file["passages"] for file in self._files.values() if not file["error"]]
+        problems = [self._problem(name) for name, file in self._files.items() if file["error"]]
+        return "\n".join([self.ctx.text("summary", files=len(counts), passages=sum(counts)), *problems])
+
+    @register.job(every=LOOK_SECONDS * 2, timeout=24 * 3600)
+    async def embed(self) -> None:
+        client = self.ctx.models.embedding()
+        if client and client.model.ref != self._embedded_by and self.ctx.clock.now() > self._embed_after:
+            self._embedded_by = client.model.ref
+            if not await self.ctx.index.embed():
+                self._embedded_by, self._embed_after = "", self.ctx.clock.now() + EMBED_AGAIN_SECONDS
+
+    async def _follow(self) -> None:
+        while True:
+            try:
+                await self._update()
+            except RoostError as error:
+                logger.error(f"{FOLDER} cannot be indexed: {error}")
+            # A large folder takes long to look through, so it is looked at less often.
+            await self.ctx.clock.sleep(LOOK_SECONDS + len(self._files) / 200)
+
+    async def _update(self) -> None:
+        async with self._updating:
+            stamps = await asyncio.to_thread(_stamps, self._folder)
+            for name in self._files.keys() - stamps.keys():
+                await self.ctx.index.put(COLLECTION, name, [])
+                await self.ctx.store.delete(name)
+                del self._files[name]
+                self._offer()
+            for name, stamp in stamps.items():
+                if self._files.get(name, {}).get("stamp") != stamp:
+                    await self._index(name, stamp)
+
+    async def _index(self, name: str, stamp: list[int]) -> None:
+        passages, problem = [], None
+        try:
+            passages = await asyncio.to_thread(self._read, self._folder / name)
+        except Exception as error:  # Whatever a file does to its parser, the others are still read.
+            problem = getattr(error, "strerror", None) or str(error)
+        # Noted first, so that a crash leaves no passage that nothing would ever remove or replace.
+        await self.ctx.store.set(name, {"stamp": None, "passages": 0, "error": None})
+        await self.ctx.index.put(COLLECTION, name, passages)
+        self._files[name] = {"stamp": stamp, "passages": len(passages), "error": problem}
+        self._embedded_by = ""
+        self._offer()
+        await self.ctx.store.set(name, self._files[name])
+        if problem:
+            logger.warning(self._problem(name))
+        else:
+            logger.info(f"{FOLDER}/{name} is indexed")
+
+    def _read(self, path: Path) -> list[str]:
+        if (kind := KINDS.get(path.suffix.lower())) is None:
+            raise RoostError("it is not Markdown, text, HTML or PDF. Save it as one of those.")
+        if path.stat().st_size > self.settings.file_mb * 2**20:
+            raise RoostError(f"it is larger than file_mb, which is {self.settings.file_mb:g}.")
+        return split(read_document(path.read_bytes(), kind))
+
+    def _problem(self, name: str) -> str:
+        return self.ctx.text("unreadable", file=f"{FOLDER}/{name}", error=self._files[name]["error"])
+
+    def _offer(self) -> None:
+        """The tool exists while there is something to find."""
+        has_text = any(file["passages"] for file in self._files.values())
+        if self._withdraw and not has_text:
+            self._withdraw()
+            self._withdraw = None
+        elif has_text and not self._withdraw:
+
+            @register.tool(
+                "search_knowledge",
+                "Search the owner's documents. Name the files that your answer rests on.",
+                QUERY,
+            )
+            async def search_knowledge(event: object, query: str) -> str:
+                found = await self.ctx.index.search(COLLECTION, query, self.settings.results)
+                cited = [f"[File: {passage.source}]\n{passage.text}" for passage in found]
+                return "\n\n".join(cited) or "Nothing was found. Try other words."
+
+            self._withdraw = self.ctx.attach(search_knowledge)
+
+
+def _stamps(folder: Path) -> dict[str, list[int]]:
+    stamps = {}
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        for path in (
+            Path(parent, name) for name in sorted(files) if name[0] not in ".~#" and name[-1] != "~"
+        ):
+            with suppress(OSError):
+                if path.is_file():
+                    status = path.stat()
+                    stamps[path.relative_to(folder).as_posix()] = [
+                        status.st_mtime_ns,
+                        status.st_size,
+                        status.st_mode,
+                    ]
+    return stamps

@@ -1,0 +1,43 @@
+"""Cutting a document into passages that make sense alone."""
+
+import re
+from collections.abc import Iterator
+
+PASSAGE_CHARS = 900
+
+
+def split(text: str) -> list[str]:
+    """Whole paragraphs where they fit, each passage under the headings that it belongs to."""
+    return [f"{title}\n{piece}".strip() for title, body in _sections(text) for piece in _pieces(body)]
+
+
+def _sections(text: str) -> Iterator[tuple[str, str]]:
+    headings: dict[int, str] = {}
+    lines: list[str] = []
+    in_code = False
+    for line in [*text.split("\n"), None]:
+        heading = None if line is None or in_code else re.match(r"(#{1,6}) +(\S.*)", line)
+        if line is not None and not heading:
+            in_code ^= line.startswith("```")
+            lines.append(line)
+            continue
+        level = len(heading[1]) if heading else 0
+        title, body = " > ".join(headings.values()), "\n".join(lines).strip()
+        if body:
+            yield title, body
+        elif level <= max(headings, default=-1):  # A heading with nothing under it is text too.
+            yield "", title
+        headings, lines = {above: name for above, name in headings.items() if above < level}, []
+        if heading:
+            headings[level] = heading[2].strip()
+
+
+def _pieces(text: str) -> Iterator[str]:
+    start = 0
+    while len(text) - start > PASSAGE_CHARS:
+        window = text[start : start + PASSAGE_CHARS]
+        ends = (window.rfind(mark, PASSAGE_CHARS // 3) + 1 for mark in ("\n\n", ". ", "。", "\n", " "))
+        length = next(filter(None, ends), PASSAGE_CHARS)
+        yield window[:length].strip()
+        start += length
+    yield text[start:].strip()

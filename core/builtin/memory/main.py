@@ -1,0 +1,158 @@
+"""Facts and summaries. Each stays in the chat where it was learnt, which keeps private things private."""
+
+from pydantic import BaseModel, Field
+
+from core.builtin.memory.summaries import KEY, Summaries
+from core.chat import KiraMessageBatchEvent, KiraMessageEvent
+from core.llm import LLMRequest
+from core.plugin import BasePlugin, Passage, RoostError, on, register
+
+FACT = {
+    "properties": {
+        "fact": {
+            "type": "string",
+            "maxLength": 300,
+            "description": "One short sentence; empty to only forget",
+        },
+        "replaces": {"type": "integer", "description": "Number of a remembered fact to forget"},
+    },
+    "required": ["fact"],
+}
+
+
+class Memory(BasePlugin):
+    class Settings(BaseModel):
+        recall: int = Field(8, ge=1)
+        max_facts: int = Field(300, ge=1)
+        summaries: bool = True
+
+    texts = {
+        "nothing": {"en": "I remember nothing in this chat.", "zh": "本会话中还没有任何记忆。"},
+        "summary": {"en": "Earlier in this chat: {text}", "zh": "本会话较早的内容：{text}"},
+        "usage": {
+            "en": "{prefix}memory forget NUMBER forgets a fact, and {prefix}memory forget all forgets"
+            " yours here. {prefix}forget me erases all that I hold of you, in every chat.",
+            "zh": "{prefix}memory forget 编号 删除一条记忆，{prefix}memory forget all "
+            "删除你在本会话的全部记忆；{prefix}forget me 清除你在所有会话中的数据。",
+        },
+        "forgotten": {"en": "Forgotten.", "zh": "已忘记。"},
+        "not_yours": {"en": "There is no such fact of yours here.", "zh": "本会话中没有属于你的这条记忆。"},
+        "erased": {
+            "en": "I have erased your messages, and what I remembered and scheduled for you.",
+            "zh": "已清除你的消息，以及与你有关的记忆和提醒。",
+        },
+    }
+
+    async def initialize(self) -> None:
+        self._chats_with_facts = await self.ctx.index.collections()
+        self._has_unembedded = bool(self._chats_with_facts)
+        self._summaries = Summaries(self.ctx, await self.ctx.store.items(KEY))
+
+    @on.llm_request
+    async def recall(self, event: KiraMessageBatchEvent, request: LLMRequest) -> None:
+        sid, settings, lines = event.sid, self.ctx.settings_for(event.sid), []
+        if settings.summaries:
+            self._summaries.notice_turn(sid, request)
+            if summary := self._summaries.of(sid):
+                lines.append(f"[Earlier in this chat: {summary}]")
+        if sid in self._chats_with_facts and (facts := await self._relevant(event, settings.recall)):
+            lines += ["[You remember:", *map(_numbered, facts), "]"]
+        if lines:
+            request.section("memory").content += "\n".join(lines)
+
+    @register.tool(
+        "remember",
+        "Keep a lasting fact about the user or this chat, such as a name or a preference."
+        " It comes back by itself when it is relevant.",
+        FACT,
+    )
+    async def remember(self, event: KiraMessageBatchEvent, fact: str, replaces: int = 0) -> str:
+        sid, fact = event.session.sid, " ".join(fact.split())
+        facts = await self.ctx.index.passages(sid)
+        number = max([int(each.source) for each in facts], default=0) + 1
+        if replaces and not await self._forget(event, str(int(replaces))):
+            raise RoostError(f"there is no fact {replaces} that those who are asking may change.")
+        if not fact:
+            return "Forgotten." if replaces else "Nothing was given to remember."
+        if event.is_group_message():
+            names = {str(each.sender.nickname or each.sender.user_id)[:40]: None for each in event.askers}
+            fact += f" (from {' '.join(', '.join(names).split())})"
+        if not replaces and any(each.text == fact for each in facts):
+            return "Already remembered."
+        if not replaces and len(facts) >= self.ctx.settings_for(sid).max_facts:
+            raise RoostError("this chat's memory is full. Replace a fact that matters less.")
+        await self.ctx.index.put(sid, str(number), [fact], event.user_ids)
+        self._chats_with_facts.add(sid)
+        self._has_unembedded = True
+        return f"Remembered as {number}."
+
+    @register.command(help={"en": "Show or forget what I remember here.", "zh": "查看或删除本会话的记忆。"})
+    async def memory(self, event: KiraMessageEvent, action: str = "", number: str = "") -> str:
+        sid = event.session.sid
+        if action.lower() == "forget" and number:
+            return self.ctx.text("forgotten" if await self._forget(event, number.lower()) else "not_yours")
+        lines = [_numbered(fact) for fact in await self.ctx.index.passages(sid)]
+        if summary := self._summaries.of(sid):
+            lines.append(self.ctx.text("summary", text=summary))
+        return "\n".join([*lines, "", self._usage(sid)]) if lines else self.ctx.text("nothing")
+
+    @register.command(help={"en": '"me" erases all your data.', "zh": "加上 me 可清除你的全部数据。"})
+    async def forget(self, event: KiraMessageEvent, what: str = "") -> str:
+        if what.lower() == "me":
+            await self.ctx.chats.erase(event.user_ids[0])
+            return self.ctx.text("erased")
+        return (
+            await self.memory(event, "forget", what) if what.isdecimal() else self._usage(event.session.sid)
+        )
+
+    @on.chat_reset
+    async def drop_summary(self, sid: str) -> None:
+        await self._summaries.forget(sid)
+
+    @on.user_erased
+    async def drop_summaries(self, user: str, sids: set[str]) -> None:
+        for sid in sids:
+            await self._summaries.forget(sid)
+
+    @register.job(every=30, timeout=3600)
+    async def summarise(self) -> None:
+        await self._summaries.write_for_quiet_chats()
+
+    @register.job(every=30, timeout=3600)
+    async def embed(self) -> None:
+        if self._has_unembedded and self.ctx.models.embedding():
+            self._has_unembedded = False
+            if not await self.ctx.index.embed():
+                self._has_unembedded = True
+
+    async def _relevant(self, event: KiraMessageBatchEvent, limit: int) -> list[Passage]:
+        """What the question calls up, then the askers' newest: "vegetarian" matters to any dinner."""
+        facts, users = await self.ctx.index.passages(event.sid), set(event.user_ids)
+        if len(facts) <= limit:
+            return facts
+        query = " ".join(message.message_str or "" for message in event.askers)
+        found = await self.ctx.index.search(event.sid, query, limit)
+        others = sorted(
+            (fact for fact in facts[::-1] if fact not in found), key=lambda f: users.isdisjoint(f.users)
+        )
+        return [*found, *others][:limit]
+
+    async def _forget(self, event: KiraMessageEvent | KiraMessageBatchEvent, number: str) -> bool:
+        """A fact is its teller's to forget. An admin may forget any, by its number."""
+        sid, users = event.session.sid, set(event.user_ids)
+        chosen = [
+            fact
+            for fact in await self.ctx.index.passages(sid)
+            if (number in (fact.source, "all") and users <= set(fact.users))
+            or (number == fact.source and self.ctx.is_admin(event))
+        ]
+        for fact in chosen:
+            await self.ctx.index.put(sid, fact.source, [])
+        return bool(chosen)
+
+    def _usage(self, sid: str) -> str:
+        return self.ctx.text("usage", prefix=self.ctx.chat_settings(sid).command_prefix)
+
+
+def _numbered(fact: Passage) -> str:
+    return f"{fact.source}. {fact.text}"

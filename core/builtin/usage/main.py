@@ -1,0 +1,53 @@
+"""/usage. The core counts and caps, whether or not this plugin runs."""
+
+from core.chat import KiraMessageEvent
+from core.plugin import BasePlugin, Spending, register
+
+LARGEST = 10
+"""How many models, chats, users and plugins an admin is shown."""
+
+
+class Usage(BasePlugin):
+    texts = {
+        "today": {"en": "Today", "zh": "今天"},
+        "days": {"en": "The last {days} days", "zh": "最近 {days} 天"},
+        "you": {"en": "You", "zh": "你"},
+        "here": {"en": "This chat", "zh": "本会话"},
+        "total": {"en": "In all", "zh": "总计"},
+        "model": {"en": "Model", "zh": "模型"},
+        "chat": {"en": "Chat", "zh": "会话"},
+        "user": {"en": "User", "zh": "用户"},
+        "plugin": {"en": "Plugin", "zh": "插件"},
+        "line": {
+            "en": "{who}: {tokens} tokens, calls {calls}",
+            "zh": "{who}：{tokens} token，调用 {calls} 次",
+        },
+        "cost": {"en": ", cost {cost}", "zh": "，费用 {cost}"},
+    }
+
+    @register.command(help={"en": "Show the tokens used and their cost.", "zh": "查看 token 用量与费用。"})
+    async def usage(self, event: KiraMessageEvent, days: int = 1) -> str:
+        days, sid, text = max(1, min(days, 3660)), event.session.sid, self.ctx.text
+        spent = await self.ctx.usage.read(days)
+        shown = [(text("you"), ("user", event.user_ids[0])), (text("here"), ("chat", sid.partition("/")[0]))]
+        if self.ctx.is_admin(event):
+            shown.append((text("total"), ("total", "")))
+            # A group is not told who else talks to the bot.
+            for kind in (
+                ("model", "plugin") if event.is_group_message() else ("model", "plugin", "chat", "user")
+            ):
+                accounts = sorted(
+                    (key for key in spent if key[0] == kind), key=lambda key: -spent[key].tokens
+                )
+                shown += [(f"{text(kind)} {account[1]}", account) for account in accounts[:LARGEST]]
+        lines = [text("today" if days == 1 else "days", days=days)]
+        for who, account in shown:
+            caps = self.ctx.usage.caps(account, sid) if days == 1 else (0, 0)
+            lines.append(self._line(who, spent.get(account) or Spending(), *caps))
+        return "\n".join(lines)
+
+    def _line(self, who: str, spent: Spending, most_tokens: int, most_cost: float) -> str:
+        tokens = f"{spent.tokens:,}" + (f" / {most_tokens:,}" if most_tokens else "")
+        cost = f"{spent.cost:.4f}" + (f" / {most_cost:g}" if most_cost else "")
+        line = self.ctx.text("line", who=who, tokens=tokens, calls=spent.calls)
+        return line + (self.ctx.text("cost", cost=cost) if spent.cost or most_cost else "")

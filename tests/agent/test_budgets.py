@@ -1,0 +1,103 @@
+"""The scripted model reports 100 tokens in and 10 out for each call."""
+
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from core.llm import LLMResponse
+
+SPENT = "Today's budget is spent, so I cannot answer until tomorrow."
+ASKER = """
+from core.llm import ProviderAPIError
+from core.plugin import BasePlugin, register
+
+class Asker(BasePlugin):
+    @register.command
+    async def poem(self, event):
+        try:
+            return await self.ctx.models.role().ask("a poem")
+        except ProviderAPIError as error:
+            return error.kind
+"""
+
+
+@pytest.fixture(autouse=True)
+async def morning(bot):
+    await bot.configure('[bot]\ntimezone = "Asia/Shanghai"')
+    bot.clock.set(datetime(datetime.now().year + 1, 6, 1, 9, tzinfo=ZoneInfo("Asia/Shanghai")).timestamp())
+
+
+async def test_usage_is_priced_and_a_user_sees_only_their_own(bot):
+    await bot.configure("[providers.scripted]\ninput_price = 2\noutput_price = 10\ncached_price = 1")
+    bot.model.will(LLMResponse("hello", input_tokens=10_000, output_tokens=1000, cached_tokens=4000))
+    await bot.group().ask("hi")
+    await bot.group().ask("hi", user="bob")
+    await bot.private("carol").ask("hi")
+    assert (await bot.group().ask("/usage")).splitlines() == [
+        "Today",
+        "You: 11,000 tokens, calls 1, cost 0.0260",
+        "This chat: 11,110 tokens, calls 2, cost 0.0263",
+    ]
+    assert "carol" not in await bot.group().ask("/usage", user="admin")
+    report = await bot.private("admin").ask("/usage")
+    assert "Model scripted:model: 11,220 tokens, calls 3, cost 0.0266" in report
+    assert "User test:carol: 110 tokens" in report
+
+
+async def test_a_users_cap_outlasts_a_restart_and_lifts_at_the_bots_midnight(bot):
+    await bot.configure("[roles.everyone]\ndaily_tokens = 100")
+    chat = bot.private()
+    assert await chat.ask("one") == "re: one"
+    await bot.restart()
+    assert [await chat.ask("two"), await bot.group().ask("two")] == [SPENT, SPENT]
+    assert len(bot.model.requests) == 1
+    assert "You: 110 / 100 tokens" in await chat.ask("/usage")
+    assert await bot.private("bob").ask("hi") == "re: hi"
+    bot.clock.advance(14 * 3600)
+    assert await chat.ask("three") == SPENT
+    bot.clock.advance(3600)
+    assert await chat.ask("four") == "re: four"
+    assert "You: 220 tokens" in await chat.ask("/usage 7")
+
+
+@pytest.mark.parametrize("user", ["admin", "bob"])
+async def test_admins_and_a_role_with_more_pass_the_cap_of_everyone(bot, user):
+    await bot.configure(
+        '[roles.everyone]\ndaily_tokens = 1\n[roles.vip]\nusers = "test:bob"\ndaily_tokens = 0'
+    )
+    assert [await bot.private(user).ask("hi") for _ in range(2)] == ["re: hi"] * 2
+
+
+async def test_a_chats_cap_covers_its_threads_and_the_admins_hear_of_it(bot):
+    await bot.configure('[chats."test:gm:club"]\ndaily_tokens = 100')
+    await bot.group().ask("hi")
+    assert await bot.group("club/thread").ask("hi", user="bob") == SPENT
+    assert (await bot.private("admin").next()).text == "Today's budget is spent: chat test:gm:club."
+    assert (await bot.group("other").ask("hi")).startswith("re: ")
+
+
+async def test_a_plugins_own_calls_are_counted_and_capped(bot):
+    await bot.configure("[budget]\ndaily_cost = 0.0001\n[providers.scripted]\ninput_price = 2")
+    await bot.install("asker", ASKER)
+    assert [await bot.private().ask("/poem") for _ in range(2)] == ["re: a poem", "budget"]
+    report = await bot.private("admin").ask("/usage")
+    assert "Plugin asker: 110 tokens" in report
+    assert "User test:alice: 110 tokens" in report
+
+
+async def test_a_model_past_its_cap_gives_way_to_the_next(bot):
+    await bot.configure("""
+        [models]
+        default = ["scripted:dear", "scripted:cheap"]
+        [providers.scripted.models.dear]
+        daily_tokens = 100
+    """)
+    for _ in range(2):
+        await bot.private().ask("hi")
+    assert [request.model for request in bot.model.requests] == ["dear", "cheap"]
+
+
+async def test_a_cap_on_cost_without_any_price_is_refused(bot):
+    await bot.configure("[budget]\ndaily_cost = 1")
+    assert "no model has a price" in bot.log

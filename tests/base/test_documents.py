@@ -1,0 +1,31 @@
+import pytest
+
+from core.plugin import read_document
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("utf-8-sig", "Blåbær 猫"),
+        ("utf-16", "Blåbær 猫"),
+        ("utf-16-le", "The shop opens at nine, and closes at five."),
+        ("cp1252", "Le café ouvre à neuf heures, et coûte 3 €."),
+        ("cp1252", "Die Größe der Tür ändert sich nicht."),
+        ("gbk", "营业时间是早上九点到晚上六点。"),
+        ("gbk", "退货政策：七天内可退。"),
+        ("gbk", "Wifi 密码: guest123"),
+        ("big5", "本店的營業時間是早上九點到晚上六點，週末休息。"),
+        ("shift_jis", "営業時間は午前九時から午後六時までです。"),
+        ("euc_kr", "영업 시간은 오전 아홉 시부터 오후 여섯 시까지입니다."),
+        ("cp1251", "Магазин открыт с девяти утра до шести вечера, кроме выходных."),
+        ("cp1250", "Sklep jest otwarty od dziewiątej, a zamknięty w każdą niedzielę i święta."),
+    ],
+)
+def test_a_sentence_in_a_usual_encoding_is_read_as_written(encoding, text):
+    assert read_document(text.encode(encoding), "text/plain") == text
+
+
+def test_a_page_keeps_its_structure_and_loses_its_code():
+    page = b"""<style>p {}</style><nav>Home</nav><h2>Prices</h2><p>Jam  is <b>3</b>&nbsp;&euro;.
+               <ul><li>one<li>two</ul><pre>a\n  b</pre>"""
+    assert read_document(page, "text/html") == "## Prices\n\nJam is 3 €.\n\none\ntwo\n\na\n  b"

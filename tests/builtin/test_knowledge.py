@@ -1,0 +1,99 @@
+import io
+
+import pytest
+from pypdf import PdfWriter
+from pypdf.generic import ContentStream, DictionaryObject, NameObject
+
+from core.builtin.knowledge.passages import PASSAGE_CHARS, split
+from core.testing import call
+
+
+def pdf(text):
+    def table(**entries):
+        return DictionaryObject({NameObject(f"/{key}"): value for key, value in entries.items()})
+
+    writer, file = PdfWriter(), io.BytesIO()
+    page, content = writer.add_blank_page(600, 800), ContentStream(None, writer)
+    font = table(Type=NameObject("/Font"), Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
+    page.update(table(Resources=table(Font=table(F1=font))))
+    content.set_data(f"BT /F1 12 Tf 50 700 Td ({text}) Tj ET".encode())
+    page.replace_contents(content)
+    writer.write(file)
+    return file.getvalue()
+
+
+def drop(bot, name, data):
+    path = bot.home / "data/knowledge" / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)
+    return path
+
+
+async def indexed(bot):
+    return await bot.private("admin").ask("/knowledge")
+
+
+async def search(bot, query):
+    bot.model.will(call("search_knowledge", query=query))
+    return (await bot.private().ask("look it up")).removeprefix("re: ")
+
+
+async def test_a_dropped_file_is_found_by_itself_and_cited(bot):
+    drop(bot, "farm/hens.md", b"# Hens\n## Feed\nThey eat barley.\n\n## Coop\nIt is red.")
+    await bot.until(lambda: "search_knowledge" in bot.info("knowledge").tools)
+    assert await search(bot, "what do they eat?") == "[File: farm/hens.md]\nHens > Feed\nThey eat barley."
+
+
+async def test_edits_and_removals_are_followed_also_across_a_restart(bot):
+    path = drop(bot, "hours.txt", b"We open at nine.")
+    await indexed(bot)
+    await bot.stop()
+    path.write_bytes(b"We open at eleven.")
+    await bot.start()
+    assert await indexed(bot) == "Files: 1. Passages: 1."
+    assert await search(bot, "open") == "[File: hours.txt]\nWe open at eleven."
+    path.unlink()
+    await indexed(bot)
+    await bot.private().ask("hi")
+    assert "search_knowledge" not in bot.model.last.tools
+
+
+async def test_pdf_html_and_other_encodings_are_read(bot):
+    drop(bot, "a.pdf", pdf("The warranty lasts two years."))
+    drop(bot, "b.html", "<meta charset=koi8-r><script>x()</script><p>Доставка &amp; цены".encode("koi8-r"))
+    drop(bot, "c.txt", "本店的退货期限是七天，请保留发票。".encode("gbk"))
+    await indexed(bot)
+    assert await search(bot, "warranties") == "[File: a.pdf]\nThe warranty lasts two years."
+    assert await search(bot, "доставка") == "[File: b.html]\nДоставка & цены"
+    assert await search(bot, "怎么退货") == "[File: c.txt]\n本店的退货期限是七天，请保留发票。"
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "reason"),
+    [
+        ("cut.pdf", pdf("text")[:200], "damaged"),
+        ("scan.pdf", pdf(""), "OCR"),
+        ("noise.txt", bytes(range(256)) * 4, "not text"),
+        ("report.docx", b"PK", "Save it as"),
+    ],
+    ids=["damaged", "scan", "binary", "unknown"],
+)
+async def test_an_unreadable_file_is_named_and_the_others_are_read(bot, name, data, reason):
+    drop(bot, name, data)
+    drop(bot, "zoo.txt", b"fine")
+    summary, problem = (await indexed(bot)).splitlines()
+    assert summary == "Files: 1. Passages: 1."
+    assert problem.startswith(f"data/knowledge/{name} cannot be read")
+    assert reason in problem
+    assert name in bot.log
+
+
+@pytest.mark.parametrize("unit", ["A sentence here. ", "没有空格的句子", "x", "one\n\ntwo "])
+def test_a_long_text_is_cut_with_nothing_lost(unit):
+    passages = split(unit * 1000)
+    assert max(map(len, passages)) <= PASSAGE_CHARS
+    assert "".join("".join(passages).split()) == "".join(unit.split()) * 1000
+
+
+def test_a_comment_in_code_is_no_heading_and_a_lone_heading_is_kept():
+    assert split("# A\n```\n# b\n```\n# C") == ["A\n```\n# b\n```", "C"]

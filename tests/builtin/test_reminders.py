@@ -1,0 +1,132 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from core.testing import call
+
+ADMIN_TOOL = """
+from core.plugin import BasePlugin, register
+
+class Vault(BasePlugin):
+    @register.tool(admin=True)
+    async def vault(self) -> str:
+        return "opened"
+"""
+
+
+def utc(text):
+    return datetime.fromisoformat(text).replace(tzinfo=UTC).timestamp()
+
+
+@pytest.fixture(autouse=True)
+async def a_wednesday_in_oslo(bot):
+    await bot.configure('[bot]\ntimezone = "Europe/Oslo"')
+    bot.clock.set(utc("2041-03-27T12:00"))
+
+
+async def remind(bot, chat, user=None, **arguments):
+    bot.model.will(call("remind", **{"text": "water the hens", **arguments}))
+    return await chat.ask("remind me", user=user)
+
+
+async def test_a_reminder_outlasts_a_restart_and_fires_once(bot):
+    chat = bot.private()
+    assert "Fri 2041-03-29 09:00 CET" in await remind(bot, chat, at="2041-03-29T09:00")
+    await bot.restart()
+    bot.clock.set(utc("2041-03-29T07:50"))
+    assert (await chat.ask("/reminders")).startswith("1. Fri")
+    bot.clock.set(utc("2041-03-29T08:00"))
+    assert (await chat.next()).text == "Reminder: water the hens"
+    await bot.restart()
+    assert await chat.ask("/reminders") == "You have no reminders here."
+
+
+async def test_what_was_missed_fires_once_and_says_that_it_is_late(bot):
+    chat = bot.private()
+    await remind(bot, chat, cron="0 9 * * *")
+    await bot.stop()
+    bot.clock.set(utc("2041-04-02T12:00"))
+    await bot.start()
+    assert "This is late: it was due Thu 2041-03-28 09:00 CET" in (await chat.next()).text
+    assert (await chat.ask("/reminders")).startswith("1. Wed 2041-04-03 09:00 CEST")
+
+
+@pytest.mark.parametrize(
+    ("cron", "start", "times"),
+    [
+        ("0 9 * * *", "2041-03-30T00:00", ["2041-03-30T08:00", "2041-03-31T07:00"]),
+        ("30 2 * * *", "2041-03-30T12:00", ["2041-03-31T01:30", "2041-04-01T00:30"]),
+        ("30 2 * * *", "2041-10-26T12:00", ["2041-10-27T00:30", "2041-10-28T01:30"]),
+    ],
+    ids=["nine stays nine", "a skipped time", "a repeated time"],
+)
+async def test_daylight_saving_neither_moves_drops_nor_repeats_one(bot, cron, start, times):
+    chat = bot.private()
+    bot.clock.set(utc(start))
+    await remind(bot, chat, cron=cron)
+    for moment in times:
+        bot.clock.set(utc(moment) - 120)
+        assert (await chat.ask("/reminders")).startswith("1. ")
+        bot.clock.set(utc(moment))
+        assert (await chat.next()).text == "Reminder: water the hens"
+
+
+async def test_a_user_has_their_own_time_zone(bot):
+    chat = bot.private()
+    assert "is not a time zone" in await chat.ask("/timezone ../Mars")
+    assert "Wednesday 2041-03-27 20:00" in await chat.ask("/timezone Asia/Shanghai")
+    await remind(bot, chat, at="2041-03-28T09:00")
+    assert "in Asia/Shanghai, it is Wednesday 2041-03-27 20:00" in bot.model.last.text
+    bot.clock.set(utc("2041-03-28T01:00"))
+    assert (await chat.next()).text == "Reminder: water the hens"
+
+
+@pytest.mark.parametrize(("author", "result"), [("admin", "re: opened"), ("alice", "may not use it")])
+async def test_a_scheduled_prompt_runs_with_its_authors_permissions(bot, author, result):
+    await bot.install("vault", ADMIN_TOOL)
+    await remind(bot, bot.group(), user=author, text="/reset the vault", minutes=5, run=True)
+    await bot.restart()
+    bot.model.will(call("vault"))
+    bot.clock.advance(300)
+    assert result in (await bot.group().next()).text
+    assert bot.model.last.question.endswith("/reset the vault")
+
+
+async def test_a_prompt_of_someone_who_is_no_longer_allowed_does_not_run(bot):
+    await remind(bot, bot.private(), minutes=5, run=True)
+    await bot.configure('[adapters.test]\nallow = ["bob"]')
+    asked = len(bot.model.requests)
+    bot.clock.advance(300)
+    await bot.until(lambda: "did not reach" in bot.log)
+    assert len(bot.model.requests) == asked
+
+
+async def test_in_a_group_it_names_its_author_who_alone_sees_and_cancels_it(bot):
+    group = bot.group()
+    await remind(bot, bot.private(), text="see the doctor", minutes=90)
+    for minutes in (5, 10):
+        await remind(bot, group, text=f"in {minutes}", minutes=minutes)
+    assert "doctor" not in await group.ask("/reminders")
+    assert "no such reminder" in await group.ask("/reminders cancel 2", user="bob")
+    bot.model.will(call("cancel_reminder", number=2))
+    assert await group.ask("never mind the first") == "re: Cancelled."
+    bot.clock.advance(600)
+    sent = await group.next()
+    assert (sent.chain[0].pid, sent.chain.plain_text.strip()) == ("alice", "Reminder: in 10")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "problem"),
+    [
+        ({}, "exactly one"),
+        ({"at": "Friday"}, "is not a time"),
+        ({"at": "2001-01-01T09:00"}, "has passed"),
+        ({"minutes": 1e300}, "too far off"),
+        ({"cron": "daily"}, "not a cron line"),
+        ({"cron": "* * * * *"}, "every 10 minutes at most"),
+        ({"minutes": 5, "timezone": "Oslo"}, "not a time zone"),
+    ],
+)
+async def test_the_model_is_told_what_is_wrong(bot, arguments, problem):
+    assert problem in await remind(bot, bot.private(), **arguments)
+    assert await bot.private().ask("/reminders") == "You have no reminders here."

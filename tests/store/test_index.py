@@ -1,0 +1,78 @@
+from types import SimpleNamespace
+
+import pytest
+
+from core.llm import ProviderAPIError
+from core.store import Store
+from core.store.index import PluginIndex
+
+TOPICS = [("hen", "chicken"), ("car", "vehicle"), ("jam", "marmalade")]
+
+
+class Embedder:
+    """A text's vector says which topics it names."""
+
+    def __init__(self):
+        self.model, self.read, self.is_down = SimpleNamespace(ref="a:one"), [], False
+
+    async def embed(self, texts):
+        if self.is_down:
+            raise ProviderAPIError("down")
+        self.read += texts
+        return [[float(any(word in text for word in topic)) for topic in TOPICS] for text in texts]
+
+
+@pytest.fixture
+async def database(tmp_path):
+    async with Store(tmp_path) as store:
+        yield store.database
+
+
+async def found(index, query, collection="c"):
+    return [passage.text for passage in await index.search(collection, query)]
+
+
+async def test_meaning_finds_what_words_miss_among_more_than_the_shortlist(database):
+    embedder = Embedder()
+    index = PluginIndex(database, "p", lambda: embedder)
+    await index.put("c", "a", [*(f"car {number}" for number in range(300)), "my hen"])
+    assert await found(index, "chicken") == []
+    assert await index.embed()
+    assert await found(index, "chicken") == ["my hen"]
+    await index.put("c", "a", ["jam"])
+    assert await found(index, "chicken hen") == []
+
+
+async def test_words_serve_through_an_outage_and_a_new_model_reads_everything_again(database):
+    embedder = Embedder()
+    index = PluginIndex(database, "p", lambda: embedder)
+    await index.put("c", "a", ["my hen"])
+    embedder.is_down = True
+    assert not await index.embed()
+    assert await found(index, "hens") == ["my hen"]
+    embedder.is_down = False
+    for ref in ("a:one", "a:one", "a:two"):
+        embedder.model.ref = ref
+        await index.embed()
+    assert embedder.read == ["my hen", "my hen"]
+
+
+async def test_a_search_sees_one_collection_of_one_plugin(database):
+    embedder = Embedder()
+    mine, theirs = (PluginIndex(database, name, lambda: embedder) for name in ("mine", "theirs"))
+    for index, collection, text in [
+        (mine, "c", "hen one"),
+        (mine, "d", "hen two"),
+        (theirs, "c", "hen three"),
+    ]:
+        await index.put(collection, "a", [text])
+        await index.embed()
+    assert await found(mine, "hen") == ["hen one"]
+    assert await theirs.collections() == {"c"}
+
+
+@pytest.mark.parametrize("query", ["", '"', "*", "scope: 1", "NOT (", "\0", "\ud83d", "词" * 5000])
+async def test_no_query_is_syntax(database, query):
+    index = PluginIndex(database, "p", lambda: None)
+    await index.put("c", "a", ["hen"])
+    assert await found(index, query) == []

@@ -43,4 +43,5 @@ class SummarizerPlugin:
             min_new_tokens=length // 2,
             max_new_tokens=max(length * 3 // 2, SHORTEST),
         )
-        return self.tokenizer.decode(output[0], skip_special_tokens=True)
+        summary = self.tokenizer.decode(output[0], skip_special_tokens=True)
+        return summary[: summary.rfind(".") + 1] or summary  # Without a sentence that the limit cut short.

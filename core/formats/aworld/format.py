@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from core.base.logs import log
+from core.formats.catalog import imports
 from core.formats.contract import Build, Candidate, Format, LoadError, Manifest, Order
 from core.formats.hosted import WorkerPlugin, WorkerTool, launch_of, loading
 from core.formats.requirements import PACKAGE_OF_MODULE, requirements_of
@@ -17,6 +18,8 @@ _TOOLS = re.compile(rb"\b(be_tool|function_to_tool|ToolFactory)\b")
 _REGISTERS = re.compile(rb"\b(be_tool|function_to_tool)\b|Factory(\.register| as )")
 _TEST = re.compile(r"(^|/)(tests?/|test_[^/]*$|conftest\.py$)")
 
+PROVIDED = ("aiohttp", "bs4", "dotenv", "httpx", "loguru", "numpy", "openai", "PIL", "requests", "yaml")
+"""Modules that tools take for granted, because they come with AWorld."""
 NO_SCREEN = {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy"}
 """AWorld's gym tool draws its game in a window unless it is told not to."""
 
@@ -78,7 +81,9 @@ class _Packages:
     def __init__(self, order: Order) -> None:
         self.progress: Callable[[str], None] = order.progress
         self._order = order
-        self._requirements = [*requirements_of(order), "pydantic>=2"]
+        code = b"\n".join(order.source.files.values())
+        provided = [PACKAGE_OF_MODULE.get(module, module) for module in PROVIDED if imports(code, module)]
+        self._requirements = [*requirements_of(order), *provided, "pydantic>=2"]
 
     async def environment(self, *more: str) -> Environment:
         order = self._order

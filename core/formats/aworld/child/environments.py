@@ -141,7 +141,8 @@ def _reply(observation: Any, info: Any, status: str = "") -> dict[str, Any]:
     errors = [result.error for result in results]
     for details in (info, observation.info):
         errors += [details.get("exception"), details.get("error")] if isinstance(details, dict) else []
-    error = "; ".join(dict.fromkeys(str(each) for each in errors if each))
+    # Some of AWorld's own tools format their error before they know whether there is one.
+    error = "; ".join(dict.fromkeys(str(each) for each in errors if each and each != "None"))
     pictures = dict.fromkeys(filter(None, [observation.image, *(observation.images or [])]))
     text = "\n".join(filter(None, (error and f"Error: {error}", _as_text(value), status)))
     return {

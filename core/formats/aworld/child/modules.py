@@ -101,12 +101,14 @@ class Modules(MetaPathFinder, Loader):
         parts = tuple(name.split("."))
         if name in EXAMPLES or parts[0] in ("aworld", PACKAGE):
             return None
-        starts = range(len(parts) if parts[0] == "examples" else 2 if parts[0] == self._folder.name else 1)
-        found = next((parts[start:] for start in starts if parts[start:] in self._own), None)
-        if found:
-            return ".".join((PACKAGE, *found))
-        is_folder = parts[-1] == self._folder.name and (len(parts) == 1 or parts[0] == "examples")
-        return PACKAGE if is_folder else None
+        folder = self._folder.name
+        if parts[0] != "examples":
+            paths = [parts, parts[1:]] if parts[0] == folder else [parts]
+        elif folder in parts:
+            paths = [parts[parts.index(folder) + 1 :]]
+        else:
+            paths = [parts[start:] for start in range(len(parts))]
+        return next((".".join((PACKAGE, *path)) for path in paths if not path or path in self._own), None)
 
 
 class _Absent(type):
@@ -128,4 +130,5 @@ def _absent(name: str) -> Any:
 
 
 def _not_provided(name: str) -> Exception:
-    return AttributeError(f"{name} is not among the parts of AWorld that Roost provides")
+    advice = ". Copy its file into the plugin's folder" if name.startswith("examples.") else ""
+    return AttributeError(f"{name} is not among the parts of AWorld that Roost provides{advice}")

@@ -75,8 +75,16 @@ class Recovery:
                 async with asyncio.timeout(CROWD_SECONDS):
                     for other in set(crowd) - {sid}:
                         await self._pipeline.settled(other)
-            await self._replay_chat(sid, groups)
+            await self._replay_chat(sid, self._without_suspect_context(groups))
             await self._see_through(sid)
+
+    def _without_suspect_context(self, groups: list[Group]) -> list[Group]:
+        """Talk that went into the fatal turn may be the cause, and would be that of the next turn too."""
+        last = [group[0] for group in groups if _attempts(group) == MAX_ATTEMPTS - 1]
+        newest = max((entry.id for entry in last if entry.state != "new"), default=0)
+        if suspects := [first for first, *_ in groups if _is_context(first) and first.id < newest]:
+            self._inbox.close(suspects, "it was context for a turn during which the bot kept going down")
+        return [group for group in groups if group[0] not in suspects]
 
     async def _replay_chat(self, sid: str, groups: list[Group]) -> None:
         await self._pipeline.is_open.wait()

@@ -100,7 +100,7 @@ class Browser:
         """`known_as` is a message's id, either Roost's or the platform's."""
         conditions = ["id < :before"]
         if sid:
-            conditions.append("sid = :sid")
+            conditions.append("+sid = :sid")  # The plus declines an index that is not in the order of ids.
         if known_as:
             conditions.append("(CAST(id AS TEXT) = :known OR message_id IN (:known, :known || :refused))")
         if search:

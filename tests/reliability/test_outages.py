@@ -135,3 +135,22 @@ async def test_a_last_attempt_waits_for_a_younger_suspect_and_skips_the_debounce
 
     assert (await bot.private("old").next()).text == "re: old"
     assert texts(bot, bot.private("young")) == ["[2]"]
+
+
+async def test_a_last_attempt_goes_without_the_talk_that_may_have_caused_the_crashes(bot):
+    await bot.configure("[limits]\nshutdown_timeout = 0")
+    hold_model(bot)
+    await bot.group().say("deadly talk")
+    await bot.group().say("a question", mention=True)
+    await bot.until(lambda: bot.model.requests)
+    await bot.group().say("later talk")
+    await bot.until(lambda: bot.app.pipeline.turns.total)
+    await bot.stop()
+    query(bot.home, "UPDATE inbox SET attempts = 2")
+
+    await bot.start()
+
+    assert (await bot.group().next()).text.endswith("a question")
+    await bot.group().ask("another")
+    assert "deadly talk" not in bot.model.last.text
+    assert "later talk" in bot.model.last.text

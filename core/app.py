@@ -14,7 +14,7 @@ from core.agent import Agent
 from core.agent.budgets import Budgets
 from core.agent.replies import Replies
 from core.base.clock import Clock
-from core.base.errors import RoostError
+from core.base.errors import RoostError, describe
 from core.base.logs import log
 from core.base.secrets import Secrets
 from core.bus import Bus
@@ -27,7 +27,7 @@ from core.loader.instance import Host
 from core.loader.watching import watch
 from core.pipeline import Pipeline
 from core.pipeline.parts import Parts
-from core.pipeline.platforms import AdapterPlan
+from core.pipeline.platforms import AdapterPlan, Platform
 from core.plugin.services import Services
 from core.provider.catalog import APIFactory
 from core.provider.models import Models
@@ -45,6 +45,7 @@ from core.tools import Toolbox
 from core.tools.approvals import Approvals
 from core.web import WebServer
 
+CHECK_SECONDS = 20
 TIDY_SECONDS = 60
 EXPIRE_SECONDS = 3600
 
@@ -72,6 +73,7 @@ class Bot:
         self.clock = clock = clock or Clock()
         self.on_reconfigure: list[Callable[[Config], None]] = []
         self._adapter_types = adapter_types or {}
+        self._opened_adapters: dict[str, AdapterPlan] = {}
         self._stopping = asyncio.Event()
         self._looking = asyncio.Lock()
         self._exit = AsyncExitStack()
@@ -106,7 +108,16 @@ class Bot:
                 bus=bus,
                 access=access,
                 agent=Agent(
-                    current, clock, secrets, registry, bus, self.models, toolbox, replies, store.turns
+                    current,
+                    clock,
+                    secrets,
+                    registry,
+                    bus,
+                    self.models,
+                    toolbox,
+                    replies,
+                    store.turns,
+                    store.requests,
                 ),
                 metrics=self.metrics,
                 commands=lambda: self.loader.commands(),
@@ -175,7 +186,8 @@ class Bot:
         """Until `stop` is called, or every adapter has ended, as the console does with its input."""
         platforms = self.pipeline.platforms
         while not self._stopping.is_set():
-            if platforms and all(platform.link.state == "ended" for platform in platforms.values()):
+            states = {each.link.state for name, each in platforms.items() if name in self.config.adapters}
+            if states == {"ended"}:
                 return
             await platforms.changed.wait()
 
@@ -193,10 +205,44 @@ class Bot:
         plans = {}
         for name, table in config.adapters.items():
             if table.get("enabled") is not False:
-                kind = self._adapter_types.get(str(table.get("type")))
-                kind = kind or await adapter_class(self.home, name, table.get("type"))
-                plans[name] = (kind, validate(kind.Settings, table, "adapters", name))
+                plans[name] = await self._plan_adapter(name, table)
         return plans
+
+    async def open_adapter(self, name: str, plan: AdapterPlan) -> Adapter:
+        """Start one that config.toml does not name, unless it runs. It does not keep the bot running."""
+        if name not in self.pipeline.platforms:
+            async with self._looking:
+                self._opened_adapters[name] = plan
+                running = {each.name: each.plan for each in self.pipeline.platforms.values()}
+                await self.pipeline.set_adapters(self._opened_adapters | running, self.web)
+            await self.pipeline.is_open.wait()
+            self.pipeline.connect()
+        return self.pipeline.platforms[name].adapter
+
+    async def check_config(self, config: Config) -> None:
+        """Raises ConfigError for one that could not be applied."""
+        await self.plan_adapters(config)
+        self.models.validate(config)
+
+    async def check_adapter(self, name: str) -> str:
+        """Try an adapter's settings, beside any that runs, and say what was found. Raises RoostError."""
+        table = self.config.adapters[name]
+        if table.get("enabled") is False:
+            return "It is turned off."
+        plan = await self._plan_adapter(name, table)
+        try:
+            async with asyncio.timeout(CHECK_SECONDS):
+                # Its routes go to a server that never listens.
+                return await Platform(name, plan, self.pipeline, WebServer(self)).adapter.check()
+        except RoostError:
+            raise
+        except Exception as error:
+            raise RoostError(f"{describe(error)}. Check the network, and [adapters.{name}].") from None
+
+    async def _plan_adapter(self, name: str, table: Mapping[str, object]) -> AdapterPlan:
+        kind = self._adapter_types.get(str(table.get("type")))
+        kind = kind or await adapter_class(self.home, name, table.get("type"))
+        return kind, validate(kind.Settings, table, "adapters", name)
 
     async def _start(self) -> None:
         """What is pushed on the exit stack is undone in reverse."""
@@ -256,7 +302,7 @@ class Bot:
         plans = await self.plan_adapters(config)
         await self.models.reconfigure(config)
         self.config = config
-        await self.pipeline.set_adapters(plans, self.web)
+        await self.pipeline.set_adapters(self._opened_adapters | plans, self.web)
         self.pipeline.connect()
         await self.web.apply(config.web)
         for listener in self.on_reconfigure:

@@ -25,6 +25,7 @@ from core.provider.models import Models
 from core.runtime.registry import Registry
 from core.runtime.trace import record
 from core.store import TurnRecord
+from core.store.requests import Requests
 from core.store.turns import Turns
 from core.tools import Toolbox
 
@@ -65,6 +66,7 @@ class Agent:
     toolbox: Toolbox
     replies: Replies
     history: Turns
+    requests: Requests
 
     async def run(self, turn: Turn) -> None:
         """Take a turn to its outcome, from wherever its record left off. Raises ProviderAPIError."""
@@ -164,6 +166,8 @@ class _Run:
         messages = fit(self.request.message_dicts(), current, budget)
         for attempts_left in reversed(range(SHRINK_ATTEMPTS + 1)):
             request = LLMRequest(system + messages, tools=tools, tool_choice=tool_choice if tools else None)
+            sent = {"messages": request.message_dicts(), "tools": tools, "tool_choice": request.tool_choice}
+            self.agent.requests.keep(self.record.id, sent)
             began = perf_counter()
             try:
                 response = await client.chat(request, on_text=on_text)

@@ -38,6 +38,14 @@ class Secrets:
                 text = text.replace(value, MASK)
         return text
 
+    def redact_all(self, value: Any) -> Any:
+        """A copy of a JSON value, without the secrets in its strings."""
+        if isinstance(value, dict):
+            return {key: self.redact_all(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.redact_all(item) for item in value]
+        return self.redact(value) if isinstance(value, str) else value
+
     def mask(self, value: Any, *, secret: bool = False) -> Any:
         """A copy of some settings that is safe to show."""
         if isinstance(value, Mapping):

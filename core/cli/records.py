@@ -4,7 +4,6 @@ import time
 import tomllib
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from adapters.console.view import printable
 from core.base.errors import RoostError
@@ -26,15 +25,6 @@ def secrets_of(home: Path) -> Secrets:
         secrets.learn(tomllib.loads(read_text(home / CONFIG_FILE)))
         secrets.learn(load_config(home).model_dump())
     return secrets
-
-
-def redacted(value: Any, secrets: Secrets) -> Any:
-    """A copy of a JSON value, without the secrets in its strings."""
-    if isinstance(value, dict):
-        return {key: redacted(item, secrets) for key, item in value.items()}
-    if isinstance(value, list):
-        return [redacted(item, secrets) for item in value]
-    return secrets.redact(value) if isinstance(value, str) else value
 
 
 def local_time(seconds: float) -> str:

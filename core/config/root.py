@@ -35,6 +35,12 @@ def _adapter_name(name: str) -> str:
     return name
 
 
+def _public_url(url: str) -> str:
+    if not url.startswith(("http://", "https://")):
+        raise ValueError('expected an address such as "https://bot.example.org"')
+    return url.rstrip("/")
+
+
 class BotSettings(Section):
     admins: Strings = []
     language: Literal["en", "zh"] = "en"
@@ -81,6 +87,8 @@ class WebSettings(Section):
     enabled: bool = True
     listen: Address = "127.0.0.1:6180"
     token: str = Field("", repr=False)
+    public_url: Annotated[str, AfterValidator(_public_url)] | None = None
+    """Where browsers reach it, behind a reverse proxy."""
 
 
 class Config(Section):

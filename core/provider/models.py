@@ -64,6 +64,11 @@ class Models:
         if self._started:
             self.start()
 
+    def validate(self, config: Config) -> None:
+        """Raises ConfigError where `reconfigure` would."""
+        for name, settings in config.providers.items():
+            build_api(name, settings, self._home, self._apis)
+
     async def close(self) -> None:
         providers, self._providers = self._providers, {}
         self._rebind()

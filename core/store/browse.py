@@ -112,6 +112,11 @@ class Browser:
         """The messages that kept bringing the bot down, with those whose retry it has yet to take up."""
         return self._arrivals("state <> 'closed' AND state IN ('set_aside', 'retry')", {"limit": -1})
 
+    def strangers(self) -> list[Arrival]:
+        """The latest message of each chat that the allow list kept out."""
+        latest = "SELECT max(id) FROM inbox WHERE reason = 'not_allowed' GROUP BY sid"
+        return self._arrivals(f"id IN ({latest})", {"limit": PAGE})
+
     def ask_retry(self, entry_id: int) -> list[int]:
         """Give a set-aside message, and the others of its turn, one more attempt. Returns their ids."""
         return sorted(row[0] for row in self._run(_RETRY, (entry_id, MAX_ATTEMPTS - 1)))

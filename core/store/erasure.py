@@ -31,6 +31,7 @@ async def erase(database: Database, user: str) -> set[str]:
         db.executemany(_BLANK, [row[:1] for row in messages])
         db.executemany("DELETE FROM turns WHERE id = ? AND sid = ?", turns)
         db.execute(f"DELETE FROM passages WHERE {_NAMES_THEM}", (user,))
+        db.execute("DELETE FROM requests")  # Any of them may quote a turn or a passage.
         db.execute(f"UPDATE audit SET detail = '' WHERE {_NAMES_THEM}", (user,))
 
     await database.write(commit)

@@ -36,7 +36,7 @@ class Ledger:
         return self._spent[day, account]
 
     async def spent_since(self, day: str) -> dict[Account, Spending]:
-        await self._flushed()
+        await self.flushed()
         rows = await self._database.read(lambda db: db.execute(_SUMS, (day,)).fetchall())
         return {(kind, name): Spending(*sums) for kind, name, *sums in rows}
 
@@ -45,7 +45,7 @@ class Ledger:
         self._audited.append((self._new_id(), entry))
 
     async def read(self, sid: str | None = None, limit: int = 20) -> list[AuditEntry]:
-        await self._flushed()
+        await self.flushed()
         sql = f"SELECT * FROM audit {'WHERE sid = ?2' if sid else ''} ORDER BY id DESC LIMIT ?1"
         values = (limit, sid) if sid else (limit,)
         rows = await self._database.read(lambda db: db.execute(sql, values).fetchall())
@@ -79,6 +79,6 @@ class Ledger:
             loop = asyncio.get_running_loop()
             self._timer = loop.call_later(GATHER_SECONDS, self.flush, context=Context())
 
-    async def _flushed(self) -> None:
+    async def flushed(self) -> None:
         self.flush()
         await self._database.write(lambda db: None)

@@ -34,6 +34,7 @@ async def expire(database: Database, retention: Retention, now: float) -> None:
         while removed := await _change(database, sql, limit, ROWS_AT_ONCE):
             if table == "outbox":
                 log.warning("messages that could not be delivered in time are given up", count=removed)
+    await _change(database, "DELETE FROM requests WHERE turn_id < ?", traces)
     # Turns that left the history, by /reset, go with their traces.
     await _change(database, _FORGOTTEN, traces)
     start = await database.read(lambda db: db.execute(_NEWEST_WITHOUT_TRACE, (traces,)).fetchone()[0])

@@ -13,6 +13,7 @@ from core.store.ledger import Ledger
 from core.store.lock import lock_home
 from core.store.media import MediaFolder
 from core.store.outbox import Outbox
+from core.store.requests import Requests
 from core.store.retention import expire
 from core.store.turns import Turns
 from core.store.values import PluginValues
@@ -33,6 +34,7 @@ class Store:
         self.outbox = Outbox(self.database)
         self.turns = Turns(self.database, self.new_id)
         self.ledger = Ledger(self.database, self.new_id)
+        self.requests = Requests(self.database)
         self.media = MediaFolder(home)
 
     async def __aenter__(self) -> Store:
@@ -46,6 +48,7 @@ class Store:
 
     async def __aexit__(self, *error: object) -> None:
         self.ledger.flush()
+        self.requests.flush()
         await self.database.close()
 
     def new_id(self) -> int:
@@ -59,6 +62,7 @@ class Store:
     async def erase(self, user: str) -> set[str]:
         """Remove what a user has said. Returns the chats whose history that changed."""
         self.ledger.flush()
+        self.requests.flush()
         sids = await erase(self.database, user)
         for sid in sids:
             self.turns.uncache(sid)

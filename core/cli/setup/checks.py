@@ -1,23 +1,18 @@
 """What `roost doctor` tries. None of it takes a message or touches the store, so the bot may be running."""
 
-import asyncio
 import shutil
 import tempfile
 from collections.abc import AsyncIterator, Awaitable
 from dataclasses import dataclass
 from pathlib import Path
 
-from core.adapter_types import adapter_class
 from core.app import Bot
 from core.base.errors import RoostError, describe
 from core.base.secrets import Secrets
-from core.config import CONFIG_FILE, validate
+from core.config import CONFIG_FILE
 from core.config.root import WebSettings
 from core.loader.discovery import PLUGINS_FOLDER
-from core.pipeline.platforms import Platform
 from core.plugin import PluginInfo
-
-ADAPTER_SECONDS = 20
 
 
 @dataclass
@@ -44,7 +39,7 @@ async def findings(home: Path, secrets: Secrets) -> AsyncIterator[Finding]:
     if not bot.config.adapters:
         yield Finding("adapters", "None is set, so nobody can write. Add one with `roost init`.", ok=False)
     for name in bot.config.adapters:
-        yield await _attempt(f"adapter {name}", _check_adapter(bot, name))
+        yield await _attempt(f"adapter {name}", bot.check_adapter(name))
     for finding in await _check_plugins(bot):
         yield finding
 
@@ -54,21 +49,6 @@ async def _attempt(subject: str, check: Awaitable[str]) -> Finding:
         return Finding(subject, await check)
     except Exception as error:
         return Finding(subject, describe(error), ok=False)
-
-
-async def _check_adapter(bot: Bot, name: str) -> str:
-    table = bot.config.adapters[name]
-    if table.get("enabled") is False:
-        return "It is turned off."
-    kind = await adapter_class(bot.home, name, table.get("type"))
-    plan = kind, validate(kind.Settings, table, "adapters", name)
-    try:
-        async with asyncio.timeout(ADAPTER_SECONDS):
-            return await Platform(name, plan, bot.pipeline, bot.web).adapter.check()
-    except RoostError:
-        raise
-    except Exception as error:
-        raise RoostError(f"{describe(error)}. Check the network, and [adapters.{name}].") from None
 
 
 async def _check_plugins(bot: Bot) -> list[Finding]:

@@ -1,0 +1,54 @@
+"""The newest requests to the model, for looking at. They gather in memory, so no turn waits for them."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import deque
+from contextvars import Context
+from sqlite3 import Connection
+
+from core.base.fastjson import Json, dumps, loads
+from core.store.database import Database
+
+GATHER_SECONDS = 2.0
+GATHERED_BYTES = 2**19
+"""A bot that asks more than this between two writes keeps the newest, so the cost has a ceiling."""
+KEPT_BYTES = 32 * 2**20
+
+_ADD = "INSERT INTO requests VALUES ((SELECT coalesce(max(ends_at), 0) FROM requests) + length(?2), ?1, ?2)"
+_TRIM = "DELETE FROM requests WHERE ends_at <= (SELECT max(ends_at) FROM requests) - ?"
+_OF_TURN = "SELECT body FROM requests WHERE turn_id = ? ORDER BY ends_at"
+
+
+class Requests:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._gathered: deque[tuple[int, bytes]] = deque()
+        self._bytes = 0
+        self._timer: asyncio.TimerHandle | None = None
+
+    def keep(self, turn_id: int, request: Json) -> None:
+        body = bytes(memoryview(dumps(request)))  # A copy, without the spare room that orjson leaves.
+        self._gathered.append((turn_id, body))
+        self._bytes += len(body)
+        while self._bytes > GATHERED_BYTES and len(self._gathered) > 1:
+            self._bytes -= len(self._gathered.popleft()[1])
+        if self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(GATHER_SECONDS, self.flush, context=Context())
+
+    async def of(self, turn_id: int) -> list[Json]:
+        self.flush()
+        rows = await self._database.write(lambda db: db.execute(_OF_TURN, (turn_id,)).fetchall())
+        return [loads(body) for (body,) in rows]
+
+    def flush(self) -> None:
+        if self._timer is None:
+            return
+        self._timer.cancel()
+        rows, self._gathered, self._bytes, self._timer = self._gathered, deque(), 0, None
+
+        def commit(db: Connection) -> None:
+            db.executemany(_ADD, rows)
+            db.execute(_TRIM, (KEPT_BYTES,))
+
+        self._database.write_soon(commit)

@@ -1,4 +1,4 @@
-"""The HTTP API. Nothing imports it but the app."""
+"""The HTTP API and the dashboard. Nothing imports it but the app."""
 
 from core.web.server import WebServer
 

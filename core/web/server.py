@@ -2,27 +2,46 @@
 
 from __future__ import annotations
 
-import hmac
-import secrets
+import asyncio
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from core.base.files import read_text, write_atomically
+from core.base.errors import RoostError
 from core.base.logs import log
 from core.config import split_address
 from core.config.root import WebSettings
-from core.web.api import Api
+from core.web.door import TOKEN_FILE, Door, token_of
+from core.web.feed import Feed
+from core.web.routes import OPEN, json_response, routes_of
 
 if TYPE_CHECKING:
     from core.app import Bot
 
-TOKEN_FILE = "data/web-token"
-OPEN_PATHS = {"/healthz"}
 MAX_BODY = 32 * 2**20
+LOG_RECORDS = 500
+
+SAFETY_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; media-src 'self';"
+        " connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none';"
+        " require-trusted-types-for 'script'"
+    ),
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+@dataclass(frozen=True)
+class Page:
+    """A page of a plugin's own, which the dashboard links to."""
+
+    plugin_id: str
+    title: str
+    path: str
 
 
 @dataclass
@@ -38,13 +57,20 @@ class WebServer:
         self._settings: WebSettings | None = None
         self._runner: web.AppRunner | None = None
         self._mounts: dict[tuple[str, str], _Mount] = {}
-        self.token = ""
+        self.pages: dict[object, list[Page]] = {}
+        """By the owner of their mounts. `unmount` removes them."""
+        self.door = Door(bot.clock)
+        self.log = Feed(LOG_RECORDS)
+        """`add` is a sink for `Logs`."""
+        self.streams: set[asyncio.Task[Any]] = set()
+        self.saving = asyncio.Lock()
         self.url: str | None = None
         """None while it is not listening."""
 
     def build(self) -> web.Application:
-        app = web.Application(middlewares=[self._admit], client_max_size=MAX_BODY)
-        app.add_routes(Api(self._bot).routes())
+        app = web.Application(middlewares=[self._serve], client_max_size=MAX_BODY)
+        app.add_routes(routes_of(self._bot))
+        app.on_response_prepare.append(self._add_headers)
         return app
 
     async def apply(self, settings: WebSettings) -> None:
@@ -59,47 +85,97 @@ class WebServer:
         self._runner = web.AppRunner(self.build(), access_log=None, shutdown_timeout=1)
         await self._runner.setup()
         try:
-            self.token = settings.token or token_of(self._bot.home)
-            self._bot.secrets.add(self.token)
+            self.door.token = settings.token or token_of(self._bot.home)
+            self.door.public_url = settings.public_url
+            self._bot.secrets.add(self.door.token)
             await web.TCPSite(self._runner, host, port).start()
         except OSError as error:
             log.warning(f"the web server is off: {error}. Change listen under [web] in config.toml.")
             return
-        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._runner.addresses[0][1]}"
-        log.info("web server listening", url=self.url)
+        self.url = local_url(host, self._runner.addresses[0][1])
+        log.info("web server listening", url=self.url, dashboard=self.login_link())
 
     async def stop(self) -> None:
         runner, self._runner, self.url = self._runner, None, None
+        self.end_streams()
         if runner:
             await runner.cleanup()
 
+    def login_link(self) -> str:
+        """It works once and not for long, so it may be logged. A fragment reaches no proxy's log."""
+        return f"{self.door.public_url or self.url}/#code={self.door.new_code()}"
+
+    def end_streams(self) -> None:
+        """A page that is still logged in connects again by itself."""
+        for task in self.streams:
+            task.cancel()
+
     def mount(self, owner: object, method: str, path: str, handler: Handler, *, public: bool) -> None:
-        """Add a route to the running server. aiohttp's own router is frozen from the start."""
+        """Add a route to the running server. aiohttp's own router is frozen from the start.
+
+        The method "*" takes any, and a path that ends in "/*" takes all below it. A browser that is
+        logged in to the dashboard needs no token.
+        """
         self._mounts[method.upper(), path] = _Mount(owner, handler, public)
 
     def unmount(self, owner: object) -> None:
         self._mounts = {route: mount for route, mount in self._mounts.items() if mount.owner is not owner}
+        self.pages.pop(owner, None)
+
+    def _mount_for(self, request: web.Request) -> _Mount | None:
+        """An exact path, or else the longest prefix. No prefix hides a route of the bot's own."""
+        path, found = request.path, list[tuple[int, _Mount]]()
+        for (method, pattern), mount in self._mounts.items():
+            if method not in (request.method, "*"):
+                continue
+            if pattern == path:
+                return mount
+            if pattern.endswith("/*") and f"{path}/".startswith(pattern[:-1]):
+                found.append((len(pattern), mount))
+        if found and request.match_info.http_exception:
+            return max(found, key=lambda pair: pair[0])[1]
+        return None
 
     @web.middleware
-    async def _admit(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        mount = self._mounts.get((request.method, request.path))
-        is_open = mount.public if mount else request.path in OPEN_PATHS
-        if not (is_open or self._has_token(request)):
+    async def _serve(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        mount = self._mount_for(request)
+        try:
+            self._admit(request, mount)
+            if mount is None:
+                return await handler(request)
+        except RoostError as error:
+            return json_response({"error": self._bot.secrets.redact(str(error))}, 400)
+        except web.HTTPError as error:
+            response = json_response({"error": self._bot.secrets.redact(error.text or "")}, error.status)
+            response.headers.update({k: v for k, v in error.headers.items() if k not in response.headers})
+            return response
+        return await mount.handler(request)
+
+    def _admit(self, request: web.Request, mount: _Mount | None) -> None:
+        resource = request.match_info.route.resource
+        is_open = mount.public if mount else resource is not None and resource.canonical in OPEN
+        if is_open and (mount or request.method != "POST"):
+            return
+        has_token = self.door.has_token(request)
+        if not (is_open or has_token or self.door.has_session(request)):
             advice = (
                 f"Send the header `Authorization: Bearer TOKEN`, with [web] token or the one in {TOKEN_FILE}."
             )
-            return web.json_response({"error": advice}, status=401, headers={"WWW-Authenticate": "Bearer"})
-        return await (mount.handler if mount else handler)(request)
+            raise web.HTTPUnauthorized(text=advice, headers={"WWW-Authenticate": "Bearer"})
+        # Desktop chat clients call an adapter's routes with the token, from origins of their own.
+        if self.door.is_foreign(request) and not (mount and has_token):
+            raise web.HTTPForbidden(
+                text="A page of another origin sent this. Behind a proxy, set public_url under [web]."
+            )
 
-    def _has_token(self, request: web.Request) -> bool:
-        scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-        matches = hmac.compare_digest(given.strip().encode(errors="replace"), self.token.encode())
-        return matches and scheme.lower() == "bearer"
+    async def _add_headers(self, request: web.Request, response: web.StreamResponse) -> None:
+        if self._mount_for(request) is None:
+            caching = "no-cache" if request.path.startswith("/static/") else "no-store"
+            for name, value in {**SAFETY_HEADERS, "Cache-Control": caching}.items():
+                response.headers.setdefault(name, value)
 
 
-def token_of(home: Path) -> str:
-    """The home's own token, made on first use."""
-    path = home / TOKEN_FILE
-    if not (path.is_file() and read_text(path).strip()):
-        write_atomically(path, f"{secrets.token_urlsafe(32)}\n".encode())
-    return read_text(path).strip()
+def local_url(host: str, port: int) -> str:
+    """Where a program on this machine reaches a server that listens there."""
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}"

@@ -1,0 +1,1 @@
+"""The functions behind the routes, a module for each page. routes.py lists them."""

@@ -1,0 +1,60 @@
+"""Chatting with the bot."""
+
+from __future__ import annotations
+
+import uuid
+from itertools import zip_longest
+from typing import TYPE_CHECKING
+
+from aiohttp import web
+from pydantic import Field
+
+from core.base.errors import RoostError
+from core.base.fastjson import Json
+from core.chat import File, Image, KiraIMMessage, Media, MessageChain
+from core.web.adapter import OWNER, dashboard_of
+from core.web.api.media import described, path_of
+from core.web.markdown import tree_of
+from core.web.reading import Body, body_of
+from core.web.streaming import stream
+
+if TYPE_CHECKING:
+    from core.app import Bot
+
+
+class Said(Body):
+    text: str = ""
+    files: list[str] = Field([], max_length=10)
+
+
+async def say(bot: Bot, request: web.Request) -> Json:
+    said = await body_of(request, Said)
+    if not (said.text.strip() or said.files):
+        raise RoostError("The message is empty. Give a text or a file.")
+    if len(said.text) > (limit := bot.config.limits.message_chars):
+        raise RoostError(f"The message is longer than {limit} characters. Send it as a file.")
+    files = [await _element_of(bot, name) for name in said.files]
+    chain = MessageChain.of(*filter(None, [said.text.strip()]), *files)
+    adapter, now = await dashboard_of(bot), int(bot.clock.now())
+    adapter.show("user", chain)
+    message = KiraIMMessage(uuid.uuid4().hex, adapter.self_id, chain, now, OWNER, is_mentioned=True)
+    await adapter.host.receive(message)
+    return {"id": message.message_id}
+
+
+async def follow(bot: Bot, request: web.Request) -> web.StreamResponse:
+    return await stream(bot.web, request, (await dashboard_of(bot)).feed, _rendered)
+
+
+async def _element_of(bot: Bot, name: str) -> Media:
+    path, file = await path_of(bot, name), described(name)
+    return Image(path, name=file["title"]) if file["kind"] == "image" else File(path, file["title"])
+
+
+def _rendered(events: list[Json]) -> list[Json]:
+    """A draft holds the whole text so far, so of several in a row only the last is worth parsing."""
+    return [
+        event | {"tree": tree_of(event["text"])} if event["kind"] in ("text", "answer") else event
+        for event, following in zip_longest(events, events[1:])
+        if not (following and event["kind"] == following["kind"] == "text")
+    ]

@@ -1,0 +1,112 @@
+"""What was said, and what became of it."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import TYPE_CHECKING, Any
+
+from aiohttp import web
+
+from core.base.fastjson import Json
+from core.store import TurnRecord
+from core.store.browse import LARGEST_ID, PAGE, Arrival, Browser, time_of
+from core.store.export import exported
+from core.web.api.media import described
+from core.web.reading import number_in
+
+if TYPE_CHECKING:
+    from core.app import Bot
+
+LONGEST_PAGE = 200
+
+
+async def chats(bot: Bot, request: web.Request) -> Any:
+    found = await asyncio.to_thread(Browser(bot.home).chats, **_page(request))
+    return bot.secrets.redact_all(
+        [
+            {"id": c.last_id, "time": time_of(c.last_id), "chat": c.sid, "title": c.title, "turns": c.turns}
+            for c in found
+        ]
+    )
+
+
+async def turns(bot: Bot, request: web.Request) -> Any:
+    chat, search = request.query.get("chat"), request.query.get("search", "")
+    found = await asyncio.to_thread(Browser(bot.home).turns, chat, search=search, **_page(request))
+    return bot.secrets.redact_all([_turn_of(each) for each in found])
+
+
+async def turn(bot: Bot, request: web.Request) -> Any:
+    browser = Browser(bot.home)
+    if not (found := await asyncio.to_thread(browser.turn, number_in(request, "id"))):
+        raise web.HTTPNotFound(text="There is no such turn. It may have expired.")
+    details = {
+        "trace": found.trace,
+        "unsent": await asyncio.to_thread(browser.unsent, found.id),
+        "requests": await bot.store.requests.of(found.id),
+    }
+    return bot.secrets.redact_all(_turn_of(found) | details)
+
+
+async def messages(bot: Bot, request: web.Request) -> Any:
+    browser, page = Browser(bot.home), _page(request)
+    chat, search = request.query.get("chat"), request.query.get("search", "")
+
+    def read() -> list[Json]:
+        found = browser.messages(chat, search=search, **page)
+        turns = [browser.turn(each.entry.turn_id) if each.entry.turn_id else None for each in found]
+        return [message_of(*pair) for pair in zip(found, turns, strict=True)]
+
+    return bot.secrets.redact_all(await asyncio.to_thread(read))
+
+
+async def export(bot: Bot, request: web.Request) -> web.Response:
+    content = await asyncio.to_thread(exported, Browser(bot.home), request.query.get("chat", ""), bot.secrets)
+    return web.Response(body=content, content_type="application/json")
+
+
+def message_of(arrival: Arrival, turn: TurnRecord | None = None) -> Json:
+    entry = arrival.entry
+    sender = entry.message.sender
+    return {
+        "id": entry.id,
+        "time": entry.received,
+        "chat": entry.sid,
+        "user": sender.user_id,
+        "nickname": sender.nickname,
+        "text": entry.message.chain.render(),
+        "state": entry.state,
+        "reason": arrival.reason,
+        "turn": turn and turn.id,
+        "outcome": turn and _outcome_of(turn),
+        "trace": entry.trace,
+    }
+
+
+def _page(request: web.Request) -> Json:
+    return {
+        "before": number_in(request, "before", LARGEST_ID),
+        "limit": number_in(request, "limit", PAGE, LONGEST_PAGE),
+    }
+
+
+def _outcome_of(turn: TurnRecord) -> str | None:
+    is_refused = any(span["kind"] == "error" and span["name"] == "send" for span in turn.trace)
+    return "not_delivered" if is_refused else turn.outcome
+
+
+def _turn_of(turn: TurnRecord) -> Json:
+    return {
+        "id": turn.id,
+        "time": time_of(turn.id),
+        "chat": turn.sid,
+        "outcome": _outcome_of(turn),
+        "ms": turn.ms,
+        "input_tokens": turn.input_tokens,
+        "output_tokens": turn.output_tokens,
+        "messages": [
+            {key: message[key] for key in ("role", "content", "name", "tool_calls") if key in message}
+            | {"files": [described(path) for path in message.get("images", ())]}
+            for message in turn.messages
+        ],
+    }

@@ -1,0 +1,29 @@
+"""The log, live."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from aiohttp import web
+
+from core.base.errors import RoostError
+from core.base.logs import Record
+from core.web.streaming import stream
+
+if TYPE_CHECKING:
+    from core.app import Bot
+
+LEVELS = ("debug", "info", "warning", "error", "critical")
+
+
+async def follow(bot: Bot, request: web.Request) -> web.StreamResponse:
+    if (level := request.query.get("level") or "debug") not in LEVELS:
+        raise RoostError(f"level: expected one of {', '.join(LEVELS)}.")
+    too_low = LEVELS[: LEVELS.index(level)]
+    wanted = {field: request.query.get(field, "") for field in ("chat", "plugin")}
+
+    def fits(record: Record) -> bool:
+        is_about = all(text in str(record.get(field, "")) for field, text in wanted.items())
+        return is_about and record["level"] not in too_low
+
+    return await stream(bot.web, request, bot.web.log, lambda records: list(filter(fits, records)))

@@ -1,0 +1,59 @@
+"""How the bot is doing."""
+
+from __future__ import annotations
+
+import asyncio
+from datetime import datetime, time, timedelta
+from typing import TYPE_CHECKING, Any
+
+from aiohttp import web
+
+from core.base.fastjson import Json
+from core.store.activity import Day, activity_of
+from core.store.browse import Browser
+from core.web.api.conversations import message_of
+from core.web.reading import number_in
+
+if TYPE_CHECKING:
+    from core.app import Bot
+
+
+async def show(bot: Bot, _: web.Request) -> Any:
+    pipeline = bot.pipeline
+    set_aside = await asyncio.to_thread(Browser(bot.home).set_aside)
+    overview = {
+        "adapters": [_adapter(bot, name) for name in bot.config.adapters],
+        "providers": [vars(health) for health in bot.models.health()],
+        "queued": {
+            "intake": pipeline.intake.lanes.total,
+            "turns": pipeline.turns.total,
+            "outbox": pipeline.delivery.lanes.total,
+        },
+        "working": len(pipeline.working_on(None)),
+        "set_aside": [message_of(arrival) for arrival in set_aside],
+        "failing_plugins": [info.plugin_id for info in bot.loader.infos() if info.error],
+        "store_problem": bot.store.database.problem,
+    }
+    return bot.secrets.redact_all(overview)
+
+
+async def activity(bot: Bot, request: web.Request) -> list[Day]:
+    zone, count = bot.config.timezone, number_in(request, "days", 14, 366)
+    today = datetime.fromtimestamp(bot.clock.now(), zone).date()
+    midnights = [datetime.combine(today + timedelta(ahead), time(), zone) for ahead in range(1 - count, 2)]
+    await bot.store.ledger.flushed()
+    return await asyncio.to_thread(activity_of, bot.home, midnights)
+
+
+async def retry(bot: Bot, request: web.Request) -> Json:
+    if not (ids := await asyncio.to_thread(Browser(bot.home).ask_retry, number_in(request, "id"))):
+        raise web.HTTPNotFound(text="No message with that id is set aside.")
+    await bot.tasks.spawn(bot.look())
+    return {"ids": ids}
+
+
+def _adapter(bot: Bot, name: str) -> Json:
+    platform = bot.pipeline.platforms.get(name)
+    state, error = (platform.link.state, platform.link.error) if platform else ("disabled", "")
+    kind = bot.config.adapters[name].get("type")
+    return {"name": name, "type": kind, "state": state, "error": (state != "up" and error) or None}

@@ -1,0 +1,58 @@
+"""Those who wrote to the bot and were not on its allow list."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from aiohttp import web
+
+from core.base.errors import RoostError
+from core.base.fastjson import Json
+from core.chat import KiraIMMessage
+from core.store.browse import Browser
+from core.web.reading import Body, body_of
+from core.web.saving import read_tables, save
+
+if TYPE_CHECKING:
+    from core.app import Bot
+
+
+class Admission(Body):
+    chat: str
+
+
+async def index(bot: Bot, _: web.Request) -> list[Json]:
+    strangers = []
+    for arrival in await asyncio.to_thread(Browser(bot.home).strangers):
+        entry, message = arrival.entry, arrival.entry.message
+        platform = bot.pipeline.platforms.get(entry.sid.partition(":")[0])
+        user, group = message.sender, message.group
+        ids = (user.user_id, group.group_id if group else None)
+        if platform and not platform.allows(*ids) and set(ids).isdisjoint(platform.settings.deny):
+            title = group.group_name if group else user.nickname
+            strangers.append(
+                {"chat": entry.sid, "title": title, "is_group": bool(group), "time": entry.received}
+            )
+    return strangers
+
+
+async def admit(bot: Bot, request: web.Request) -> Json:
+    chat = (await body_of(request, Admission)).chat
+    found = await asyncio.to_thread(Browser(bot.home).messages, chat, limit=1) if chat else []
+    name = chat.partition(":")[0]
+    table = (await read_tables(bot))[1].get("adapters", {}).get(name)
+    if not (found and table):
+        raise web.HTTPNotFound(text=f'Nobody has written from "{chat}".')
+    allowed = table.get("allow", [])
+    allowed = allowed if isinstance(allowed, list) else [allowed]
+    if (key := _key_of(found[0].entry.message)) not in allowed:
+        await save(bot, {("adapters", name, "allow"): [*allowed, key]})
+    return {}
+
+
+def _key_of(message: KiraIMMessage) -> str:
+    key = str(message.group.group_id if message.group else message.sender.user_id)
+    if key == "*":
+        raise RoostError('The id "*" would admit everybody. If that is meant, add it to allow yourself.')
+    return key.replace("${", "$${")  # A stranger's id must not be read as a variable.

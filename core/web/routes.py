@@ -1,0 +1,87 @@
+"""Every route of the bot's own. A module in core/web/api is imported when one of its routes is first used."""
+
+from __future__ import annotations
+
+import asyncio
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from core.base import fastjson
+
+if TYPE_CHECKING:
+    from core.app import Bot
+
+STATIC = Path(__file__).with_name("static")
+
+ROUTES = {
+    "GET /": "session:page",
+    "POST /login": "session:log_in",
+    "GET /api/session": "session:show",
+    "DELETE /api/session": "session:log_out",
+    "POST /api/login-links": "session:new_link",
+    "GET /healthz": "status:health",
+    "GET /metrics": "status:metrics",
+    "GET /api/config": "status:config",
+    "GET /api/plugins": "status:plugins",
+    "GET /api/overview": "overview:show",
+    "GET /api/activity": "overview:activity",
+    "POST /api/set-aside/{id}/retry": "overview:retry",
+    "POST /api/chat": "chat:say",
+    "GET /api/chat": "chat:follow",
+    "POST /api/media": "media:upload",
+    "GET /api/media/{name}": "media:download",
+    "POST /api/plugins": "plugins:install",
+    "GET /api/plugins/{id}": "plugins:show",
+    "DELETE /api/plugins/{id}": "plugins:remove",
+    "POST /api/plugins/{id}/enable": "plugins:enable",
+    "POST /api/plugins/{id}/disable": "plugins:disable",
+    "POST /api/plugins/{id}/reload": "plugins:reload",
+    "GET /api/hooks": "plugins:hooks",
+    "GET /api/tools": "tools:index",
+    "POST /api/tools/{name}": "tools:call",
+    "GET /api/chats": "conversations:chats",
+    "GET /api/turns": "conversations:turns",
+    "GET /api/turns/{id}": "conversations:turn",
+    "GET /api/messages": "conversations:messages",
+    "GET /api/export": "conversations:export",
+    "GET /api/settings": "settings:show",
+    "PATCH /api/settings": "settings:change",
+    "GET /api/adapter-types/{type}": "settings:adapter_type",
+    "POST /api/adapters/{name}/check": "settings:check_adapter",
+    "POST /api/providers/{name}/check": "settings:check_provider",
+    "GET /api/personas": "personas:index",
+    "PUT /api/personas/{name}": "personas:save",
+    "DELETE /api/personas/{name}": "personas:remove",
+    "GET /api/strangers": "strangers:index",
+    "POST /api/strangers": "strangers:admit",
+    "GET /api/logs": "logs:follow",
+}
+OPEN = {"/", "/static", "/login", "/healthz"}
+"""The dashboard's own files are the same for every bot, so they tell nothing."""
+
+
+def routes_of(bot: Bot) -> list[web.AbstractRouteDef]:
+    parts = ((*route.partition(" "), name) for route, name in ROUTES.items())
+    routes = [web.route(method, path, _handler(bot, name)) for method, _, path, name in parts]
+    return [*routes, web.static("/static", STATIC)]
+
+
+def json_response(value: Any, status: int = 200) -> web.Response:
+    return web.Response(body=fastjson.dumps(value), status=status, content_type="application/json")
+
+
+def _handler(bot: Bot, name: str) -> Handler:
+    """The function takes the bot and the request, and returns a response or a value to send as JSON."""
+    function = None
+
+    async def handle(request: web.Request) -> web.StreamResponse:
+        nonlocal function
+        function = function or await asyncio.to_thread(resolve_name, f"core.web.api.{name}")
+        result = await function(bot, request)
+        return result if isinstance(result, web.StreamResponse) else json_response(result)
+
+    return handle

@@ -139,6 +139,7 @@ class Bot:
             index_of=lambda plugin_id: PluginIndex(store.database, plugin_id, self.models.embedding),
             usage=self.budgets,
             audit=store.ledger,
+            ask_model=self.pipeline.parts.agent.ask_model,
             is_admin=access.is_admin,
             emit=lambda event: bus.emit("custom_event", event),
         )

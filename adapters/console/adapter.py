@@ -20,6 +20,7 @@ class ConsoleAdapter(Adapter):
     platform = "Console"
     message_types = ["text", "img", "record", "file"]
     trusted = True
+    shows_progress = True
     self_id = "roost"
 
     def __init__(self, name: str, settings: Any, host: AdapterHost) -> None:
@@ -55,7 +56,8 @@ class ConsoleAdapter(Adapter):
             case "tool_result":
                 self._note(f"  -> {activity.text}")
             case "progress":
-                self._note(activity.text)
+                for line in printable(activity.text).splitlines():
+                    self._view.note(f"  {line}")
 
     def announce(self, text: str) -> None:
         self._view.note(printable(f"* {text}"))

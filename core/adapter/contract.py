@@ -105,6 +105,8 @@ class Adapter(ABC):
     message_types: ClassVar[list[str]] = ["text"]
     """The reply tags that the platform can show: text, at, reply, emoji, sticker, poke, img, record, …"""
     streams: bool = False
+    shows_progress: bool = False
+    """Whether `observe` shows "progress". If not, a plugin may send a brief message in its place."""
     trusted: bool = False
     """Whoever can reach this adapter is the owner: always allowed, and an admin."""
     self_id = ""

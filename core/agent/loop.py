@@ -21,9 +21,10 @@ from core.bus import Bus
 from core.chat import KiraFinalResult, KiraIMSentResult, KiraMessageBatchEvent, KiraStepResult, RootTagAction
 from core.config import Config
 from core.llm import LLMModelClient, LLMRequest, LLMResponse, ProviderAPIError, ToolSet
+from core.llm.client import OnText
 from core.provider.models import Models
 from core.runtime.registry import Registry
-from core.runtime.trace import record
+from core.runtime.trace import Span, record
 from core.store import TurnRecord
 from core.store.requests import Requests
 from core.store.turns import Turns
@@ -77,6 +78,40 @@ class Agent:
         if run.steps:
             await self.bus.emit("final_result", turn.event, KiraFinalResult(run.steps))
 
+    async def deliver(self, turn: Turn, text: str, spans: list[Span]) -> None:
+        """End a turn with a plugin's answer, which meets the same hooks on its way out as a model's."""
+        event, run = turn.event, _Run(self, turn)
+        event.is_stopped = False
+        request = LLMRequest(user_prompt=prompts.user_prompts(event, with_ids=False))
+        turn.record.messages = [prompts.user_message(event, request)]
+        turn.record.input_tokens = sum(span.get("input_tokens", 0) for span in spans)
+        turn.record.output_tokens = sum(span.get("output_tokens", 0) for span in spans)
+        await run.say_given(text)
+        if run.steps:
+            await self.bus.emit("final_result", event, KiraFinalResult(run.steps))
+
+    def model_for(self, event: KiraMessageBatchEvent) -> LLMModelClient:
+        if event.model_group:
+            return self.models.group(event.model_group)
+        config = self.config()
+        if refs := config.for_chat(event.sid).model or config.models.default:
+            return self.models.of(refs)
+        raise ProviderAPIError('Set `default = "PROVIDER:MODEL"` under [models] in config.toml.', "setup")
+
+    async def ask_model(
+        self, event: KiraMessageBatchEvent, request: LLMRequest, on_text: OnText | None = None
+    ) -> LLMResponse:
+        """One call to the turn's model, shown in its trace. Raises ProviderAPIError."""
+        client, began = self.model_for(event), perf_counter()
+        try:
+            response = await client.chat(request, on_text=on_text)
+        except ProviderAPIError as error:
+            record("model", client.model.ref, began, error=self.secrets.redact(str(error)))
+            raise
+        tokens = {"input_tokens": response.input_tokens or 0, "output_tokens": response.output_tokens or 0}
+        record("model", response.model or client.model.ref, began, **tokens)
+        return response
+
 
 class _Run:
     def __init__(self, agent: Agent, turn: Turn) -> None:
@@ -88,7 +123,7 @@ class _Run:
 
     async def prepare(self) -> None:
         agent, event, settings = self.agent, self.event, self.settings
-        small = self._model().model.small
+        small = self.agent.model_for(self.event).model.small
         now = None if small else datetime.fromtimestamp(agent.clock.now()).astimezone(self.config.timezone)
         history = await agent.history.read(self.record.sid, settings.history_turns)
         self.tags = agent.replies.new_tags(event)
@@ -125,13 +160,12 @@ class _Run:
         if not self.event.is_stopped:
             await self._say(message, is_last=not calls)
 
-    def _model(self) -> LLMModelClient:
-        models = self.agent.models
-        if self.event.model_group:
-            return models.group(self.event.model_group)
-        if refs := self.settings.model or self.config.models.default:
-            return models.of(refs)
-        raise ProviderAPIError('Set `default = "PROVIDER:MODEL"` under [models] in config.toml.', "setup")
+    async def say_given(self, text: str) -> None:
+        self.tags, self.taught = self.agent.replies.new_tags(self.event), False
+        message = _as_message(LLMResponse(text), with_calls=False)
+        if message["content"]:
+            self.record.messages.append(message)
+        await self._say(message, is_last=True)
 
     async def _ask(self, step: int) -> bool:
         """Add the model's next message to the record. False when the turn ends without one."""
@@ -155,7 +189,7 @@ class _Run:
         return False
 
     async def _chat(self, tool_choice: Any) -> LLMResponse:
-        client, tools = self._model(), self.request.tool_set.to_list()
+        client, tools = self.agent.model_for(self.event), self.request.tool_set.to_list()
         first, *rest = self.record.messages
         current = [{**first, "content": self.input or first["content"]}, *rest]
         system: Messages = [{"role": "system", "content": self.system}] if self.system else []
@@ -168,12 +202,10 @@ class _Run:
             request = LLMRequest(system + messages, tools=tools, tool_choice=tool_choice if tools else None)
             sent = {"messages": request.message_dicts(), "tools": tools, "tool_choice": request.tool_choice}
             self.agent.requests.keep(self.record.id, sent)
-            began = perf_counter()
             try:
-                response = await client.chat(request, on_text=on_text)
+                response = await self.agent.ask_model(self.event, request, on_text)
                 break
             except ProviderAPIError as error:
-                record("model", client.model.ref, began, error=self.agent.secrets.redact(str(error)))
                 fewer = fit(
                     self.request.message_dicts(),
                     current,
@@ -182,10 +214,8 @@ class _Run:
                 if error.kind != "too_long" or not attempts_left or fewer == messages:
                     raise
                 messages = fewer
-        tokens = {"input_tokens": response.input_tokens or 0, "output_tokens": response.output_tokens or 0}
-        record("model", response.model or client.model.ref, began, **tokens)
-        self.record.input_tokens += tokens["input_tokens"]
-        self.record.output_tokens += tokens["output_tokens"]
+        self.record.input_tokens += response.input_tokens or 0
+        self.record.output_tokens += response.output_tokens or 0
         return response
 
     def _show(self, text: str) -> None:

@@ -1,6 +1,7 @@
 """Messages, their elements, sessions and chat events. Part of the public plugin API."""
 
 from core.chat.chain import MessageChain
+from core.chat.codec import decode_chain, encode_chain
 from core.chat.elements import (
     At,
     BaseMessageElement,
@@ -14,6 +15,7 @@ from core.chat.elements import (
     Text,
 )
 from core.chat.events import (
+    ChatEvent,
     KiraCustomEvent,
     KiraExceptionEvent,
     KiraFinalResult,
@@ -30,6 +32,7 @@ __all__ = [
     "At",
     "BaseMessageElement",
     "BaseTag",
+    "ChatEvent",
     "ElementType",
     "Emoji",
     "File",
@@ -59,4 +62,6 @@ __all__ = [
     "Text",
     "User",
     "Video",
+    "decode_chain",
+    "encode_chain",
 ]

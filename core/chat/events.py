@@ -125,6 +125,7 @@ class KiraMessageBatchEvent(ChatEvent):
 
     streaming = True
     """Set it to False, before the model is called, to show nothing of the answer until it is whole."""
+    given_answer: str | None = None
 
     def __init__(
         self,
@@ -145,6 +146,14 @@ class KiraMessageBatchEvent(ChatEvent):
         self.model_group = model_group or []
         """The models to try, in order. Empty means the chat's own."""
         self.event_id = os.urandom(16).hex()
+
+    def answer(self, text: str) -> None:
+        """In `im_batch_message`: end the turn with this text in the place of the model's.
+
+        It is sent, and enters the history, in the commit that closes the turn.
+        """
+        self.given_answer = text
+        self.stop()
 
     @property
     def sid(self) -> str:

@@ -102,8 +102,11 @@ class Pipeline:
         await self.intake.accept(self._notice(platform, session, author, MessageChain.of(text), key))
         return True
 
-    def progress(self, session: Session, text: str) -> None:
+    def progress(self, session: Session, text: str, brief: str = "") -> None:
         self.delivery.queue(session, [Activity("progress", self.parts.secrets.redact(text))])
+        platform = self.platforms.get(session.adapter_name)
+        if brief and platform and not platform.adapter.shows_progress:
+            self.delivery.post_soon(session, MessageChain.of(brief))
 
     def alert(self, text: str) -> None:
         self.alerts.send(text)

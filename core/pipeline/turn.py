@@ -142,7 +142,9 @@ class ChatTurn:
         for message in event.messages:
             message.message_str = message.chain.render()
         await parts.bus.emit("im_batch_message", event)
-        if not event.is_stopped:
+        if event.given_answer is not None:
+            await parts.agent.deliver(self, event.given_answer, self._trace.spans)
+        elif not event.is_stopped:
             await parts.agent.run(self)
 
     async def _prepare(self, chain: MessageChain) -> list[OutboxEntry]:

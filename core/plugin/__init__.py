@@ -2,6 +2,7 @@
 
 from core.base.documents import read_document
 from core.base.errors import RoostError
+from core.base.text import shorten
 from core.config import ChatSettings
 from core.plugin.base import BasePlugin, get_logger, logger
 from core.plugin.context import PluginContext
@@ -28,4 +29,5 @@ __all__ = [
     "read_document",
     "register",
     "register_tool",
+    "shorten",
 ]

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from core.base.net import Download, download
-from core.chat import KiraCustomEvent, KiraIMSentResult, MessageChain, Session
+from core.chat import KiraCustomEvent, KiraIMSentResult, KiraMessageBatchEvent, MessageChain, Session
 from core.chat.chain import Content
 from core.chat.events import ChatEvent
 from core.config import ChatSettings
+from core.llm import LLMRequest, LLMResponse
 from core.plugin.services import Services
 
 
@@ -89,6 +90,13 @@ class PluginContext:
     async def send(self, session: str | Session, *content: Content) -> KiraIMSentResult:
         """Send a message to any chat. It fires no hooks and does not enter the history."""
         return await self.chats.send(Session.parse(session), MessageChain.of(*content))
+
+    async def ask_model(self, event: KiraMessageBatchEvent, request: LLMRequest) -> LLMResponse:
+        """One call to the model that would answer this turn. It shows in the trace, and fires no hooks.
+
+        Raises ProviderAPIError.
+        """
+        return await self._services.ask_model(event, request)
 
     async def publish_notice(self, session: str | Session, chain: Content, is_mentioned: bool = True) -> None:
         """Give the model something to react to, as an incoming notice in that chat."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
@@ -14,6 +14,7 @@ from core.chat import (
     KiraCustomEvent,
     KiraIMMessage,
     KiraIMSentResult,
+    KiraMessageBatchEvent,
     KiraMessageEvent,
     MessageChain,
     Session,
@@ -26,6 +27,8 @@ from core.llm import (
     EmbeddingModelClient,
     ImageModelClient,
     LLMModelClient,
+    LLMRequest,
+    LLMResponse,
     STTModelClient,
     ToolResult,
     TTSModelClient,
@@ -108,8 +111,8 @@ class Chats(Protocol):
         False when the adapter is gone, or no longer allows them.
         """
 
-    def progress(self, session: Session, text: str) -> None:
-        """Show what a long turn is doing, on platforms that have a place for that."""
+    def progress(self, session: Session, text: str, brief: str = "") -> None:
+        """Show what a long turn is doing, on platforms that have a place for it. Others get `brief`."""
 
     def alert(self, text: str) -> None:
         """Tell the admins. The same text is not repeated within ten minutes."""
@@ -152,8 +155,11 @@ class Tools(Protocol):
     def offered(self, event: ChatEvent) -> list[BaseTool]:
         """The tools that the event's senders may use."""
 
-    async def call(self, event: ChatEvent, name: str, arguments: dict[str, Any]) -> ToolResult:
+    async def call(self, event: ChatEvent, name: str, arguments: dict[str, Any] | str) -> ToolResult:
         """Run a tool as the model would. A failure comes back as text that starts with "Error"."""
+
+    async def as_text(self, result: ToolResult) -> str:
+        """The result as a model may read it: bounded, and free of secrets."""
 
     def decide(self, event: ChatEvent, approved: bool, number: int | None = None) -> bool:
         """An admin's answer to the call that waits under this number, or else in this chat. False if none."""
@@ -183,5 +189,6 @@ class Services:
     index_of: Callable[[str], Index]
     usage: Usage
     audit: Audit
+    ask_model: Callable[[KiraMessageBatchEvent, LLMRequest], Awaitable[LLMResponse]]
     is_admin: Callable[[ChatEvent], bool]
     emit: Callable[[KiraCustomEvent], Any]

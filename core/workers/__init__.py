@@ -1,4 +1,4 @@
-"""Environments, and the child processes that run code in them."""
+"""Environments, and the child processes that run code in them. Plugins may use these names."""
 
 from core.workers.child.wire import Table
 from core.workers.connection import CallError, Offers, WorkerError

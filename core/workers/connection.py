@@ -67,6 +67,10 @@ class Connection:
         self._last_line = ""
         self.task = asyncio.create_task(self._live())
 
+    @property
+    def pid(self) -> int | None:
+        return self._process.pid if self._process else None
+
     async def call(self, name: str, arguments: Mapping[str, Any], offers: Offers) -> Any:
         await self._spawned.wait()
         if self.ending:

@@ -44,6 +44,10 @@ class Worker:
         """Another like it, not yet started."""
         return self._context.run(Worker, self.launch, self._offers, self._on_start)
 
+    @property
+    def pid(self) -> int | None:
+        return self._connections[-1].pid if self.is_running else None
+
     async def start(self) -> Connection:
         """Raises WorkerError. A caller that gives up leaves a slow start to go on for the next."""
         if self._is_closed:

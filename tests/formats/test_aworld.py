@@ -206,6 +206,30 @@ async def test_a_step_can_fail_show_a_picture_or_end_a_tool_that_has_no_reset(bo
     assert (await use(bot, "camera__play", result=1)).startswith("1\n")
 
 
+async def test_a_stuck_call_holds_up_no_other_chat_and_a_crash_is_told_of(bot, tmp_path):
+    stuck = f"""
+    @be_tool()
+    def wait() -> str:
+        open({str(tmp_path / "waiting")!r}, "w").close()
+        __import__("threading").Event().wait()
+
+    @be_tool()
+    def crash() -> str:
+        __import__("os")._exit(1)
+    """
+    code = TRACK.format(base="Tool", define="def", method="step", asyn=False) + stuck
+    await install(bot, code, **{"track_tool.yaml": "goal: {at: 9}"})
+    bot.model.will(call("wait__wait"))
+    await bot.private("bob").say("go")
+    await bot.until((tmp_path / "waiting").exists)
+    assert (await use(bot, "track__play", result=2)).startswith("[1, 2]")
+    assert "crashed" in await use(bot, "crash__crash")
+    after = await use(bot, "track__play", result=1)
+    assert after.startswith("[1, 1]")
+    assert "was lost" in after
+    await bot.private("bob").ask("/stop")
+
+
 async def test_import_package_installs_what_is_missing_and_the_state_stays(bot, wheels):
     make_wheel(wheels, "pebble", "1.5")
     await install(

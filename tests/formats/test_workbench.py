@@ -138,6 +138,11 @@ async def test_a_lock_file_wins_where_it_can_be_installed(bot, locked, installed
     assert ("The versions in Pipfile.lock could not be installed" in bot.log) == (locked != installed)
 
 
+async def test_a_plugin_written_for_pydantic_1_asks_for_it(bot):
+    info = await bot.install("sample", plugin("metric", "pass", "word: str = Field('a', regex='a+')"))
+    assert "pydantic<2" in info.error  # The tests' index has no such version.
+
+
 def test_each_form_in_a_pipfile_becomes_a_requirement(tmp_path):
     pipfile = b"""
         [[source]]

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -12,7 +13,7 @@ from core.formats.hosted import WorkerPlugin, WorkerTool, launch_of, loading
 from core.formats.requirements import PACKAGE_OF_MODULE, requirements_of
 from core.formats.source import Source
 from core.formats.yaml_files import read_yaml
-from core.workers import Environment, Worker, ensure_environment
+from core.workers import Environment, Pool, Worker, ensure_environment
 
 _TOOLS = re.compile(rb"\b(be_tool|function_to_tool|ToolFactory)\b")
 _REGISTERS = re.compile(rb"\b(be_tool|function_to_tool)\b|Factory(\.register| as )")
@@ -54,12 +55,19 @@ class AWorldFormat(Format):
         )
         worker = Worker(launch, {"install": packages.install})
         with loading(order, worker):
-            tools = [WorkerTool(**tool, shown_as=tool["name"]) for tool in await worker.call("describe")]
+            described = await worker.call("describe")
         packages.progress = log.info
-        return AWorldPlugin.build(order, worker, tools)
+        tools = [WorkerTool(name, **tool, shown_as=name) for name, tool in described["tools"].items()]
+        pool = Pool(worker)
+        build = AWorldPlugin.build(order, worker, tools, pool=pool, functions=set(described["functions"]))
+        return replace(build, close=pool.close)
 
 
 class AWorldPlugin(WorkerPlugin):
+    pool: Pool
+    functions: set[str]
+    """The tools that keep nothing for a chat."""
+
     async def call(
         self, chat: str, tool: WorkerTool, arguments: dict[str, Any], losses: list[str]
     ) -> Mapping[str, Any]:
@@ -69,9 +77,13 @@ class AWorldPlugin(WorkerPlugin):
             "arguments": arguments,
             "settings": self.ctx.settings_for(chat),
         }
-        reply: Mapping[str, Any] = await self.worker.call("call", request, chat=chat, on_loss=losses.append)
-        if not reply["keeps_state"]:
-            self.worker.forget(chat)
+        # A function may run in any worker, and not only in the one that has the chat's environments.
+        lane = f"{chat} {tool.name}" if tool.name in self.functions else chat
+        try:
+            reply: Mapping[str, Any] = await self.pool.call("call", request, lane, losses.append)
+        finally:
+            if lane != chat:
+                self.pool.forget(lane)
         return reply
 
 

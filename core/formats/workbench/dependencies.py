@@ -14,6 +14,8 @@ from core.formats.requirements import requirements_of
 from core.formats.source import Source
 
 _PYPI = re.compile(r"https?://pypi(\.python)?\.org/")
+_PYDANTIC_1 = re.compile(rb"\b(Field|constr|conlist)\([^()]*\b(regex|const|unique_items) *=")
+"""Keywords that pydantic 2 refuses. Summary Workbench was written for version 1."""
 
 
 @dataclass
@@ -35,8 +37,9 @@ class _Pipfile:
 def read_dependencies(order: Order) -> Dependencies:
     """Raises LoadError."""
     source = order.source
-    # Summary Workbench's images have these. Setup scripts call pip, as `spacy download` does.
-    provided = ["pydantic", *(["pip"] if source.files.get("model_setup.py", b"").strip() else [])]
+    provided = ["pydantic<2" if any(map(_PYDANTIC_1.search, source.files.values())) else "pydantic"]
+    if source.files.get("model_setup.py", b"").strip():
+        provided.append("pip")  # Setup scripts call it, as `spacy download` does.
     wanted, locked = _read(source, "Pipfile", _from_pipfile), _read(source, "Pipfile.lock", _from_lock)
     if not (main := wanted or locked):
         return Dependencies([*requirements_of(order), *provided])

@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+import asyncio
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
@@ -30,6 +32,7 @@ class WorkbenchFormat(Format):
 
     def __init__(self) -> None:
         self._retries: dict[str, _Retries] = {}
+        self._locks: defaultdict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     def find(self, source: Source) -> list[Candidate]:
         found = read_listing(source) if LIST_FILE in source.files else []
@@ -53,7 +56,7 @@ class WorkbenchFormat(Format):
 
     async def build(self, order: Order) -> Build:
         if not order.entry.url:
-            return await build_local(order)
+            return await build_local(order, self._locks[order.source.folder])
         retries = self._retries.setdefault(order.manifest.plugin_id, _Retries())
         try:
             build = await build_remote(order, order.entry.url)

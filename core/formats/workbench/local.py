@@ -31,7 +31,8 @@ SETUP_TIMEOUT = 2 * 3600
 LIMITS = {"THREADS": 1, "BATCH_SIZE": 32, "CACHE_SIZE": 0}
 
 
-async def build_local(order: Order) -> Build:
+async def build_local(order: Order, folder_lock: asyncio.Lock) -> Build:
+    """Entries of one source take turns at `folder_lock`, since their setups write to the same places."""
     source, plugin_id = order.source, order.manifest.plugin_id
     file = PluginFile.model_validate(order.manifest.fields)
     settings = validate(Settings, order.entry.settings, "plugins", plugin_id, "settings")
@@ -41,7 +42,7 @@ async def build_local(order: Order) -> Build:
     limits = {key.lower(): _limit(plugin_id, key, variables) for key in LIMITS}
     launch, installed = await _prepare(order, settings)
     for_setup = {key: value for key, value in variables.items() if key not in settings.run_time_only}
-    await _set_up_once(order, replace(launch, variables=for_setup), installed)
+    await _set_up_once(order, replace(launch, variables=for_setup), installed, folder_lock)
     setup = {"folder": str(source.folder), "kinds": kinds, **limits}
     worker = Worker(replace(launch, variables=variables, setup=setup, calls_at_once=limits["threads"]))
     with loading(order, worker):
@@ -129,7 +130,7 @@ async def _install(order: Order, needs: Dependencies) -> Environment:
     return replace(environment, note=f"{environment.note} {note}".strip())
 
 
-async def _set_up_once(order: Order, launch: Launch, installed: object) -> None:
+async def _set_up_once(order: Order, launch: Launch, installed: object, lock: asyncio.Lock) -> None:
     """Once for each version of the plugin, of the script, of its variables and of its packages."""
     script, folder = order.source.files.get(SETUP_FILE, b""), order.source.folder
     if not script.strip():
@@ -145,7 +146,7 @@ async def _set_up_once(order: Order, launch: Launch, installed: object) -> None:
     await asyncio.to_thread(write_atomically, done, b"")
     command, given = [str(launch.python), SETUP_FILE], launch.all_variables()
     try:
-        async with asyncio.timeout(SETUP_TIMEOUT):
+        async with lock, asyncio.timeout(SETUP_TIMEOUT):
             code, output = await run_command(
                 launch.wrap(command, given) if launch.wrap else command,
                 given,

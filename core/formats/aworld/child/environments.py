@@ -45,7 +45,9 @@ def actions_of(tool: str) -> dict[str, ToolActionInfo]:
         name: infos.get(name) or members.get(name.lower()) or ToolActionInfo(name=name, desc=action.desc)
         for name, action in ActionFactory.of(tool).items()
     } or infos
-    return {RESET.name: RESET, **actions} if actions and overrides(registration.cls, "reset") else actions
+    if actions and overrides(registration.cls, "reset"):
+        actions.setdefault(RESET.name, RESET)
+    return actions
 
 
 def describe(tool: str, action: ToolActionInfo) -> dict[str, Any]:

@@ -32,27 +32,24 @@ class Program:
             for tool in ToolFactory
             for name, action in actions_of(tool).items()
         }
-        described = {name: describe(tool, action) for name, (tool, _, action) in self._actions.items()}
-        described.update({name: function.describe() for name, function in functions.items()})
-        self._tools = [{"name": name, **tool} for name, tool in described.items()]
+        self._tools = {name: describe(tool, action) for name, (tool, _, action) in self._actions.items()}
+        self._tools.update({name: function.describe() for name, function in functions.items()})
         if not self._tools:
             raise Refusal(
                 f"{folder} registers no AWorld tool that has an action. Mark a function with @be_tool,"
                 " or give @ToolFactory.register a supported_action."
             )
 
-    def describe(self) -> list[dict[str, Any]]:
-        return self._tools
+    def describe(self) -> dict[str, Any]:
+        return {"tools": self._tools, "functions": list(functions)}
 
     def call(
         self, tool: str, chat: str, arguments: dict[str, Any], settings: dict[str, Any]
     ) -> dict[str, Any]:
         if tool in functions:
-            reply = functions[tool].call(arguments)
-        else:
-            owner, name, action = self._actions[tool]
-            reply = self._environment(owner, chat, settings).run(name, action, arguments)
-        return {**reply, "keeps_state": chat in self._chats}
+            return functions[tool].call(arguments)
+        owner, name, action = self._actions[tool]
+        return self._environment(owner, chat, settings).run(name, action, arguments)
 
     def _environment(self, tool: str, chat: str, settings: dict[str, Any]) -> Environment:
         own = self._chats.setdefault(chat, {})

@@ -54,7 +54,7 @@ def run(home: Path) -> None:
     except asyncio.CancelledError:
         log.info("stopped before the start was complete")
     finally:
-        _end_despite_threads(1 if sys.exception() else 0)
+        end_despite_threads(1 if sys.exception() else 0)
 
 
 async def _serve(bot: Bot) -> None:
@@ -90,7 +90,7 @@ def _new_loop() -> asyncio.AbstractEventLoop:
     return asyncio.new_event_loop()
 
 
-def _end_despite_threads(status: int) -> None:
+def end_despite_threads(status: int) -> None:
     """All is saved by now. A thread that a plugin left behind must not keep the process alive."""
 
     def end() -> None:

@@ -31,6 +31,8 @@ class Manifest:
     secret_keys: set[str] = field(default_factory=set)
     fields: dict[str, Any] = field(default_factory=dict)
     """The whole of its manifest file."""
+    retry_after: float | None = None
+    """For a plugin whose faults pass: seconds until a failed start is first tried again."""
 
 
 @dataclass
@@ -74,8 +76,16 @@ class Candidate:
         return self.manifest.enabled if self.entry.enabled is None else self.entry.enabled
 
 
+@dataclass
+class Finding:
+    """A line in the report of `roost plugin check`."""
+
+    text: str
+    ok: bool = True
+
+
 class Format(ABC):
-    """catalog.py says when each is used. All methods but `build` are called off the event loop."""
+    """catalog.py says when each is used. `find` and `configured` are called off the event loop."""
 
     name: str
 
@@ -90,3 +100,7 @@ class Format(ABC):
     @abstractmethod
     async def build(self, order: Order) -> Build:
         """Do all that can be done while the old version still serves. Any exception fails the load."""
+
+    async def check(self, order: Order) -> list[Finding]:
+        """What loading does not show, such as how the plugin's own tests go. It may have failed to load."""
+        return []

@@ -19,6 +19,7 @@ from core.plugin.services import PluginState
 
 ALERT_DELAY = 1.0
 """A folder that is half copied or half saved fails for a moment. The admins hear only of what lasts."""
+LONGEST_RETRY_PAUSE = 300
 
 
 class Slot:
@@ -35,10 +36,11 @@ class Slot:
         self._announce = announce
         self._alerting: asyncio.Task[None] | None = None
         self._requests = 0
+        self._retries = 0
 
     def want(self, candidate: Candidate | None) -> None:
         """Move to this version, or unload for None, in the background."""
-        self.wanted = candidate
+        self.wanted, self._retries = candidate, 0
         self._requests += 1
         if self.task is None:
             self.unblocked.clear()
@@ -106,7 +108,7 @@ class Slot:
             log.error(
                 "plugin did not load", plugin=self.plugin_id, error=self.error, old_version_serves=serving
             )
-            self._alerting = self._host.tasks.spawn(self._alert_later(serving))
+            self._alerting = self._host.tasks.spawn(self._follow_up(serving, candidate.manifest.retry_after))
         else:
             self.error = None
             self._tell("reloaded" if was_running else "loaded", quietly=candidate.source.bundled)
@@ -188,8 +190,13 @@ class Slot:
         if not quietly:
             self._announce(f"plugin {self.plugin_id} {what}")
 
-    async def _alert_later(self, serving: bool) -> None:
-        services = self._host.services
-        await services.clock.sleep(ALERT_DELAY)
-        key = "alert_reload_failed" if serving else "alert_plugin_failed"
-        services.chats.alert(services.config().text(key, plugin=self.plugin_id, error=self.error))
+    async def _follow_up(self, serving: bool, retry_after: float | None) -> None:
+        services, retries = self._host.services, self._retries
+        if not retries:
+            await services.clock.sleep(ALERT_DELAY)
+            key = "alert_reload_failed" if serving else "alert_plugin_failed"
+            services.chats.alert(services.config().text(key, plugin=self.plugin_id, error=self.error))
+        if retry_after and not serving:
+            await services.clock.sleep(min(retry_after * 2 ** min(retries, 10), LONGEST_RETRY_PAUSE))
+            self.want(self.wanted)
+            self._retries = retries + 1

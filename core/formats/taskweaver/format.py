@@ -6,9 +6,9 @@ from pathlib import Path
 from core.base.errors import RoostError
 from core.base.secrets import is_secret_name
 from core.formats.catalog import imports, is_taskweaver_spec
-from core.formats.contract import Build, Candidate, Format, Manifest, Order
+from core.formats.contract import Build, Candidate, Finding, Format, Manifest, Order
 from core.formats.source import Source
-from core.formats.taskweaver.running import build_plugin
+from core.formats.taskweaver.running import build_plugin, run_tests
 from core.formats.taskweaver.spec import Spec
 from core.formats.yaml_files import read_model
 
@@ -39,6 +39,12 @@ class TaskWeaverFormat(Format):
 
     async def build(self, order: Order) -> Build:
         return await build_plugin(order)
+
+    async def check(self, order: Order) -> list[Finding]:
+        return [
+            Finding(f"test {name}: {failure or 'passed'}", ok=failure is None)
+            for name, failure in await run_tests(order)
+        ]
 
     def _is_spec(self, source: Source, name: str) -> bool:
         """A plugin may keep other YAML files, and write to them."""

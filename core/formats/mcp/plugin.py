@@ -1,0 +1,88 @@
+"""One server as a plugin: its tools stay on offer while the connection comes and goes."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from mcp.types import Tool
+
+from core.base.logs import log
+from core.chat.events import ChatEvent
+from core.config.mcp import McpServer
+from core.formats.contract import Order
+from core.formats.mcp.convert import as_result, names_for
+from core.formats.mcp.session import ServerError, Session, StaleSessionError
+from core.llm import ToolResult
+from core.plugin import BasePlugin, register
+
+PATIENCE = 3
+"""Seconds for which the bot's start waits for a server."""
+LONGEST_PAUSE = 60
+
+
+class McpPlugin(BasePlugin):
+    order: Order
+    _session: Session | None = None
+    _keeper: asyncio.Task[None] | None = None
+
+    async def initialize(self) -> None:
+        self._server: McpServer = self.order.manifest.fields["server"]
+        self._tools: list[Tool] = []
+        self._withdrawals: list[Callable[[], None]] = []
+        slow = asyncio.get_running_loop().call_later(
+            PATIENCE, self.order.progress, "waiting for the MCP server to answer"
+        )
+        try:
+            await self._connected()
+        finally:
+            slow.cancel()
+        self._keeper = asyncio.create_task(self._keep_connected())
+
+    async def terminate(self) -> None:
+        if self._keeper:
+            self._keeper.cancel()
+        if self._session:
+            await self._session.close()
+
+    async def _connected(self) -> Session:
+        """The open session, or a new one. Raises ServerError."""
+        if self._session is None or self._session.is_over:
+            self._session = Session(self._server, self.order.home, self._offer, after=self._session)
+        session = self._session
+        await session.opened()
+        return session
+
+    async def _keep_connected(self) -> None:
+        """Calls reconnect for themselves. This is for the tools that a restarted server has gained."""
+        pause = 1
+        while session := self._session:
+            await session.closed()
+            log.warning("the MCP server is away", error=session.ending)
+            await self.ctx.clock.sleep(pause)
+            pause = 1 if session.has_lasted else min(pause * 2, LONGEST_PAUSE)
+            with suppress(ServerError):
+                await self._connected()
+                log.info("the MCP server is back")
+
+    def _offer(self, tools: list[Tool]) -> None:
+        if tools == self._tools:
+            return
+        for withdraw in self._withdrawals:
+            withdraw()
+        names = names_for(self.order.manifest.display_name, [tool.name for tool in tools])
+        self._tools, self._withdrawals = tools, [self._attach(tool, names[tool.name]) for tool in tools]
+
+    def _attach(self, tool: Tool, name: str) -> Callable[[], None]:
+        async def call(event: ChatEvent, /, **arguments: Any) -> ToolResult:
+            try:
+                result = await (await self._connected()).call(tool.name, arguments)
+            except StaleSessionError:
+                result = await (await self._connected()).call(tool.name, arguments)
+            return as_result(result)
+
+        timeout = self.order.entry.timeout or self._server.timeout
+        description = tool.description or tool.title or tool.name
+        return self.ctx.attach(register.tool(name, description, tool.input_schema, timeout=timeout)(call))

@@ -1,0 +1,176 @@
+"""One connection to a server, from its handshake to its end."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+from mcp import Client
+from mcp.shared.exceptions import ConnectionClosedError, MCPError
+from mcp.types import CallToolResult, Implementation, Tool, ToolListChangedNotification
+
+from core import __version__
+from core.base.errors import RoostError, describe
+from core.config.mcp import McpServer
+from core.formats.mcp.transports import over_http, over_stdio
+
+CONNECT_SECONDS = 60
+RELIST_SECONDS = 60
+"""Not every server says when its tools change, and an idle HTTP session shows no sign of a restart."""
+CLOSE_SECONDS = 2
+MOST_PAGES = 1000
+
+
+class ServerError(RoostError):
+    pass
+
+
+class StaleSessionError(ServerError):
+    """The server no longer knows the session. It did not run the call, so that can be made again."""
+
+
+class Session:
+    """The SDK's contexts are entered and left in one task of its own, so no cancellation leaks out."""
+
+    def __init__(
+        self, server: McpServer, home: Path, on_tools: Callable[[list[Tool]], None], after: Session | None
+    ) -> None:
+        self.ending = ""
+        """Why it is over, once it is."""
+        self.has_lasted = False
+        self._server, self._home, self._on_tools = server, home, on_tools
+        self._client: Client | None = None
+        self._refusal = 0
+        """The HTTP status of the latest request, if that was an error."""
+        self._settled, self._wake = asyncio.Event(), asyncio.Event()
+        self._task: asyncio.Task[None] = asyncio.create_task(self._run(after._task if after else None))
+
+    @property
+    def is_over(self) -> bool:
+        return bool(self.ending)
+
+    async def opened(self) -> None:
+        await self._settled.wait()
+        if self.is_over:
+            raise ServerError(self.ending)
+
+    async def closed(self) -> None:
+        await asyncio.wait([self._task])
+
+    async def close(self) -> None:
+        self._end("the connection was closed")
+        if self._client:
+            await asyncio.wait([self._task], timeout=CLOSE_SECONDS)
+        self._task.cancel()
+        await self.closed()
+
+    async def call(self, name: str, arguments: dict[str, Any]) -> CallToolResult:
+        assert self._client is not None
+        try:
+            return await self._client.call_tool(name, arguments)
+        except ConnectionClosedError as error:
+            self._end(self._explain(error))
+            raise ServerError(f"{self.ending}\nThe call may or may not have taken effect.") from None
+        except MCPError as error:
+            if self._refusal in (400, 404):  # The specification says 404. Many servers say 400.
+                self._end(self._explain(error))
+                raise StaleSessionError(self.ending) from None
+            raise ServerError(self._explain(error)) from None
+
+    async def _run(self, earlier: asyncio.Task[None] | None) -> None:
+        try:
+            if earlier:  # Its process may hold a port or a file.
+                await asyncio.wait([earlier], timeout=CLOSE_SECONDS)
+            async with AsyncExitStack() as stack:
+                try:
+                    await self._serve(stack)
+                except Exception as error:
+                    self._end(self._explain(error))
+        except Exception as error:
+            self._end(self._explain(error))
+        finally:
+            self._end("the connection was closed")
+
+    async def _serve(self, stack: AsyncExitStack) -> None:
+        seconds = self._server.timeout or CONNECT_SECONDS
+        async with asyncio.timeout(seconds):
+            try:
+                client = await stack.enter_async_context(self._new_client("legacy"))
+            except* MCPError:
+                if self.is_over:
+                    raise
+                # The handshake is tried first, because old servers ignore or die of the newer probe.
+                client = await stack.enter_async_context(self._new_client("auto"))
+            self._on_tools(await _tools_of(client))
+        self._client = client
+        self._settled.set()
+        while not self.is_over:
+            try:
+                await asyncio.wait_for(self._wake.wait(), RELIST_SECONDS)
+            except TimeoutError:
+                self.has_lasted = True
+            self._wake.clear()
+            if not self.is_over:
+                with suppress(TimeoutError):  # It may be busy with a long call.
+                    async with asyncio.timeout(seconds):
+                        self._on_tools(await _tools_of(client))
+
+    def _new_client(self, mode: str) -> Client:
+        server = self._server
+        return Client(
+            over_http(server, self._on_status) if server.url else over_stdio(server, self._home, self._end),
+            mode=mode,
+            client_info=Implementation(name="Roost", version=__version__),
+            message_handler=self._on_message,
+            validate_tool_results=False,
+            cache=None,
+        )
+
+    async def _on_message(self, message: object) -> None:
+        if isinstance(message, ToolListChangedNotification):
+            self._wake.set()
+
+    def _on_status(self, status: int) -> None:
+        self._refusal = status if status >= 400 else 0
+
+    def _end(self, reason: str) -> None:
+        self.ending = self.ending or reason
+        self._settled.set()
+        self._wake.set()
+
+    def _explain(self, error: BaseException) -> str:
+        error = first_of(error)
+        if isinstance(error, TimeoutError):
+            return "the MCP server did not answer in time. Check that it is one, or raise its timeout."
+        if isinstance(error, ConnectionClosedError):
+            cause = f" ({describe(error.__cause__)})" if error.__cause__ else ""
+            return f"the connection to the MCP server failed{cause}. Check that it is up."
+        if self._refusal:
+            advice = "its headers" if self._refusal in (401, 403) else "its url, and that it is up"
+            return f"the MCP server answered HTTP {self._refusal} ({error}). Check {advice}."
+        return f"the MCP server answered: {error}" if isinstance(error, MCPError) else describe(error)
+
+
+def first_of(error: BaseException) -> BaseException:
+    """The SDK's task groups wrap whatever passes through them."""
+    return first_of(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
+async def _tools_of(client: Client) -> list[Tool]:
+    tools: dict[str, Tool] = {}
+    cursors: list[str | None] = [None]
+    while len(cursors) <= MOST_PAGES:
+        try:
+            page = await client.list_tools(cursor=cursors[-1])
+        except MCPError as error:
+            if client.server_capabilities.tools is None and not isinstance(error, ConnectionClosedError):
+                break  # It has only prompts or resources.
+            raise
+        tools |= {tool.name: tool for tool in page.tools}
+        if not page.next_cursor or page.next_cursor in cursors:
+            break
+        cursors.append(page.next_cursor)
+    return list(tools.values())

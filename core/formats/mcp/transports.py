@@ -1,0 +1,177 @@
+"""The two ways to a server.
+
+The SDK's own stdio transport is not used: its process outlives a cancelled task and a killed bot, and what
+it prints would pass by the log, which hides secrets.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import re
+import shutil
+import sys
+from asyncio.subprocess import PIPE, Process
+from collections import deque
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from time import monotonic
+from typing import Any
+from urllib.parse import urlsplit
+
+import anyio
+import httpx2
+from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
+from mcp.client.stdio import get_default_environment
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.message import SessionMessage
+from mcp.types import jsonrpc_message_adapter
+
+from core.base.logs import log
+from core.base.text import shorten
+from core.config.mcp import McpServer
+from core.formats.contract import LoadError
+from core.formats.mcp import PARENT_VARIABLE
+from core.workers.processes import harmless_variables, lines_of, running
+
+LONGEST_MESSAGE = 64 * 2**20
+LINES_A_SECOND = 20
+"""Of what a server prints, no more than this reaches the log."""
+
+_FOR_LAUNCHERS = re.compile(
+    r"UV_(DEFAULT_INDEX|INDEX|INDEX_URL|CACHE_DIR)|NPM_CONFIG_(REGISTRY|CACHE)|NODE_EXTRA_CA_CERTS|XDG_\w+",
+    re.I,
+)
+
+
+@asynccontextmanager
+async def over_http(server: McpServer, on_status: Callable[[int], None]) -> AsyncIterator[Any]:
+    async def observe(response: httpx2.Response) -> None:
+        if response.request.method == "POST":
+            on_status(response.status_code)
+
+    url = server.url or ""
+    http = await asyncio.to_thread(  # It reads the system's certificates.
+        httpx2.AsyncClient,
+        headers=server.headers,
+        timeout=httpx2.Timeout(30, read=None),
+        event_hooks={"response": [observe]},
+        trust_env=urlsplit(url).hostname not in ("localhost", "127.0.0.1", "::1"),
+    )
+    transport = streamable_http_client(
+        url, http_client=http, max_sse_event_size=LONGEST_MESSAGE, keep_open_on_network_error=True
+    )
+    async with http, transport as streams:
+        yield streams
+
+
+@asynccontextmanager
+async def over_stdio(server: McpServer, home: Path, on_exit: Callable[[str], None]) -> AsyncIterator[Any]:
+    variables = _variables(server, home)
+    command = [await asyncio.to_thread(_find, server.command or "", home, variables["PATH"]), *server.args]
+    to_session, incoming = anyio.create_memory_object_stream[SessionMessage]()
+    outgoing, from_session = anyio.create_memory_object_stream[SessionMessage]()
+    async with running(
+        command, env=variables, cwd=home, stdin=PIPE, stdout=PIPE, stderr=PIPE, limit=LONGEST_MESSAGE
+    ) as process:
+        pipes = _Pipes(process)
+        tasks = [
+            pipes.logging,
+            asyncio.create_task(pipes.read(to_session, on_exit)),
+            asyncio.create_task(pipes.write(from_session)),
+        ]
+        try:
+            yield incoming, outgoing
+            await pipes.close()
+        finally:
+            for task in tasks:
+                task.cancel()
+
+
+class _Pipes:
+    def __init__(self, process: Process) -> None:
+        assert process.stdin
+        assert process.stdout
+        assert process.stderr
+        self._process, self._stdin, self._stdout = process, process.stdin, process.stdout
+        self._last_lines: deque[str] = deque(maxlen=5)
+        self._logged_at: deque[float] = deque(maxlen=LINES_A_SECOND)
+        self.logging = asyncio.create_task(self._log_all(process.stderr))
+
+    async def read(
+        self, session: MemoryObjectSendStream[SessionMessage], on_exit: Callable[[str], None]
+    ) -> None:
+        with session, suppress(anyio.BrokenResourceError):
+            try:
+                while line := await self._stdout.readline():
+                    await self._take(line, session)
+            except ValueError:
+                on_exit(f"the MCP server sent a message of over {LONGEST_MESSAGE >> 20} MB.")
+                return
+            await self._wait()
+            code, output = self._process.returncode, shorten("\n".join(self._last_lines), 1000)
+            on_exit(
+                f"the MCP server exited{'' if code is None else f' with code {code}'}."
+                + (output and f" Its last output:\n{output}")
+            )
+
+    async def write(self, session: MemoryObjectReceiveStream[SessionMessage]) -> None:
+        with session:
+            async for item in session:
+                text = item.message.model_dump_json(by_alias=True, exclude_unset=True)
+                with suppress(OSError, RuntimeError):  # It has exited, which `read` reports.
+                    self._stdin.write(f"{text}\n".encode())
+                    await self._stdin.drain()
+
+    async def close(self) -> None:
+        """The end of its input asks a server to exit. It has a moment for that before it is killed."""
+        self._stdin.close()
+        await self._wait()
+
+    async def _wait(self) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(1):
+                await asyncio.wait([self.logging])
+                await self._process.wait()
+
+    async def _take(self, line: bytes, session: MemoryObjectSendStream[SessionMessage]) -> None:
+        text = line.decode(errors="replace").strip()
+        try:
+            message = jsonrpc_message_adapter.validate_json(text, by_name=False)
+        except ValueError:
+            self._log(text)  # A banner, or a stray print.
+            await asyncio.sleep(0)
+        else:
+            await session.send(SessionMessage(message))
+
+    async def _log_all(self, stream: asyncio.StreamReader) -> None:
+        async for line in lines_of(stream):
+            self._log(line)
+
+    def _log(self, line: str) -> None:
+        self._last_lines.append(line)
+        if line and (len(self._logged_at) < LINES_A_SECOND or monotonic() - self._logged_at[0] > 1):
+            self._logged_at.append(monotonic())
+            log.info("the MCP server printed", line=line)
+
+
+def _variables(server: McpServer, home: Path) -> dict[str, str]:
+    """The bot's own variables may hold its secrets, so a server gets only those that are known not to."""
+    mirrors = {
+        name: value
+        for name, value in os.environ.items()
+        if _FOR_LAUNCHERS.fullmatch(name) and "@" not in value
+    }
+    # `uvx` is installed with Roost, in an environment that need not be on the PATH.
+    path = os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path(sys.executable).parent)])
+    own = {"PATH": path, PARENT_VARIABLE: str(home)}
+    return get_default_environment() | harmless_variables() | mirrors | own | server.env
+
+
+def _find(command: str, home: Path, path: str) -> str:
+    is_bare = Path(command).name == command
+    if found := shutil.which(command if is_bare else home / Path(command).expanduser(), path=path):
+        return str(found)
+    advice = "Put its arguments in args." if " " in command else "Install it, or give its whole path."
+    raise LoadError(f'there is no program "{command}". {advice}')

@@ -1,0 +1,181 @@
+"""Installing, updating, removing and switching plugins. Only files change, which a running bot notices.
+
+A plugin is fetched and examined in a hidden folder, and then renamed into place, so it is there whole or
+not at all. None of its code is run.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from core.base.errors import RoostError
+from core.base.text import suggestion
+from core.config import load_config
+from core.config.editing import edit_config
+from core.formats import Candidate
+from core.formats.git import checkout_of, run_git
+from core.loader.discovery import PLUGINS_FOLDER, Discovery
+from core.loader.fetching import fetch, is_address
+from core.loader.staging import arrange, fault_in_code, is_folder_name, origin_of, swap
+
+
+class Installer:
+    """Every method raises RoostError. A `name` is a plugin's id, or that of a folder in data/plugins."""
+
+    def __init__(self, home: Path) -> None:
+        self._home = home
+        self._folder = home / PLUGINS_FOLDER
+
+    async def plugins(self) -> dict[str, Candidate]:
+        return await asyncio.to_thread(lambda: Discovery(self._home).scan(load_config(self._home)))
+
+    async def install(self, source: str | bytes, name: str | None = None) -> list[str]:
+        """From a git URL, a zip's URL, path or bytes, or a folder. Returns the ids of its plugins."""
+        plugins = await self.plugins()
+        async with self._draft() as draft:
+            await fetch(source, draft / "fetched")
+            new = await asyncio.to_thread(arrange, self._home, draft / "fetched", source, name)
+            target = self._folder / new.name
+            if await asyncio.to_thread(os.path.lexists, target):
+                raise RoostError(
+                    f"{target} exists. Replace it with `roost plugin update {target.name} SOURCE`."
+                )
+            ids = await asyncio.to_thread(self._admit, new, target, plugins)
+            await asyncio.to_thread(new.rename, target)
+        return ids
+
+    async def update(self, name: str, source: str | bytes | None = None) -> list[str]:
+        """From where it came, unless a source is given. What the plugin wrote into its folder stays."""
+        plugins = await self.plugins()
+        found = self._find(name, plugins)
+        if found and (url := found[0].entry.source) and is_address(url) and source is None:
+            target, source = checkout_of(self._home, url), url
+        elif (folder := self._folder_of(name, found)) is None:
+            raise RoostError(f"{name} is not a folder in {PLUGINS_FOLDER}, so it is not updated from here.")
+        else:
+            target = folder
+        if target.parent == self._folder and (target.is_symlink() or (target / ".git").exists()):
+            if source or not (target / ".git").exists():
+                raise RoostError(f"{target} is a link or a git checkout of your own. Change it by hand.")
+            await run_git("pull", "--ff-only", folder=target)
+            return [each.manifest.plugin_id for each in found]
+        if not (source := source or origin_of(target)[0]):
+            raise RoostError(
+                f"It is not known where {name} came from. Run `roost plugin update {name} SOURCE`."
+            )
+        async with self._draft() as draft:
+            await fetch(source, draft / "fetched")
+            new = await asyncio.to_thread(arrange, self._home, draft / "fetched", source, target.name)
+            ids = await asyncio.to_thread(self._admit, new, target, plugins)
+            await asyncio.to_thread(swap, target, new, draft / "old")
+        return ids if target.parent == self._folder else [each.manifest.plugin_id for each in found]
+
+    async def updatable(self) -> list[str]:
+        """The names of all that `update` knows a source for."""
+        plugins = await self.plugins()
+        fetched = {
+            each.entry.source: key for key, each in plugins.items() if is_address(each.entry.source or "")
+        }
+        folders = await asyncio.to_thread(lambda: sorted(self._folder.glob("[!.]*")))
+        return [path.name for path in folders if origin_of(path)[0]] + list(fetched.values())
+
+    async def remove(self, name: str) -> None:
+        """Its settings and its data stay, unless a table in config.toml is all that it consists of."""
+        plugins = await self.plugins()
+        found = self._find(name, plugins)
+        if found and (table := await asyncio.to_thread(self._defining_table, found[0])):
+            await asyncio.to_thread(edit_config, self._home, {table: None})
+        elif folder := self._folder_of(name, found):
+            inside = [key for key, each in plugins.items() if each.source.folder.is_relative_to(folder)]
+            if folder.name != name and len(inside) > 1:
+                raise RoostError(
+                    f"{folder} holds {', '.join(inside)}. Disable {name}, or remove them all with"
+                    f" `roost plugin remove {folder.name}`."
+                )
+            async with self._draft() as draft:
+                await asyncio.to_thread(folder.rename, draft / "old")
+        elif files := _loose_files(found[0], plugins):
+            async with self._draft() as draft:
+                for file in files:
+                    await asyncio.to_thread((self._folder / file).rename, draft / file)
+        else:
+            raise RoostError(f"{name} has no files of its own to remove. Run `roost plugin disable {name}`.")
+
+    async def set_enabled(self, name: str, enabled: bool) -> list[str]:
+        found = self._find(name, await self.plugins())
+        keys = [_mcp_table(each) or ("plugins", each.manifest.plugin_id) for each in found]
+        await asyncio.to_thread(edit_config, self._home, {(*key, "enabled"): enabled for key in keys})
+        return [each.manifest.plugin_id for each in found]
+
+    def _find(self, name: str, plugins: dict[str, Candidate]) -> list[Candidate]:
+        """Empty for a folder that holds only an adapter."""
+        if name in plugins:
+            return [plugins[name]]
+        if folder := self._folder_of(name, []):
+            return [each for each in plugins.values() if each.source.folder.is_relative_to(folder)]
+        if found := [each for each in plugins.values() if name in each.aliases]:
+            return found
+        hint = suggestion(name, plugins) or " `roost plugin list` shows those that there are."
+        raise RoostError(f'There is no plugin "{name}".{hint}')
+
+    def _folder_of(self, name: str, found: list[Candidate]) -> Path | None:
+        if found:
+            path = found[0].source.folder
+            name = path.relative_to(self._folder).parts[0] if self._folder in path.parents else ""
+        return self._folder / name if is_folder_name(name) and (self._folder / name).is_dir() else None
+
+    def _defining_table(self, candidate: Candidate) -> tuple[str, str] | None:
+        plugin_id = candidate.manifest.plugin_id
+        entry = load_config(self._home).plugins.get(plugin_id)
+        return ("plugins", plugin_id) if entry and (entry.source or entry.url) else _mcp_table(candidate)
+
+    @asynccontextmanager
+    async def _draft(self) -> AsyncIterator[Path]:
+        """Inside data/plugins, which may be a mount of its own: a rename does not cross those."""
+        try:
+            await asyncio.to_thread(self._folder.mkdir, parents=True, exist_ok=True)
+            draft = Path(tempfile.mkdtemp(dir=self._folder, prefix=".draft-"))
+            try:
+                yield draft
+            finally:
+                await asyncio.to_thread(shutil.rmtree, draft, ignore_errors=True)
+        except OSError as error:
+            raise RoostError(f"The plugin's files cannot be read or written: {error}") from None
+
+    def _admit(self, new: Path, target: Path, plugins: dict[str, Candidate]) -> list[str]:
+        """The ids of the plugins in `new`, if they can be seen to be sound and to clash with no other."""
+        found = Discovery(self._home).read(new)
+        for each in found:
+            plugin_id = each.manifest.plugin_id
+            other = plugins.get(plugin_id)
+            if fault := each.error or fault_in_code(each):
+                raise RoostError(f"{fault.replace(f'{new.parent}{os.sep}', '')} Nothing was changed.")
+            if re.search(r"[/\\]|^\.", plugin_id):
+                raise RoostError(f'"{plugin_id}" cannot be a plugin\'s id. Nothing was changed.')
+            is_elsewhere = other and not (other.source.bundled or other.source.folder.is_relative_to(target))
+            if is_elsewhere and target.parent == self._folder:
+                raise RoostError(f'There is a plugin "{plugin_id}" already. Update or remove that one.')
+        return [each.manifest.plugin_id for each in found]
+
+
+def _mcp_table(candidate: Candidate) -> tuple[str, str] | None:
+    is_server = candidate.format and candidate.format.name == "mcp"
+    return ("mcp", candidate.manifest.display_name) if is_server else None
+
+
+def _loose_files(candidate: Candidate, plugins: dict[str, Candidate]) -> list[str]:
+    """Of the files that lie directly in data/plugins, those that bear this plugin's name."""
+    if not candidate.source.loose:
+        return []
+    files = candidate.source.files
+    stems = {candidate.manifest.plugin_id, *(Path(f).stem for f in files if f.endswith((".yaml", ".yml")))}
+    if any(each is not candidate and each.source == candidate.source for each in plugins.values()):
+        return []  # One file defines several.
+    return [file for file in files if Path(file).stem in stems]

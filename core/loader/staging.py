@@ -1,0 +1,101 @@
+"""A fetched folder on its way into data/plugins: its name, its origin, and the swap with an older one."""
+
+from __future__ import annotations
+
+import ast
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from core.base.errors import RoostError
+from core.base.files import write_atomically
+from core.formats import Candidate
+from core.formats.catalog import ENTRY_FILES
+from core.formats.source import is_defining, is_skipped
+from core.loader.discovery import ADAPTER_FILE, Discovery
+
+ORIGIN_FILE = ".roost-origin.json"
+"""Where an installed folder came from, and which files it came with."""
+
+
+def arrange(home: Path, fetched: Path, source: str | bytes, name: str | None) -> Path:
+    """Move the fetched plugin to a folder of the name that it is to have, and note its origin there."""
+    root = _unwrapped(fetched)
+    if name is None:
+        declared = [each.manifest.fields.get("plugin_id") for each in Discovery(home).read(root)]
+        own = _name_in(source) if root == fetched else root.name
+        name = str(next(filter(None, declared), None) or re.sub("-(main|master)$", "", own))
+    if not is_folder_name(name):
+        raise RoostError(f'"{name}" cannot be the name of a plugin\'s folder. Give one with --name.')
+    (root / ORIGIN_FILE).unlink(missing_ok=True)
+    origin = {"source": source if isinstance(source, str) else None, "files": sorted(_files_in(root))}
+    write_atomically(root / ORIGIN_FILE, json.dumps(origin).encode())
+    (parent := fetched.with_name("new")).mkdir()
+    return root.rename(parent / name)
+
+
+def is_folder_name(name: str) -> bool:
+    return re.fullmatch(r"[^\W_][\w .+@()-]*", name) is not None and not is_skipped(name)
+
+
+def fault_in_code(candidate: Candidate) -> str | None:
+    """Only a native plugin is sure to run under this Python's grammar."""
+    source = candidate.source
+    if not candidate.format or candidate.format.name != "native":
+        return None
+    entry = next(name for name in ENTRY_FILES if name in source.files)
+    try:
+        ast.parse(source.files[entry])
+    except (SyntaxError, ValueError) as error:
+        return f"{source.folder / entry}: {error}."
+    if ADAPTER_FILE not in source.files and not any(b"BasePlugin" in code for code in source.files.values()):
+        return f"{source.folder / entry} defines no plugin: there is no subclass of core.plugin.BasePlugin."
+    return None
+
+
+def origin_of(folder: Path) -> tuple[str | None, set[str] | None]:
+    try:
+        origin = json.loads((folder / ORIGIN_FILE).read_bytes())
+        return origin["source"], set(origin["files"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return None, None
+
+
+def swap(target: Path, new: Path, old: Path) -> None:
+    """Put `new` in the place of `target`, with the files that the plugin itself wrote there."""
+    if not target.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        new.rename(target)
+        return
+    shipped = origin_of(target)[1]
+    for file in _files_in(target):
+        came_with_it = is_defining(file) if shipped is None else file in shipped
+        if not came_with_it and not os.path.lexists(new / file):
+            (new / file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(target / file, new / file, follow_symlinks=False)
+    target.rename(old)
+    try:
+        new.rename(target)
+    except BaseException:
+        old.rename(target)
+        raise
+
+
+def _name_in(source: str | bytes) -> str:
+    last = re.split(r"[/\\:]", source.partition("?")[0].rstrip("/\\"))[-1] if isinstance(source, str) else ""
+    return re.sub(r"\.(git|zip)$", "", last, flags=re.I)
+
+
+def _unwrapped(folder: Path) -> Path:
+    """A zip often holds one folder, such as dice-main, and the plugin inside that."""
+    entries = [path for path in folder.iterdir() if not is_skipped(path.name)]
+    return entries[0] if len(entries) == 1 and entries[0].is_dir() and not entries[0].is_symlink() else folder
+
+
+def _files_in(folder: Path) -> Iterator[str]:
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if name not in ("__pycache__", ".git")]
+        yield from (Path(parent, file).relative_to(folder).as_posix() for file in files)

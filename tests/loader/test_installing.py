@@ -1,0 +1,209 @@
+import io
+import os
+import subprocess
+import tomllib
+import zipfile
+
+import pytest
+from aiohttp import web
+
+from core.base.errors import RoostError
+from core.loader.installing import Installer
+
+MAIN = """
+from core.plugin import BasePlugin, register
+from .number import N
+
+class Dice(BasePlugin):
+    @register.command
+    async def roll(self, event):
+        return str(N)
+"""
+DICE = {"main.py": MAIN, "number.py": "N = 1"}
+SPEC = "name: {0}\nenabled: false\ndescription: d\nparameters: []\nreturns: []\n"
+PAIRS = {
+    file: text
+    for name in ("one", "two")
+    for file, text in ((f"{name}.yaml", SPEC.format(name)), (f"{name}.py", "import taskweaver"))
+}
+
+
+@pytest.fixture
+def installer(bot):
+    return Installer(bot.home)
+
+
+def zipped(files, prefix=""):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        for name, text in files.items():
+            archive.writestr(prefix + name, text)
+    return packed.getvalue()
+
+
+def written(folder, files):
+    folder.mkdir(exist_ok=True)
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    return str(folder)
+
+
+def commit(folder, files):
+    written(folder, files)
+    git = ["git", "-C", folder, "-c", "user.name=t", "-c", "user.email=t@example.com"]
+    for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "change", "--no-gpg-sign"]):
+        subprocess.run([*git, *step], check=True)
+    return folder.as_uri()
+
+
+def installed(bot):
+    return sorted(path.name for path in (bot.home / "data/plugins").iterdir())
+
+
+async def roll(bot):
+    await bot.sync()
+    return await bot.private().ask("/roll")
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        (zipped(DICE), "dice-1.2.0"),
+        (
+            zipped({**{f"dice-main/{n}": t for n, t in DICE.items()}, "__MACOSX/dice-main/._main.py": ""}),
+            "dice",
+        ),
+        (zipped(DICE, "dice\\"), "dice"),
+        (zipped(DICE | {"manifest.json": '{"plugin_id": "骰子"}'}, "whatever/"), "骰子"),
+    ],
+    ids=["flat", "wrapped", "backslashes", "manifest"],
+)
+async def test_a_zip(bot, installer, tmp_path, content, name):
+    (tmp_path / "dice-1.2.0.zip").write_bytes(content)
+    assert await installer.install(str(tmp_path / "dice-1.2.0.zip")) == installed(bot) == [name]
+    assert await roll(bot) == "1"
+
+
+async def test_a_zip_by_its_url(bot, installer):
+    async def serve(request):
+        return web.Response(body=zipped(DICE))
+
+    await (runner := web.ServerRunner(web.Server(serve))).setup()
+    await web.TCPSite(runner, "127.0.0.1", 0).start()
+    try:
+        assert await installer.install(f"http://127.0.0.1:{runner.addresses[0][1]}/dice.zip") == ["dice"]
+    finally:
+        await runner.cleanup()
+    assert await roll(bot) == "1"
+
+
+@pytest.mark.parametrize(
+    ("content", "problem"),
+    [
+        (zipped({"README.md": "hello"}), "holds no plugin"),
+        (zipped({}), "holds no plugin"),
+        (zipped({"main.py": "print(1)"}), "defines no plugin"),
+        (zipped({"main.py": "class BasePlugin("}), "main.py"),
+        (zipped(DICE | {"../../../escaped.py": ""}), "leads out"),
+        (zipped(DICE | {"..\\..\\escaped.py": ""}), "leads out"),
+        (zipped(DICE | {"manifest.json": '{"plugin_id": "../escaped"}'}), "cannot be a plugin's id"),
+        (zipped(DICE)[:-30], "cannot be unpacked"),
+    ],
+    ids=["readme", "empty", "script", "syntax", "dots", "windows-dots", "id", "cut-off"],
+)
+async def test_a_bad_zip_leaves_nothing(bot, installer, tmp_path, content, problem):
+    with pytest.raises(RoostError, match=problem):
+        await installer.install(content, "dice")
+    assert installed(bot) == []
+    assert not list(tmp_path.rglob("escaped*"))
+
+
+async def test_no_name_leads_out_of_the_plugins_folder(bot, installer, tmp_path):
+    written(outside := tmp_path / "outside", DICE)
+    for name in ("../../../outside", str(outside), "..", ".", ""):
+        with pytest.raises(RoostError, match="cannot be the name"):
+            await installer.install(zipped(DICE), name)
+        for action in (installer.remove, installer.update):
+            with pytest.raises(RoostError, match="There is no plugin"):
+                await action(name)
+    with pytest.raises(RoostError, match="leads out"):
+        await installer.install(zipped(DICE | {str(outside / "new.py"): ""}), "dice")
+    assert sorted(path.name for path in outside.iterdir()) == ["main.py", "number.py"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="links")
+async def test_links_are_not_followed(bot, installer, tmp_path):
+    source = written(tmp_path / "dice", DICE)
+    (tmp_path / "dice" / "notes.txt").symlink_to("../home/config.toml")
+    with pytest.raises(RoostError, match="links out of the plugin"):
+        await installer.install(source)
+    (bot.home / "data/plugins/dice").symlink_to(source)
+    await installer.remove("dice")
+    assert installed(bot) == []
+    assert (tmp_path / "dice" / "main.py").exists()
+
+
+async def test_an_update_from_git_keeps_what_the_plugin_wrote(bot, installer, tmp_path):
+    await installer.install(commit(tmp_path / "dice", DICE | {"old.txt": ""}))
+    written(folder := bot.home / "data/plugins/dice", {"scores.json": "[6]"})
+    (tmp_path / "dice" / "old.txt").unlink()
+    commit(tmp_path / "dice", {"number.py": "N = 2"})
+    assert await installer.updatable() == await installer.update("dice") == ["dice"]
+    assert await roll(bot) == "2"
+    assert sorted(path.name for path in folder.glob("[!.]*")) == ["main.py", "number.py", "scores.json"]
+
+
+async def test_a_bad_update_changes_nothing(bot, installer):
+    await installer.install(zipped(DICE), "dice")
+    with pytest.raises(RoostError, match="Nothing was changed"):
+        await installer.update("dice", zipped({"main.py": "def", "number.py": "N = 2"}))
+    with pytest.raises(RoostError, match="not known where dice came from"):
+        await installer.update("dice")
+    await bot.restart()
+    assert await roll(bot) == "1"
+
+
+async def test_a_git_source_is_updated_and_removed(bot, installer, tmp_path):
+    await bot.configure(f'[plugins.mine]\nsource = "{commit(tmp_path / "dice", DICE)}"')
+    commit(tmp_path / "dice", {"number.py": "N = 2"})
+    assert await installer.updatable() == await installer.update("mine") == ["mine"]
+    assert await roll(bot) == "2"
+    await installer.remove("mine")
+    await bot.sync()
+    assert bot.info("mine") is None
+
+
+async def test_a_checkout_of_ones_own_is_pulled(bot, installer, tmp_path):
+    url = commit(tmp_path / "dice", DICE)
+    subprocess.run(["git", "clone", "-q", url], cwd=bot.home / "data/plugins", check=True)  # noqa: ASYNC221
+    commit(tmp_path / "dice", {"number.py": "N = 2"})
+    await installer.update("dice")
+    assert await roll(bot) == "2"
+
+
+async def test_nothing_is_installed_twice(bot, installer):
+    content = zipped(DICE | {"manifest.json": '{"plugin_id": "dice"}'})
+    await installer.install(content)
+    for name, problem in ((None, "roost plugin update dice"), ("other", 'There is a plugin "dice" already')):
+        with pytest.raises(RoostError, match=problem):
+            await installer.install(content, name)
+    assert installed(bot) == ["dice"]
+
+
+async def test_removing_a_plugin_takes_no_other_with_it(bot, installer):
+    assert await installer.install(zipped(PAIRS), "pair") == ["one", "two"]
+    with pytest.raises(RoostError, match="roost plugin remove pair"):
+        await installer.remove("one")
+    await installer.remove("pair")
+    written(bot.home / "data/plugins", PAIRS)
+    await installer.remove("one")
+    assert installed(bot) == ["two.py", "two.yaml"]
+    with pytest.raises(RoostError, match="roost plugin disable commands"):
+        await installer.remove("commands")
+
+
+async def test_an_mcp_server_is_switched_and_removed_in_its_own_table(tmp_path):
+    (config := tmp_path / "config.toml").write_text('[mcp.time]\ncommand = "x"  # mine\n')
+    await Installer(tmp_path).set_enabled("mcp-time", False)
+    assert config.read_text() == '[mcp.time]\ncommand = "x"  # mine\nenabled = false\n'
+    await Installer(tmp_path).remove("mcp-time")
+    assert not tomllib.loads(config.read_text()).get("mcp")

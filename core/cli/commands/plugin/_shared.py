@@ -1,0 +1,38 @@
+import os
+from pathlib import Path
+
+import click
+
+from core.cli.bench import open_bench
+from core.config import PluginEntry, load_config
+from core.loader.fetching import is_address
+from core.loader.installing import Installer
+
+
+def located(source: str) -> str:
+    """A path starts where the command was typed, and not in the home."""
+    if is_address(source):
+        return source
+    started_in: Path = click.get_current_context().meta["started_in"]
+    return os.path.normpath(started_in / Path(source).expanduser())
+
+
+async def try_out(home: Path, ids: list[str]) -> None:
+    """Load just these plugins once, which installs what they require, and say how that went."""
+    config, off = load_config(home), PluginEntry(enabled=False)
+    others = {
+        key: off.over(config.plugins.get(key, off))
+        for key in await Installer(home).plugins()
+        if key not in ids
+    }
+    config = config.model_copy(update={"plugins": config.plugins | others})
+    async with open_bench(home, config, level="critical") as bench:
+        infos = [info for info in bench.bot.loader.infos() if info.plugin_id in ids]
+    for info in infos:
+        if info.error:
+            click.echo(f"Warning: {info.plugin_id} did not load: {info.error}", err=True)
+        elif info.state == "disabled":
+            click.echo(f"{info.plugin_id} is off. Switch it on with `roost plugin enable {info.plugin_id}`.")
+        else:
+            offers = [*info.tools, *(f"/{name}" for name in info.commands)]
+            click.echo(f"{info.plugin_id} loads{', with ' if offers else ''}{', '.join(offers)}.")

@@ -34,7 +34,14 @@ Json = dict[str, Any]
 
 BOT_ID = 10000
 MARK = re.compile(r"#(\d+)#")
-FAULTS = ("lost", "out_of_order", "finished_tools_run_again", "not_through_one_version", "exits_unasked")
+FAULTS = (
+    "lost",
+    "answered_by_two_turns",
+    "out_of_order",
+    "finished_tools_run_again",
+    "not_through_one_version",
+    "exits_unasked",
+)
 
 CONFIG = """
 [bot]
@@ -256,7 +263,10 @@ def _tally(world: World, accepted: set[int], set_aside: set[int]) -> Json:
         "accepted": len(accepted),
         "lost": len(accepted - set(answered)),
         "set_aside_and_retried": len(set_aside),
-        "repeated": len(answered) - len(set(answered)),
+        "answers": len(set(answers)),
+        "answers_sent_again": len(answers) - len(set(answers)),
+        "answered_by_two_turns": len(marks_in(" ".join(text for _, text in set(answers))))
+        - len(set(answered)),
         "out_of_order": sum(a > b for marks in by_chat.values() for a, b in itertools.pairwise(marks)),
         "tool_calls": len(set(paid)),
         "unfinished_tools_run_again": len(paid) - len(set(paid)),

@@ -13,7 +13,7 @@ from core.pipeline.batching import Chat
 from core.pipeline.throttle import BOTS, Throttle
 from core.pipeline.turn import ChatTurn
 from core.store import InboxEntry
-from core.store.inbox import MAX_ATTEMPTS
+from core.store.inbox import LAST_ATTEMPT
 
 if TYPE_CHECKING:
     from core.pipeline.pipeline import Pipeline
@@ -156,7 +156,7 @@ class Scheduler:
         if (
             batch[0].turn_id
             or chat.session.adapter_name in self._parts.access.trusted_adapters
-            or batch[-1].attempts >= MAX_ATTEMPTS
+            or batch[-1].attempts >= LAST_ATTEMPT
         ):
             return 0
         debounce = min(chat.due - self._parts.clock.now(), settings.debounce)

@@ -14,7 +14,7 @@ from typing import Any
 from core.base.fastjson import dumps, loads
 from core.base.text import mend
 from core.store.file import DATABASE_FILE, opened
-from core.store.inbox import COLUMNS, MAX_ATTEMPTS, REFUSED, InboxEntry, decode_entry
+from core.store.inbox import COLUMNS, LAST_ATTEMPT, REFUSED, InboxEntry, decode_entry
 from core.store.schema import format_of
 from core.store.turns import TurnRecord
 
@@ -119,7 +119,7 @@ class Browser:
 
     def ask_retry(self, entry_id: int) -> list[int]:
         """Give a set-aside message, and the others of its turn, one more attempt. Returns their ids."""
-        return sorted(row[0] for row in self._run(_RETRY, (entry_id, MAX_ATTEMPTS - 1)))
+        return sorted(row[0] for row in self._run(_RETRY, (entry_id, LAST_ATTEMPT - 1)))
 
     def _arrivals(self, condition: str, values: dict[str, Any]) -> list[Arrival]:
         sql = f"SELECT reason, {COLUMNS} FROM inbox WHERE {condition} ORDER BY id DESC LIMIT :limit"

@@ -14,7 +14,8 @@ from core.store.database import Database
 
 COLUMNS = "id, sid, body, state, attempts, turn_id, trace"
 REFUSED = " (refused)"
-MAX_ATTEMPTS = 3
+LAST_ATTEMPT = 4
+"""What `attempts` is set to for an attempt after which there is no other, however many came before."""
 
 _ABANDON = """UPDATE turns SET outcome = 'abandoned' WHERE id = ?1 AND outcome IS NULL
               AND NOT EXISTS (SELECT 1 FROM inbox WHERE state <> 'closed' AND turn_id = ?1)"""
@@ -73,9 +74,9 @@ class Inbox:
         if begun := {(entry.turn_id,) for entry in entries if entry.turn_id}:
             self._database.write_soon(lambda db: db.executemany(_ABANDON, begun))
 
-    async def count_attempt(self, entries: list[InboxEntry]) -> None:
+    async def count_attempt(self, entries: list[InboxEntry], attempt: int) -> None:
         for entry in entries:
-            entry.attempts += 1
+            entry.attempts = attempt
         rows = [(entry.attempts, entry.id) for entry in entries]
         await self._database.write(
             lambda db: db.executemany("UPDATE inbox SET attempts = ? WHERE id = ?", rows)

@@ -95,6 +95,12 @@ class Turns:
             return turn
         return None
 
+    async def cut_off_in_tools(self) -> set[int]:
+        """The unfinished turns whose journal ends with the model's call for tools."""
+        sql = """SELECT id FROM turns WHERE id IN (SELECT turn_id FROM inbox WHERE state <> 'closed')
+                 AND json_extract(messages, '$[#-1].role') = 'assistant'"""
+        return await self._database.read(lambda db: {row[0] for row in db.execute(sql)})
+
     async def read(self, sid: str, turns: int) -> list[Messages]:
         if turns <= 0:
             return []

@@ -1,9 +1,12 @@
 """A platform that is away or says no, and a bot that was away for long."""
 
+import asyncio
+
 import pytest
 
 from core.adapter import RefusedError, UnavailableError, link
 from core.store.browse import Browser
+from core.store.inbox import LAST_ATTEMPT
 from core.testing import call
 from tests.reliability.kit import hold_model, query, saved, texts
 
@@ -154,3 +157,22 @@ async def test_a_last_attempt_goes_without_the_talk_that_may_have_caused_the_cra
     await bot.group().ask("another")
     assert "deadly talk" not in bot.model.last.text
     assert "later talk" in bot.model.last.text
+
+
+@pytest.mark.parametrize(("users", "crashes", "at_once"), [("ab", 2, 2), ("ab", 3, 1), ("a", 2, 1)])
+async def test_chats_that_only_waited_for_the_model_together_share_a_third_attempt(
+    bot, users, crashes, at_once
+):
+    await bot.configure("[limits]\nshutdown_timeout = 0")
+    bot.model.default = lambda _: asyncio.Event().wait()
+    for user in users:
+        await bot.private(user).say("hello")
+    await bot.until(lambda: len(bot.model.requests) == len(users))
+    await bot.stop()
+    query(bot.home, "UPDATE inbox SET attempts = ?", crashes)
+
+    await bot.start()
+    await bot.until(lambda: len(bot.model.requests) == len(users) + at_once)
+
+    on_last_attempt = query(bot.home, "SELECT id FROM inbox WHERE attempts = ?", LAST_ATTEMPT)
+    assert len(on_last_attempt) == (at_once == 1)

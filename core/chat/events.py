@@ -51,7 +51,7 @@ class ChatEvent:
         return list({f"{adapter}:{message.sender.user_id}": None for message in self.askers})
 
     async def reply(self, *content: Content) -> KiraIMSentResult:
-        """Send a message to this chat. It fires no hooks and does not enter the history."""
+        """Send a message to this chat. Only `message_sending` fires, and the history does not get it."""
         return await reply_sender.get().send(self.session, MessageChain.of(*content))
 
 

@@ -116,6 +116,11 @@ class Config(Section):
         own = self._own_chat_settings
         return (own.get(sid) or own.get(sid.partition("/")[0]) or self.chat) if own else self.chat
 
+    def chat_overrides(self, plugin_id: str) -> dict[str, dict[str, Any]]:
+        """A plugin's settings in the chats that have some. Those under [chat] have the key ""."""
+        chats = {"": self.chat, **self._own_chat_settings}
+        return {sid: chat.plugins[plugin_id] for sid, chat in chats.items() if plugin_id in chat.plugins}
+
     def text(self, key: str, /, **fields: object) -> str:
         """One of the host's messages in the owner's language or wording. Empty means: say nothing."""
         return self._worded(self.messages.get(key), TEXTS[key], fields)

@@ -70,6 +70,8 @@ class Candidate:
     """What config.toml says is laid over this. With a `source` and no format, it stands for that source."""
     aliases: tuple[str, ...] = ()
     """Other ids under which config.toml may speak of it."""
+    chats: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Its settings that differ in single chats, by chat."""
 
     @property
     def enabled(self) -> bool:

@@ -169,4 +169,4 @@ def _with_entries(candidate: Candidate, config: Config) -> Candidate:
     for plugin_id in (*candidate.aliases, candidate.manifest.plugin_id):
         if own := config.plugins.get(plugin_id):
             entry = own.over(entry)
-    return replace(candidate, entry=entry)
+    return replace(candidate, entry=entry, chats=config.chat_overrides(candidate.manifest.plugin_id))

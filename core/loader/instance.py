@@ -120,8 +120,11 @@ class Instance:
                 await self._host.run_apart(self.scope, "terminate", lambda: _call(plugin.terminate), timeout)
         await self.scope.close()
 
-    def settings_with(self, overrides: dict[str, Any]) -> Any:
-        return self.version.settings.with_overrides(overrides)
+    def settings_in(self, sid: str | None) -> Any:
+        return self.version.settings.in_chat(sid)
+
+    def all_settings(self) -> list[Any]:
+        return [self.version.settings.general, *self.version.settings.by_chat.values()]
 
     def attach(self, function: Callable[..., Any]) -> Callable[[], None]:
         if not marks_of(function):

@@ -30,21 +30,27 @@ class PluginSettings:
             secrets.add(
                 *(value.get_secret_value() for _, value in self.general if isinstance(value, SecretStr))
             )
-        self._by_overrides: dict[str, Any] = {}
-        for sid, chat in config.chats.items():
-            self.with_overrides(chat.plugins.get(plugin_id, {}), "chats", sid, "plugins", plugin_id)
+        self.by_chat = {
+            sid: self._checked(
+                _merged(self._values, overrides),
+                *(("chats", sid) if sid else ("chat",)),
+                "plugins",
+                plugin_id,
+            )
+            for sid, overrides in config.chat_overrides(plugin_id).items()
+        }
 
     def as_cfg(self) -> dict[str, Any]:
         """A copy for one instance, which may change it."""
         return self.general.model_dump() if self._model else deepcopy(self._values)
 
-    def with_overrides(self, overrides: dict[str, Any], *where: str) -> Any:
-        if not overrides:
-            return self.general
-        key = repr(overrides)
-        if key not in self._by_overrides:
-            self._by_overrides[key] = self._checked(_merged(self._values, overrides), *where)
-        return self._by_overrides[key]
+    def in_chat(self, sid: str | None) -> Any:
+        """A thread has its group's unless it has its own."""
+        if sid and self.by_chat:
+            for key in (sid, sid.partition("/")[0], ""):
+                if key in self.by_chat:
+                    return self.by_chat[key]
+        return self.general
 
     def _checked(self, values: dict[str, Any], *where: str) -> Any:
         if self._model is None:

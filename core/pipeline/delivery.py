@@ -59,6 +59,8 @@ class Delivery:
     ) -> list[OutboxEntry]:
         """The outbox entries of one message, not yet committed. Raises MediaError."""
         redact = self._parts.secrets.redact
+        if self._parts.bus.has("message_sending"):
+            chain = await self._reviewed(session, chain)
         clean = MessageChain([Text(mend(redact(e.repr))) if isinstance(e, Text) else copy(e) for e in chain])
         if not all(isinstance(element, Text) for element in clean):
             await self._attachments.set_down(clean, copy_files=True)
@@ -94,8 +96,17 @@ class Delivery:
         platform = self._platforms.get(sid.partition(":")[0])
         return platform is not None and platform.link.state == "up"
 
+    async def _reviewed(self, session: Session, chain: MessageChain) -> MessageChain:
+        """As the `message_sending` handlers leave it. They get a copy: the sender may use its chain again."""
+        draft = MessageChain(map(copy, chain))
+        draft.pause = chain.pause
+        await self._parts.bus.emit("message_sending", session.sid, draft)
+        return draft
+
     async def _deliver(self, session: Session, entry: OutboxEntry | Activity) -> None:
         if isinstance(entry, Activity):
+            if entry.kind == "progress":
+                entry.text = (await self._reviewed(session, MessageChain.of(entry.text))).plain_text
             if platform := self._platforms.get(session.adapter_name):
                 platform.adapter.observe(session, entry)
             return

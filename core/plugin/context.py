@@ -24,7 +24,8 @@ class Version(Protocol):
     folder: Path
     texts: dict[str, dict[str, str]]
 
-    def settings_with(self, overrides: dict[str, Any]) -> Any: ...
+    def settings_in(self, sid: str | None) -> Any: ...
+    def all_settings(self) -> list[Any]: ...
     def attach(self, function: Callable[..., Any]) -> Callable[[], None]: ...
 
 
@@ -73,8 +74,11 @@ class PluginContext:
 
     def settings_for(self, session: str | Session | None) -> Any:
         """The plugin's settings, with those under [chats."ID".plugins.PLUGIN_ID] laid over them."""
-        overrides = self.chat_settings(session).plugins.get(self.plugin_id, {}) if session else {}
-        return self._version.settings_with(overrides)
+        return self._version.settings_in(str(session) if session else None)
+
+    def all_settings(self) -> list[Any]:
+        """All that `settings_for` can give. When the owner changes any, the plugin starts again."""
+        return self._version.all_settings()
 
     def get_plugin_data_dir(self) -> Path:
         """A folder for the plugin's own files, which outlasts its updates and its removal."""
@@ -88,7 +92,7 @@ class PluginContext:
         return self._version.attach(function)
 
     async def send(self, session: str | Session, *content: Content) -> KiraIMSentResult:
-        """Send a message to any chat. It fires no hooks and does not enter the history."""
+        """Send a message to any chat. Only `message_sending` fires, and the history does not get it."""
         return await self.chats.send(Session.parse(session), MessageChain.of(*content))
 
     async def ask_model(self, event: KiraMessageBatchEvent, request: LLMRequest) -> LLMResponse:

@@ -87,6 +87,7 @@ class Hooks:
     llm_response = Hook[Callable[[Any, Batch, LLMResponse], Done]]("event", "response")
     tool_result = Hook[Callable[[Any, Batch, ToolResult], Done]]("event", "result")
     after_xml_parse = Hook[Callable[[Any, Batch, list[Any]], Done]]("event", "messages")
+    message_sending = Hook[Callable[[Any, str, MessageChain], Done]]("sid", "chain")
     message_sent = Hook[Callable[[Any, Batch, MessageChain, KiraIMSentResult], Done]](
         "event", "chain", "result"
     )

@@ -26,8 +26,6 @@ CANDIDATES = 20
 RANK_OFFSET = 10
 """Of reciprocal rank fusion: the larger it is, the more it counts to be in both lists."""
 
-_BY_WORDS = """SELECT rowid FROM passage_words WHERE passage_words MATCH ?
-               ORDER BY bm25(passage_words, 0, 1) LIMIT ?"""
 _REMOVE = """DELETE FROM passages WHERE id IN
              (SELECT id FROM passages WHERE plugin_id = ? AND collection = ? AND source = ? LIMIT ?)"""
 _UNEMBEDDED = """SELECT p.id, collection, text FROM passages p NOT INDEXED
@@ -69,10 +67,9 @@ class PluginIndex:
         meaning = await self._meaning_of(query)
 
         def find(db: Connection) -> list[Passage]:
-            rankings = [vectors.nearest(db, scope, *meaning, wanted)] if meaning else []
-            if expression := words.any_of(query):
-                rows = db.execute(_BY_WORDS, (f"scope: {scope} AND words: ({expression})", wanted))
-                rankings.insert(0, [number for (number,) in rows])
+            rankings = [words.best_matches(db, scope, query, wanted)]
+            if meaning:
+                rankings.append(vectors.nearest(db, scope, *meaning, wanted))
             scores: dict[int, float] = defaultdict(float)
             for ranking in rankings:
                 for rank, number in enumerate(ranking):

@@ -6,7 +6,7 @@ import struct
 from operator import mul
 from sqlite3 import Connection
 
-SHORTLIST = 100
+SHORTLIST = 50
 
 
 def packed(vector: list[float]) -> tuple[bytes, bytes]:

@@ -1,10 +1,17 @@
-"""Text as FTS5 should see it. Its tokenizers find no words in scripts that are written without spaces."""
+"""Searching by words. FTS5's tokenizers find none in scripts that are written without spaces."""
 
 import re
 import unicodedata
 from functools import cache
+from sqlite3 import Connection
 
 QUERY_WORDS = 48
+FREQUENT = 1500
+"""A word that so many passages of a collection hold says little about any of them."""
+
+_MATCHES = "SELECT rowid FROM passage_words WHERE passage_words MATCH ?"
+_COUNT = f"SELECT count(*) FROM ({_MATCHES} LIMIT ?)"
+_RANK = f"{_MATCHES} ORDER BY bm25(passage_words, 0, 1) LIMIT ?"
 
 _COMMON = """a about am an and any are as at be been but by can could did do does for from had has have how i
 if in into is it its me my of on or our please s should so t tell than that the their them then there these
@@ -36,8 +43,18 @@ def indexed(text: str) -> str:
     return " ".join(_words(text))
 
 
-def any_of(query: str) -> str:
-    """An FTS5 expression in which nothing that a user wrote is syntax. Empty when there is no word."""
+def best_matches(db: Connection, scope: str, query: str, limit: int) -> list[int]:
+    """The ids of the passages that BM25 ranks first. Nothing that a user wrote becomes FTS5's syntax."""
+
+    def rows(sql: str, terms: list[str], most: int) -> list[int]:
+        expression = " OR ".join(f'"{term}"' for term in terms)
+        return [row[0] for row in db.execute(sql, (f"scope: {scope} AND words: ({expression})", most))]
+
     words = list(dict.fromkeys(_words(query[:2000])))
-    telling = [word for word in words if word not in _COMMON_WORDS] or words
-    return " OR ".join(f'"{word}"' for word in telling[:QUERY_WORDS])
+    words = ([word for word in words if word not in _COMMON_WORDS] or words)[:QUERY_WORDS]
+    # Ranking costs as much as there are matches, so a word that is everywhere only fills what is left.
+    rare = [word for word in words if rows(_COUNT, [word], FREQUENT)[0] < FREQUENT]
+    found = rows(_RANK, rare, limit) if rare else []
+    if len(found) < limit and rare != words:
+        found += rows(_RANK, words, limit)
+    return list(dict.fromkeys(found))[:limit]

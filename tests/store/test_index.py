@@ -5,6 +5,7 @@ import pytest
 from core.llm import ProviderAPIError
 from core.store import Store
 from core.store.index import PluginIndex
+from core.store.words import FREQUENT
 
 TOPICS = [("hen", "chicken"), ("car", "vehicle"), ("jam", "marmalade")]
 
@@ -69,6 +70,12 @@ async def test_a_search_sees_one_collection_of_one_plugin(database):
         await index.embed()
     assert await found(mine, "hen") == ["hen one"]
     assert await theirs.collections() == {"c"}
+
+
+async def test_a_word_that_is_everywhere_comes_after_a_rare_one_and_is_still_found(database):
+    index = PluginIndex(database, "p", lambda: None)
+    await index.put("c", "a", [*["hen"] * FREQUENT, "fox"])
+    assert await found(index, "hen fox") == ["fox", *["hen"] * 4]
 
 
 @pytest.mark.parametrize("query", ["", '"', "*", "scope: 1", "NOT (", "\0", "\ud83d", "词" * 5000])

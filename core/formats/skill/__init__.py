@@ -71,7 +71,7 @@ def _tool_name(plugin_id: str) -> str:
 
 def _read(folder: Path, body: str, file: str) -> str:
     files, file = _files_in(folder.resolve()), file.removeprefix("./")
-    if file in ("", SKILL_FILE):
+    if file in ("", SKILL_FILE) or (file == folder.name and file not in files):
         others = [name for name in files if name != SKILL_FILE][:LISTED_FILES]
         return f"{body}\n\n[Its files, which this tool also reads: {', '.join(others)}]" if others else body
     if file not in files:

@@ -26,6 +26,7 @@ class DashboardAdapter(Adapter):
     platform = "Dashboard"
     message_types = ["text", "img", "record", "file"]
     streams = True
+    shows_progress = True
     trusted = True
     self_id = "roost"
 

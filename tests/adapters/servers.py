@@ -36,7 +36,7 @@ def ngircd(folder: Path, password: str = "") -> Iterator[Ircd]:
     program = shutil.which("ngircd") or shutil.which("/usr/sbin/ngircd")
     environment = dict(os.environ)
     if not program:
-        root = _installed("ngircd", _unpack_ngircd)
+        root = installed("ngircd", _unpack_ngircd)
         program, environment = str(root / "usr/sbin/ngircd"), _with_libraries(root)
     ircd = Ircd(free_port(), free_port(), folder / "ca.pem")
     authority = trustme.CA()
@@ -74,7 +74,7 @@ def ngircd(folder: Path, password: str = "") -> Iterator[Ircd]:
 @contextmanager
 def synapse(folder: Path) -> Iterator[int]:
     """Gives its port. Anyone may register there."""
-    python = _installed(SYNAPSE.replace("==", "-"), _install_synapse) / "bin/python"
+    python = installed(SYNAPSE.replace("==", "-"), _install_synapse) / "bin/python"
     port = free_port()
     unlimited = {"per_second": 10_000, "burst_count": 10_000}
     listener = {"port": port, "bind_addresses": ["127.0.0.1"], "type": "http"}
@@ -104,7 +104,7 @@ def synapse(folder: Path) -> Iterator[int]:
         yield port
 
 
-def _installed(name: str, install: Callable[[Path], None]) -> Path:
+def installed(name: str, install: Callable[[Path], None]) -> Path:
     folder = CACHE / name
     CACHE.mkdir(parents=True, exist_ok=True)
     with FileLock(CACHE / f"{name}.lock"):
@@ -120,15 +120,19 @@ def _installed(name: str, install: Callable[[Path], None]) -> Path:
     return folder
 
 
-def _unpack_ngircd(folder: Path) -> None:
-    """Unpacked and not installed, which needs no root and starts no service."""
+def unpack(folder: Path, *packages: str) -> None:
+    """Debian packages, unpacked and not installed, which needs no root and starts no service."""
     (folder / "lists/partial").mkdir(parents=True)
     apt = ["apt-get", "-o", f"Dir::State::Lists={folder / 'lists'}", "-o", f"Dir::Cache={folder / 'lists'}"]
     _run([*apt, "update"], folder)
-    _run([*apt, "download", "ngircd", "libident", "libwrap0"], folder)
+    _run([*apt, "download", *packages], folder)
     shutil.rmtree(folder / "lists")
     for package in folder.glob("*.deb"):
         _run(["dpkg", "-x", package.name, "."], folder)
+
+
+def _unpack_ngircd(folder: Path) -> None:
+    unpack(folder, "ngircd", "libident", "libwrap0")
     _run([str(folder / "usr/sbin/ngircd"), "--version"], folder, _with_libraries(folder))
 
 

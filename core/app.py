@@ -5,8 +5,10 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import cached_property
 from pathlib import Path
 from random import Random
+from typing import TYPE_CHECKING
 
 from core.adapter import Adapter
 from core.adapter_types import adapter_class
@@ -22,6 +24,7 @@ from core.chat.events import reply_sender
 from core.chat.media import media_backend
 from core.config import Config, load_config, validate
 from core.config.reading import config_files
+from core.formats.kira import running_bot
 from core.loader import Loader
 from core.loader.instance import Host
 from core.loader.watching import watch
@@ -44,6 +47,10 @@ from core.store.lock import lock_home
 from core.tools import Toolbox
 from core.tools.approvals import Approvals
 from core.web import WebServer
+from core.web.plugin_routes import PluginRoutes
+
+if TYPE_CHECKING:
+    from core.formats.kira.host import KiraHost
 
 CHECK_SECONDS = 20
 TIDY_SECONDS = 60
@@ -142,17 +149,26 @@ class Bot:
             ask_model=self.pipeline.parts.agent.ask_model,
             is_admin=access.is_admin,
             emit=lambda event: bus.emit("custom_event", event),
+            kira=lambda: self.kira,
         )
         self._host = Host(self.services, registry, guard, bus, access, self._watchdog, self.tasks)
         self.loader: Loader = Loader(self._host, self._announce)
         self.web = WebServer(self)
+        self._plugin_routes = PluginRoutes(self)
         self.tasks.context.run(reply_sender.set, self.pipeline)
         self.tasks.context.run(media_backend.set, self.pipeline.attachments)
+        self.tasks.context.run(running_bot.set, self)
         self.models.observers.append(self.metrics.count_call)
         self.models.observers.append(self.budgets.count)
         self.models.gates.append(self.budgets.admit)
-        registry.on_change = self._commands_changed
+        registry.on_change = self._handlers_changed
         store.database.on_problem = self._store_failed
+
+    @cached_property
+    def kira(self) -> KiraHost:
+        from core.formats.kira.host import KiraHost
+
+        return KiraHost(self)
 
     async def __aenter__(self) -> Bot:
         try:
@@ -271,7 +287,8 @@ class Bot:
     async def _start_basics(self) -> None:
         await self._exit.enter_async_context(self.store)
         await self.budgets.start()
-        give_tasks_owners(asyncio.get_running_loop())
+        self.loop = asyncio.get_running_loop()
+        give_tasks_owners(self.loop)
         self._exit.push_async_callback(self.tasks.close)
         self.tasks.spawn(self._watchdog.run())
         self._exit.push_async_callback(self.models.close)
@@ -328,7 +345,8 @@ class Bot:
             for platform in self.pipeline.platforms.values():
                 platform.adapter.announce(text)
 
-    def _commands_changed(self) -> None:
+    def _handlers_changed(self) -> None:
+        self._plugin_routes.sync()
         for platform in self.pipeline.platforms.values():
             self.tasks.context.copy().run(platform.adapter.commands_changed)
 

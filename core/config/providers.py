@@ -32,6 +32,7 @@ class ModelRoles(Section):
     speech: ModelRefs = []
     transcription: ModelRefs = []
     image: ModelRefs = []
+    video: ModelRefs = []
 
 
 class ModelSettings(Prices, Caps):

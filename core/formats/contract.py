@@ -52,6 +52,8 @@ class Build:
     plugin_class: type[BasePlugin]
     close: Callable[[], None] = lambda: None
     """Called when no instance will be made or run any more."""
+    settings: dict[str, Any] = field(default_factory=dict)
+    """Laid over the manifest's defaults, and under the settings in config.toml."""
     display_name: str = ""
     """In the place of the manifest's, where that is known only once it is built."""
     metadata: dict[str, Any] = field(default_factory=dict)

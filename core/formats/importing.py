@@ -86,7 +86,9 @@ class Package(Loader):
         try:
             return builtins.__import__(name, globals_, locals_, fromlist, level)
         except ModuleNotFoundError as error:
-            first = name.partition(".")[0]
+            first, own = name.partition(".")[0], f"plugins.{self._source.folder.name}"
+            if fromlist and f"{name}.".startswith(f"{own}."):  # KiraAI's name for its package.
+                return builtins.__import__(name.replace(own, self.name, 1), None, None, fromlist)
             if level or error.name != first or not self.find(f"{self.name}.{first}"):
                 raise
         return builtins.__import__(name, {"__package__": self.name}, None, fromlist, 1)

@@ -9,11 +9,12 @@ from core.llm.client import (
     ProviderAPIError,
     STTModelClient,
     TTSModelClient,
+    VideoModelClient,
 )
 from core.llm.message import OpenAIMessage
 from core.llm.prompt import DYNAMIC_PROMPT_NAMES, Prompt
 from core.llm.request import LLMRequest
-from core.llm.response import LLMResponse
+from core.llm.response import LLMResponse, LLMStreamChunk
 from core.llm.tools import BaseTool, ToolResult, ToolSet
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "LLMModelClient",
     "LLMRequest",
     "LLMResponse",
+    "LLMStreamChunk",
     "ModelInfo",
     "ModelType",
     "OpenAIMessage",
@@ -33,4 +35,5 @@ __all__ = [
     "TTSModelClient",
     "ToolResult",
     "ToolSet",
+    "VideoModelClient",
 ]

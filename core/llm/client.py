@@ -10,9 +10,9 @@ from enum import Enum
 from typing import Any, Literal
 
 from core.base.errors import RoostError
-from core.chat import Image, Record
+from core.chat import Image, Record, Video
 from core.llm.request import LLMRequest
-from core.llm.response import LLMResponse
+from core.llm.response import LLMResponse, LLMStreamChunk
 
 OnText = Callable[[str], None]
 """Called with the whole visible answer so far. After a retry it starts again from nothing."""
@@ -51,6 +51,7 @@ class ModelType(Enum):
     TTS = "tts"
     STT = "stt"
     IMAGE = "image"
+    VIDEO = "video"
 
 
 @dataclass
@@ -90,8 +91,8 @@ class LLMModelClient(ABC):
         request = LLMRequest([*messages, {"role": "user", "content": prompt}])
         return (await self.chat(request, **options)).text_response
 
-    async def chat_stream(self, request: LLMRequest, **options: Any) -> AsyncIterator[str]:
-        """The answer's text, piece by piece."""
+    async def chat_stream(self, request: LLMRequest, **options: Any) -> AsyncIterator[LLMStreamChunk]:
+        """The answer's text, piece by piece. The last chunk has no text, and `is_final`."""
         updates: asyncio.Queue[str | None] = asyncio.Queue()
         call = asyncio.create_task(self.chat(request, on_text=updates.put_nowait, **options))
         call.add_done_callback(lambda _: updates.put_nowait(None))
@@ -102,9 +103,10 @@ class LLMModelClient(ABC):
                 text = (await call).text_response if update is None else update
                 if not seen.startswith(text):
                     # Nothing can be taken back, so an answer that starts afresh gets a line of its own.
-                    yield text[len(seen) :] if text.startswith(seen) else f"\n{text}"
+                    yield LLMStreamChunk(text[len(seen) :] if text.startswith(seen) else f"\n{text}")
                     seen = text
                 if update is None:
+                    yield LLMStreamChunk.closing(await call)
                     return
         finally:
             call.cancel()
@@ -140,3 +142,15 @@ class ImageModelClient(ABC):
     @abstractmethod
     async def text_to_image(self, prompt: str, **options: Any) -> Image:
         """A new picture. `options` may hold `size`. Raises ProviderAPIError."""
+
+    @abstractmethod
+    async def image_to_image(self, prompt: str, image: Image | list[Image], **options: Any) -> Image:
+        """A new picture, made from the given ones. Raises ProviderAPIError."""
+
+
+class VideoModelClient(ABC):
+    model: ModelInfo
+
+    @abstractmethod
+    async def generate_video(self, prompt: str, **options: Any) -> Video:
+        """A new clip, after minutes. `options` may hold `seconds` and `size`. Raises ProviderAPIError."""

@@ -21,3 +21,20 @@ class LLMResponse:
     """Which model answered, as "provider:model"."""
     provider_data: dict[str, Any] = field(default_factory=dict)
     """Goes into the history as `OpenAIMessage.provider_data`."""
+
+
+@dataclass
+class LLMStreamChunk:
+    delta_text: str = ""
+    delta_reasoning: str = ""
+    tool_calls_delta: list[dict[str, Any]] = field(default_factory=list)
+    is_final: bool = False
+    finish_reason: str | None = None
+    usage: dict[str, int | None] | None = None
+
+    @classmethod
+    def closing(cls, response: LLMResponse) -> "LLMStreamChunk":
+        """Reasoning and tool calls come whole, at the end."""
+        calls = [{"index": index, **call} for index, call in enumerate(response.tool_calls)]
+        usage = {name: getattr(response, name) for name in ("input_tokens", "output_tokens", "cached_tokens")}
+        return cls("", response.reasoning_content, calls, True, response.finish_reason, usage)

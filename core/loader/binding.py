@@ -11,7 +11,7 @@ from core.base.errors import describe
 from core.chat import BaseTag, KiraCustomEvent
 from core.formats import LoadError
 from core.plugin.hooks import HOOKS
-from core.plugin.marks import CommandMark, HookMark, JobMark, Mark, TagMark, ToolMark
+from core.plugin.marks import CommandMark, HookMark, JobMark, Mark, RouteMark, TagMark, ToolMark, WidgetMark
 from core.runtime.scope import Handler, Scope, place
 from core.tools import Command, FunctionTool
 
@@ -35,6 +35,8 @@ def bind(scope: Scope, name: str, function: Function, mark: Mark) -> Handler:
     """Raises LoadError, with the file and the line."""
     original = inspect.unwrap(function)
     handler = Handler(scope, name, function, mark, getattr(mark, "timeout", None))
+    if isinstance(mark, RouteMark | WidgetMark):
+        return handler  # A plain `def` will do for these.
     try:
         if not (inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(original)):
             raise TypeError("write it as `async def`, with no `yield`")

@@ -9,10 +9,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import core.builtin
-from core.base.errors import describe
+from core.base.errors import RoostError, describe
+from core.base.logs import log
 from core.config import Config, PluginEntry
 from core.formats import Candidate, Format, Manifest, Source
 from core.formats.catalog import FORMATS, Signs
+from core.formats.kira.files import switched_off
 from core.formats.source import GIT_URL, is_skipped
 
 __all__ = ["ADAPTER_FILE", "PLUGINS_FOLDER", "Candidate", "Discovery"]
@@ -35,6 +37,8 @@ class Discovery:
         self._bundled: list[Candidate] = []
         self._known: dict[Path, tuple[Source, list[Candidate]]] = {}
         self._seen: set[Path] = set()
+        self._off: set[str] = set()
+        self._off_problem = ""
 
     def scan(self, config: Config) -> dict[str, Candidate]:
         """By plugin id. A dropped-in plugin replaces a bundled one of its id."""
@@ -51,6 +55,10 @@ class Discovery:
                 candidate = Candidate(candidate.source, Manifest(plugin_id), error=error)
             found[plugin_id] = candidate
         self._known = {folder: self._known[folder] for folder in self._seen}
+        for plugin_id in self._switched_off() & found.keys():
+            found[plugin_id] = replace(
+                found[plugin_id], entry=PluginEntry(enabled=False).over(found[plugin_id].entry)
+            )
         return {plugin_id: _with_entries(candidate, config) for plugin_id, candidate in found.items()}
 
     def read(self, folder: Path) -> list[Candidate]:
@@ -61,6 +69,16 @@ class Discovery:
         if not self._signs_in(source) and len(wrapped) == 1 and (inner := folder / wrapped.pop()).is_dir():
             return self._read(inner)  # As an unpacked zip leaves it: dice/dice-main/main.py.
         return candidates
+
+    def _switched_off(self) -> set[str]:
+        """While the file is at fault, what it last said holds."""
+        try:
+            self._off, self._off_problem = switched_off(self._home), ""
+        except RoostError as error:
+            if str(error) != self._off_problem:
+                log.warning(str(error))
+            self._off_problem = str(error)
+        return self._off
 
     def _gather(self, config: Config) -> list[Candidate]:
         dropped = self._read(self.folder, loose=True)

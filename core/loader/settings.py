@@ -22,7 +22,7 @@ class PluginSettings:
     ) -> None:
         model = getattr(plugin_class, "Settings", None)
         self._model = model if isinstance(model, type) and issubclass(model, BaseModel) else None
-        self._values = _merged(manifest.defaults, given)
+        self._values = merged(manifest.defaults, given)
         secrets.add(*_values_under(manifest.secret_keys, self._values))
         plugin_id = manifest.plugin_id
         self.general = self._checked(self._values, "plugins", plugin_id, "settings")
@@ -32,7 +32,7 @@ class PluginSettings:
             )
         self.by_chat = {
             sid: self._checked(
-                _merged(self._values, overrides),
+                merged(self._values, overrides),
                 *(("chats", sid) if sid else ("chat",)),
                 "plugins",
                 plugin_id,
@@ -64,12 +64,12 @@ class PluginSettings:
         return validate(self._model, values, *where)
 
 
-def _merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
-    merged = deepcopy(under)
+def merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    result = deepcopy(under)
     for key, value in over.items():
-        both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
-        merged[key] = _merged(merged[key], value) if both_tables else deepcopy(value)
-    return merged
+        both_tables = isinstance(value, dict) and isinstance(result.get(key), dict)
+        result[key] = merged(result[key], value) if both_tables else deepcopy(value)
+    return result
 
 
 def _values_under(keys: set[str], values: dict[str, Any]) -> list[str]:

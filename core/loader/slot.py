@@ -12,7 +12,7 @@ from core.base.logs import log
 from core.formats import LoadError, Order
 from core.loader.discovery import Candidate
 from core.loader.instance import Host, Instance, Version, handlers_of
-from core.loader.settings import PluginSettings
+from core.loader.settings import PluginSettings, merged
 from core.plugin import PluginInfo
 from core.plugin.marks import CommandMark, HookMark, ToolMark
 from core.plugin.services import PluginState
@@ -127,7 +127,7 @@ class Slot:
         async def prepare() -> Version:
             build = await found.build(order)
             try:
-                kind, given = build.plugin_class, candidate.entry.settings
+                kind, given = build.plugin_class, merged(build.settings, candidate.entry.settings)
                 handlers_of(object.__new__(kind), scope)
                 settings = PluginSettings(
                     kind, candidate.manifest, given, services.config(), services.secrets

@@ -51,7 +51,7 @@ class Chat:
         if first.turn_id:
             return [entry for entry in self.entries if entry.turn_id == first.turn_id]
         if first.state == "trigger":
-            return [first]
+            return [entry for entry in self.entries if entry.batch is first.batch] if first.batch else [first]
         batch, asked = [], 0
         for entry in self.entries:
             asked += entry.state != "buffer"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeGuard
 
 from core.base.logs import log
 from core.base.text import mend
-from core.chat import KiraIMMessage, KiraMessageEvent, Media, MediaError, Text
+from core.chat import KiraIMMessage, KiraMessageBatchEvent, KiraMessageEvent, Media, MediaError, Text
 from core.pipeline.commands import Commands
 from core.pipeline.lanes import Lanes
 from core.pipeline.platforms import Platform
@@ -57,6 +57,19 @@ class Intake:
             committed = self._inbox.accept(entry, key)
         self.lanes.push(entry.sid, partial(self._arrive, entry, event, committed))
         return _Committed(committed)
+
+    async def accept_batch(self, event: KiraMessageBatchEvent) -> None:
+        """Queue a turn that a plugin has put together. Its messages pass no `im_message` handler."""
+        entries = [
+            InboxEntry(self._parts.store.new_id(), event.sid, message, "trigger", batch=event)
+            for message in event.messages
+        ]
+        for entry in entries:
+            entry.message.session = event.session
+            await self._inbox.accept(entry, str(entry.id))
+        for entry in entries:
+            self._inbox.route(entry)
+            self._pipeline.turns.add(entry, event.session)
 
     async def examine(self, entry: InboxEntry, event: KiraMessageEvent) -> None:
         """Run the handlers and any command, then queue the message for a turn or close it."""

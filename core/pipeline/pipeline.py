@@ -97,7 +97,8 @@ class Pipeline:
     async def prompt(self, session: Session, author: User, text: str, key: str) -> bool:
         platform = self.platforms.get(session.adapter_name)
         group_id = session.session_id.partition("/")[0] if session.is_group else None
-        if not (platform and platform.allows(author.user_id, group_id)):
+        user_id = author.user_id if session.is_group else session.session_id
+        if not (platform and platform.allows(user_id, group_id)):
             return False
         await self.intake.accept(self._notice(platform, session, author, MessageChain.of(text), key))
         return True

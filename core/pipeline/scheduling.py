@@ -42,8 +42,16 @@ class Scheduler:
         elif (extra := len(context := chat.context()) - settings.context_messages) > 0:
             self._drop(chat, context[:extra], "not addressed to the bot")
 
+    def buffered(self, sid: str) -> list[InboxEntry]:
+        return [e for e in chat.entries if e.state == "buffer"] if (chat := self.chats.get(sid)) else []
+
+    def take_buffered(self, sid: str, count: int) -> list[InboxEntry]:
+        if entries := self.buffered(sid)[:count]:
+            self._drop(self.chats[sid], entries, "taken by a plugin")
+        return entries
+
     def flush(self, sid: str) -> None:
-        if (chat := self.chats.get(sid)) and (buffered := [e for e in chat.entries if e.state == "buffer"]):
+        if (chat := self.chats.get(sid)) and (buffered := self.buffered(sid)):
             buffered[-1].state, chat.due = "flush", 0
             self._parts.store.inbox.route(buffered[-1])
             self._start(chat)

@@ -44,7 +44,7 @@ class ChatTurn:
         self._is_closed = False
         self.streams = platform.adapter.streams
         self.record = TurnRecord(parts.store.new_id(), session.sid, [entry.id for entry in entries])
-        self.event = KiraMessageBatchEvent(
+        self.event = entries[0].batch or KiraMessageBatchEvent(
             platform.adapter.message_types,
             int(parts.clock.now()),
             platform.info,

@@ -7,6 +7,7 @@ from core.config import ChatSettings
 from core.plugin.base import BasePlugin, get_logger, logger
 from core.plugin.context import PluginContext
 from core.plugin.hooks import EventType, Priority, on
+from core.plugin.pages import PageMenu, PluginPage
 from core.plugin.records import AuditEntry, Passage, Spending
 from core.plugin.registering import register, register_tool
 from core.plugin.services import CommandInfo, PluginInfo
@@ -17,9 +18,11 @@ __all__ = [
     "ChatSettings",
     "CommandInfo",
     "EventType",
+    "PageMenu",
     "Passage",
     "PluginContext",
     "PluginInfo",
+    "PluginPage",
     "Priority",
     "RoostError",
     "Spending",

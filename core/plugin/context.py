@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Collection
 from datetime import datetime, tzinfo
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from core.base.net import Download, download
 from core.chat import KiraCustomEvent, KiraIMSentResult, KiraMessageBatchEvent, MessageChain, Session
@@ -121,3 +121,11 @@ class PluginContext:
 
     async def emit_custom_event(self, event_name: str, payload: Any = None) -> None:
         await self._services.emit(KiraCustomEvent(event_name, self.plugin_id, payload))
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            """KiraAI's members, which are made when a plugin first asks for one."""
+            if name.startswith("_"):
+                raise AttributeError(name)
+            return getattr(self._services.kira(), name)

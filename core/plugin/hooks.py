@@ -110,4 +110,5 @@ on = Hooks()
 
 HOOKS: dict[str, Hook[Any]] = {name: hook for name, hook in vars(Hooks).items() if isinstance(hook, Hook)}
 
-EventType = Enum("EventType", {f"ON_{name.upper()}": f"on_{name}" for name in HOOKS})  # type: ignore[misc]
+_EVENT_NAMES = [name if name.startswith("after_") else f"on_{name}" for name in HOOKS]
+EventType = Enum("EventType", {name.upper(): name for name in _EVENT_NAMES})  # type: ignore[misc]

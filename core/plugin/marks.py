@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
+
+from core.plugin.pages import PageMenu
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Admin = bool | Literal["in groups"]
@@ -78,3 +80,21 @@ class TagMark(Mark):
     name: str
     description: str
     parent: str | None
+
+
+@dataclass(frozen=True)
+class RouteMark(Mark):
+    kind: Literal["api", "ws", "page", "static"]
+    path: str
+    auth: bool = True
+    options: dict[str, Any] = field(default_factory=dict)
+    menu: PageMenu | None = None
+
+    def address(self, plugin_id: str) -> str:
+        return f"/{self.kind}/plugin/{plugin_id}/{self.path.strip('/')}".rstrip("/")
+
+
+@dataclass(frozen=True)
+class WidgetMark(Mark):
+    label: str | dict[str, str]
+    order: int

@@ -1,4 +1,4 @@
-"""`@register.…`: tools, commands, jobs and tags."""
+"""`@register.…`: tools, commands, jobs, tags and web routes."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from datetime import timedelta
 from typing import Any, overload
 
-from core.plugin.marks import Admin, CommandMark, Function, JobMark, TagMark, ToolMark
+from core.plugin.marks import Admin, CommandMark, Function, JobMark, RouteMark, TagMark, ToolMark, WidgetMark
+from core.plugin.pages import PageMenu
 
 
 class Register:
@@ -92,6 +93,34 @@ class Register:
     def tag(self, name: str, description: str, parent: str | None = "msg") -> Callable[[Function], Function]:
         """Let the model write `<name>value</name>`. The method is called as `method(value, **attributes)`."""
         return TagMark(name, description, parent)
+
+    def api(
+        self, method: str, path: str, auth: bool = True, **options: Any
+    ) -> Callable[[Function], Function]:
+        """Serve /api/plugin/ID/PATH. FastAPI reads the method's signature, and takes the `options`."""
+        return RouteMark("api", path, auth, {**options, "methods": [method.upper()]})
+
+    def ws(self, path: str, auth: bool = True) -> Callable[[Function], Function]:
+        """Serve /ws/plugin/ID/PATH. The method is given a FastAPI `WebSocket`, which it must accept."""
+        return RouteMark("ws", path, auth)
+
+    def page(
+        self, route: str, auth: bool = True, menu: PageMenu | dict[str, Any] | None = None
+    ) -> Callable[[Function], Function]:
+        """Serve the `PluginPage` that the method returns at /page/plugin/ID/ROUTE."""
+        if isinstance(menu, dict):
+            menu = PageMenu(menu.get("label", route), menu.get("icon"), menu.get("order", 100))
+        return RouteMark("page", route, auth, menu=menu)
+
+    def static(self, path: str, directory: str, html: bool = False) -> Callable[[Function], Function]:
+        """Serve a folder of the plugin's at /static/plugin/ID/PATH. The method is never called."""
+        return RouteMark("static", path, options={"directory": directory, "html": html})
+
+    def widget(
+        self, label: str | dict[str, str], icon: str = "", color: str = "", order: int = 100, size: str = ""
+    ) -> Callable[[Function], Function]:
+        """Publish the short text that the method returns, at /api/plugin/ID/_widgets."""
+        return WidgetMark(label, order)
 
 
 register = Register()

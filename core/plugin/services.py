@@ -32,6 +32,7 @@ from core.llm import (
     STTModelClient,
     ToolResult,
     TTSModelClient,
+    VideoModelClient,
 )
 from core.plugin.records import Audit, Index, Usage
 
@@ -144,11 +145,12 @@ class Models(Protocol):
         """The chat models that the configuration names, apart from those for single chats."""
 
     def embedding(self, ref: str | None = None) -> EmbeddingModelClient | None:
-        """The model "PROVIDER:MODEL", or else the role of this name. The next three work alike."""
+        """The model "PROVIDER:MODEL", or else the role of this name. The next four work alike."""
 
     def transcription(self, ref: str | None = None) -> STTModelClient | None: ...
     def speech(self, ref: str | None = None) -> TTSModelClient | None: ...
     def image(self, ref: str | None = None) -> ImageModelClient | None: ...
+    def video(self, ref: str | None = None) -> VideoModelClient | None: ...
 
 
 class Tools(Protocol):
@@ -192,3 +194,5 @@ class Services:
     ask_model: Callable[[KiraMessageBatchEvent, LLMRequest], Awaitable[LLMResponse]]
     is_admin: Callable[[ChatEvent], bool]
     emit: Callable[[KiraCustomEvent], Any]
+    kira: Callable[[], object]
+    """Has the members of KiraAI's context as its attributes."""

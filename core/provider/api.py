@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from core.chat import Image, Record
+from core.chat import Image, Record, Video
 from core.config import ModelSettings, ProviderSettings
 from core.llm import LLMRequest, LLMResponse, ProviderAPIError
 from core.llm.client import OnText
@@ -60,6 +60,12 @@ class ModelAPI(ABC):
 
     async def draw(self, call: Call, prompt: str) -> Image:
         raise self._lacks("image generation")
+
+    async def redraw(self, call: Call, prompt: str, pictures: list[bytes]) -> Image:
+        raise self._lacks("image editing")
+
+    async def film(self, call: Call, prompt: str) -> Video:
+        raise self._lacks("video generation")
 
     def ref(self, model: str) -> str:
         return f"{self.name}:{model}"

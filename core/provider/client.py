@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from core.base.clock import Clock
-from core.chat import Image, Record
-from core.llm import LLMModelClient, LLMRequest, LLMResponse, ModelType
+from core.chat import Image, Record, Video
+from core.llm import LLMModelClient, LLMRequest, LLMResponse, ModelType, VideoModelClient
 from core.llm.client import EmbeddingModelClient, ImageModelClient, OnText, STTModelClient, TTSModelClient
 from core.provider.api import Call, ModelAPI
 from core.provider.failover import fail_over
@@ -41,7 +41,7 @@ class ChatClient(LLMModelClient):
         )
 
 
-class MediaClient(EmbeddingModelClient, STTModelClient, TTSModelClient, ImageModelClient):
+class MediaClient(EmbeddingModelClient, STTModelClient, TTSModelClient, ImageModelClient, VideoModelClient):
     def __init__(self, members: Sequence[Model], model_type: ModelType, clock: Clock) -> None:
         self._clock = clock
         self._type = model_type
@@ -70,6 +70,13 @@ class MediaClient(EmbeddingModelClient, STTModelClient, TTSModelClient, ImageMod
 
     async def text_to_image(self, prompt: str, **options: Any) -> Image:
         return await self._run(lambda api, call: api.draw(call, prompt), options)
+
+    async def image_to_image(self, prompt: str, image: Image | list[Image], **options: Any) -> Image:
+        pictures = [await each.to_bytes() for each in (image if isinstance(image, list) else [image])]
+        return await self._run(lambda api, call: api.redraw(call, prompt, pictures), options)
+
+    async def generate_video(self, prompt: str, **options: Any) -> Video:
+        return await self._run(lambda api, call: api.film(call, prompt), options)
 
     async def _run(self, operation: Callable[[ModelAPI, Call], Awaitable[T]], options: dict[str, Any]) -> T:
         return await fail_over(self._members, lambda model: model.attempt(operation, options), self._clock)

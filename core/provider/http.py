@@ -129,8 +129,8 @@ class HttpAPI(ModelAPI):
         if answer.finish_reason is None:
             raise ProviderAPIError("The answer was cut off." if answer.size() else "The answer was empty.")
 
-    async def fetch(self, route: str, body: Json | aiohttp.FormData, call: Call) -> tuple[bytes, str]:
-        """Post `body`, and return what comes back with its media type."""
+    async def fetch(self, route: str, body: Json | aiohttp.FormData | None, call: Call) -> tuple[bytes, str]:
+        """Post `body`, or get for None, and return what comes back with its media type."""
         url = self.url(route)
         try:
             async with (
@@ -146,7 +146,7 @@ class HttpAPI(ModelAPI):
             raise self._explain(error, url) from None
 
     async def fetch_json(
-        self, route: str, body: Json | aiohttp.FormData, call: Call, read: Callable[[Json], T]
+        self, route: str, body: Json | aiohttp.FormData | None, call: Call, read: Callable[[Json], T]
     ) -> T:
         data, _ = await self.fetch(route, body, call)
         try:
@@ -175,7 +175,9 @@ class HttpAPI(ModelAPI):
         advice = f"Check base_url and type under {table}."
         return ProviderAPIError(f"Cannot read the answer from {url} ({describe(error)}). {advice}")
 
-    async def _post(self, url: URL, body: Json | aiohttp.FormData, call: Call) -> aiohttp.ClientResponse:
+    async def _post(
+        self, url: URL, body: Json | aiohttp.FormData | None, call: Call
+    ) -> aiohttp.ClientResponse:
         if self._session is None:
             self._session = aiohttp.ClientSession(
                 connector=aiohttp.TCPConnector(limit=0),
@@ -186,7 +188,8 @@ class HttpAPI(ModelAPI):
         if isinstance(body, dict):
             headers["Content-Type"] = "application/json"
         post = partial(
-            self._session.post,
+            self._session.request,
+            "GET" if body is None else "POST",
             url,
             data=fastjson.dumps(body) if isinstance(body, dict) else body,
             headers=headers | call.settings.headers,

@@ -19,6 +19,7 @@ MEDIA_ROLES = {
     "transcription": ModelType.STT,
     "speech": ModelType.TTS,
     "image": ModelType.IMAGE,
+    "video": ModelType.VIDEO,
 }
 
 
@@ -106,6 +107,9 @@ class Models:
 
     def image(self, ref: str | None = None) -> MediaClient | None:
         return self._media_client("image", ref)
+
+    def video(self, ref: str | None = None) -> MediaClient | None:
+        return self._media_client("video", ref)
 
     def refs(self) -> list[str]:
         config = self._config

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property
 
-from core.plugin.marks import CommandMark, HookMark, TagMark, ToolMark
+from core.plugin.marks import CommandMark, HookMark, RouteMark, TagMark, ToolMark, WidgetMark
 from core.runtime.scope import Handler, Scope
 
 
@@ -15,6 +15,7 @@ class Snapshot:
         self.tools: dict[str, Handler] = {}
         self.commands: dict[str, Handler] = {}
         self.tags: dict[str, Handler] = {}
+        self.routes: list[Handler] = []
         self.allows_streaming = True
         hooks: dict[str, list[tuple[int, Handler]]] = defaultdict(list)
         # Bundled plugins come first: they lead among equal priorities, and others' names replace theirs.
@@ -29,6 +30,8 @@ class Snapshot:
                         self.tools[handler.item.name] = handler
                     case TagMark():
                         self.tags[handler.item.name] = handler
+                    case RouteMark() | WidgetMark():
+                        self.routes.append(handler)
                     case CommandMark():
                         self.commands.update(dict.fromkeys(handler.item.names, handler))
         self.hooks: dict[str, tuple[Handler, ...]] = {

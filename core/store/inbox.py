@@ -8,7 +8,7 @@ from sqlite3 import Connection
 from typing import Any
 
 from core.base.fastjson import dumps, loads
-from core.chat import KiraIMMessage, MessageChain
+from core.chat import KiraIMMessage, KiraMessageBatchEvent, MessageChain
 from core.chat.codec import decode_message, encode_message
 from core.store.database import Database
 
@@ -31,6 +31,8 @@ class InboxEntry:
     turn_id: int | None = None
     trace: list[dict[str, Any]] = field(default_factory=list)
     is_retry: bool = False
+    batch: KiraMessageBatchEvent | None = None
+    """The event that a plugin made for its turn. It is not stored."""
 
     @property
     def received(self) -> float:

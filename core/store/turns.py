@@ -20,7 +20,8 @@ CACHED_CHATS = 1000
 CACHED_BYTES = 8 * 2**20
 
 _SAVE = "INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, CAST(? AS TEXT), CAST(? AS TEXT))"
-_LATEST = "SELECT CAST(messages AS BLOB) FROM turns WHERE sid = ? AND kept = 1 ORDER BY id DESC LIMIT ?"
+_IS_TAKEN = "SELECT 1 FROM turns WHERE id = ?"
+LATEST = "SELECT CAST(messages AS BLOB) FROM turns WHERE sid = ? AND kept = 1 ORDER BY id DESC LIMIT ?"
 
 
 @dataclass(eq=False, slots=True)
@@ -110,7 +111,7 @@ class Turns:
         else:
             # Through the writer, so that the cache is filled in order with the writes that change it.
             found = await self._database.write(
-                lambda db: [row[0] for row in db.execute(_LATEST, (sid, turns)).fetchall()[::-1]],
+                lambda db: [row[0] for row in db.execute(LATEST, (sid, turns)).fetchall()[::-1]],
                 lambda found: self._put_cache(sid, _Cached(turns, found)),
             )
         return [loads(turn) for turn in found]
@@ -126,12 +127,19 @@ class Turns:
 
     async def replace(self, sid: str, turns: list[Messages]) -> None:
         """The old turns leave the history. They stay with their traces, until those expire."""
-        rows = [(self._new_id(), sid, True, "added", 0, 0, 0, 0, dumps(turn), None) for turn in turns]
+        rows = [(sid, True, "added", 0, 0, 0, 0, dumps(turn), None) for turn in turns]
+        now = self._new_id()
 
         def commit(db: Connection) -> None:
             db.execute("DELETE FROM turns WHERE sid = ? AND kept = 1 AND outcome = 'added'", (sid,))
             db.execute("UPDATE turns SET kept = 0 WHERE sid = ? AND kept = 1", (sid,))
-            db.executemany(_SAVE, rows)
+            # Below the chat's open messages, so that a turn which is running stays the newest.
+            sql = "SELECT min(id) FROM inbox WHERE state <> 'closed' AND sid = ?"
+            number = db.execute(sql, (sid,)).fetchone()[0] or now
+            for row in reversed(rows):
+                while db.execute(_IS_TAKEN, (number := number - 1,)).fetchone():
+                    pass
+                db.execute(_SAVE, (number, *row))
 
         await self._database.write(commit, lambda _: self.uncache(sid))
 

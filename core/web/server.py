@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -48,7 +49,7 @@ class Page:
 class _Mount:
     owner: object
     handler: Handler
-    public: bool
+    public: bool | Callable[[web.Request], bool]
 
 
 class WebServer:
@@ -110,7 +111,15 @@ class WebServer:
         for task in self.streams:
             task.cancel()
 
-    def mount(self, owner: object, method: str, path: str, handler: Handler, *, public: bool) -> None:
+    def mount(
+        self,
+        owner: object,
+        method: str,
+        path: str,
+        handler: Handler,
+        *,
+        public: bool | Callable[[web.Request], bool],
+    ) -> None:
         """Add a route to the running server. aiohttp's own router is frozen from the start.
 
         The method "*" takes any, and a path that ends in "/*" takes all below it. A browser that is
@@ -132,7 +141,7 @@ class WebServer:
                 return mount
             if pattern.endswith("/*") and f"{path}/".startswith(pattern[:-1]):
                 found.append((len(pattern), mount))
-        if found and request.match_info.http_exception:
+        if found and (request.match_info.http_exception or path.startswith("/static/plugin/")):
             return max(found, key=lambda pair: pair[0])[1]
         return None
 
@@ -154,6 +163,7 @@ class WebServer:
     def _admit(self, request: web.Request, mount: _Mount | None) -> None:
         resource = request.match_info.route.resource
         is_open = mount.public if mount else resource is not None and resource.canonical in OPEN
+        is_open = is_open(request) if callable(is_open) else is_open
         if is_open and (mount or request.method != "POST"):
             return
         has_token = self.door.has_token(request)

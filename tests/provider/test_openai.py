@@ -142,7 +142,7 @@ async def test_chat_stream_yields_each_piece_once(server, client):
     pieces, seen = [], asyncio.Event()
     server.script(Stream([delta(content="One"), seen.wait, delta(content=" <"), delta("stop")]))
     async for piece in client.chat_stream(hello()):
-        pieces.append(piece)
+        pieces.append(piece.delta_text)
         seen.set()
     assert (pieces[0], "".join(pieces)) == ("One", "One <")
 

@@ -1,5 +1,16 @@
-"""What KiraAI's plugins expect beyond Roost's own API."""
+"""What KiraAI's plugins expect beyond Roost's own API. The views are imported when a plugin asks for one."""
+
+from __future__ import annotations
+
+from contextvars import ContextVar
+from typing import TYPE_CHECKING
 
 from core.formats.kira.aliases import install_aliases
 
-__all__ = ["install_aliases"]
+if TYPE_CHECKING:
+    from core.app import Bot
+
+__all__ = ["install_aliases", "running_bot"]
+
+running_bot: ContextVar[Bot] = ContextVar("running_bot")
+"""For what KiraAI keeps in module-level objects."""

@@ -3,30 +3,80 @@
 from __future__ import annotations
 
 import sys
+from functools import partial
 from importlib import import_module
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import ModuleType
+from typing import Any
 
-ALIASES: dict[str, str | None] = {
-    "core.agent.message": "core.llm",
-    "core.agent.tool": "core.llm",
-    "core.chat.message_elements": "core.chat",
-    "core.chat.message_utils": "core.chat",
-    "core.chat.session": "core.chat",
-    "core.logging_manager": "core.plugin",
-    "core.prompt_manager": "core.llm",
-    "core.provider.llm_model": "core.llm",
-    "core.tag": "core.chat",
-    "core.utils": None,
-    "core.utils.tool_utils": "core.llm",
+from core.formats.kira.lacking import NotProvidedError, explain
+
+ALIASES: dict[str, tuple[str, ...]] = {
+    "core.adapter.adapter_info": ("core.chat",),
+    "core.adapter.adapter_registry": (".adapters",),
+    "core.adapter.adapter_utils": (".adapters", "core.chat"),
+    "core.agent.agent_executor": (".executor",),
+    "core.agent.func_tool_manager": (".plugins",),
+    "core.agent.message": ("core.llm",),
+    "core.agent.tool": ("core.llm",),
+    "core.chat.message_elements": ("core.chat",),
+    "core.chat.message_utils": ("core.chat", ".messages"),
+    "core.chat.session": ("core.chat",),
+    "core.chat.session_manager": (".sessions",),
+    "core.config.config_loader": (".config",),
+    "core.config.default": (".config",),
+    "core.event_bus": (".messages",),
+    "core.logging_manager": ("core.plugin",),
+    "core.message_manager": (".messages",),
+    "core.persona": (".personas",),
+    "core.persona.model": (".personas",),
+    "core.persona.persona_manager": (".personas",),
+    "core.plugin.plugin": ("core.plugin",),
+    "core.plugin.plugin_context": ("core.plugin",),
+    "core.plugin.plugin_handlers": ("core.plugin", ".handlers"),
+    "core.plugin.plugin_registry": ("core.plugin", ".plugins", ".handlers"),
+    "core.prompt_manager": ("core.llm",),
+    "core.provider.llm_model": ("core.llm",),
+    "core.provider.provider_manager": (".models",),
+    "core.sticker_manager": (".stickers",),
+    "core.tag": ("core.chat", ".handlers"),
+    "core.tag.base": ("core.chat",),
+    "core.tag.tag_registry": ("core.chat", ".handlers"),
+    "core.utils": (),
+    "core.utils.common_utils": (".models",),
+    "core.utils.network": (".network",),
+    "core.utils.path_utils": (".paths",),
+    "core.utils.tool_utils": ("core.llm",),
 }
-"""KiraAI's module, and the one whose public names it gets. None is an empty package."""
+"""KiraAI's module, and those in whose `__all__` its names are found. A leading dot means this package."""
+
+ADDITIONS: dict[str, tuple[str, ...]] = {
+    "core.adapter": (".adapters",),
+    "core.chat": (".messages",),
+    "core.config": (".config",),
+    "core.plugin": (".plugins",),
+    "core.provider": ("core.llm", ".models"),
+    "core.provider.provider": ("core.llm", ".models"),
+}
+"""The same for modules that both hosts have, and the names that only KiraAI's hold."""
 
 
 def install_aliases() -> None:
     if not any(isinstance(finder, _Aliases) for finder in sys.meta_path):
         sys.meta_path.append(_Aliases())
+        for name, sources in ADDITIONS.items():
+            vars(import_module(name))["__getattr__"] = partial(_find, name, sources)
+
+
+def _find(module: str, sources: tuple[str, ...], name: str) -> Any:
+    # An import asks a package for a submodule's name first, which must not load any view.
+    if name.startswith("__") or (module in ADDITIONS and name.islower()):
+        raise AttributeError(f"module {module!r} has no attribute {name!r}")
+    for source in sources:
+        if name in (found := import_module(source, __package__)).__all__:
+            return getattr(found, name)
+    raise NotProvidedError(explain(f"{module}.{name}"))
 
 
 class _Aliases(MetaPathFinder, Loader):
@@ -34,6 +84,7 @@ class _Aliases(MetaPathFinder, Loader):
         return ModuleSpec(name, self, is_package=True) if name in ALIASES else None
 
     def exec_module(self, module: ModuleType) -> None:
-        if target := ALIASES[module.__name__]:
-            real = import_module(target)
-            vars(module).update({name: getattr(real, name) for name in real.__all__})
+        sources = ALIASES[module.__name__]
+        vars(module)["__getattr__"] = partial(_find, module.__name__, sources)
+        if sources:  # For `import *`.
+            module.__all__ = import_module(sources[0], __package__).__all__  # type: ignore[attr-defined]

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import asyncio
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
+from core.base.errors import RoostError
+from core.base.logs import log
 from core.formats.catalog import ENTRY_FILES
-from core.formats.contract import Build, Candidate, Format, LoadError, Order
+from core.formats.contract import Build, Candidate, Finding, Format, LoadError, Order
 from core.formats.importing import Package
 from core.formats.kira import install_aliases
+from core.formats.kira.files import saved_settings
+from core.formats.kira.needs import check_core_version, shipped_packages, without_standard_library
 from core.formats.native.entry import plugin_class_in
 from core.formats.native.manifest import read_manifest
 from core.formats.requirements import advice_for, requirements_of
@@ -35,20 +40,41 @@ class NativeFormat(Format):
         source = order.source
         if source.bundled:
             return Build(plugin_class_in(import_module(f"core.builtin.{source.folder.name}.main")))
+        check_core_version(order)
+        settings = await asyncio.to_thread(saved_settings, order.home, order.manifest.plugin_id)
+        return replace(await self._build_dropped(order), settings=settings)
+
+    async def check(self, order: Order) -> list[Finding]:
+        from core.formats.kira.checking import findings_in
+
+        return await asyncio.to_thread(findings_in, order.source)
+
+    async def _build_dropped(self, order: Order) -> Build:
+        source = order.source
         entry = next(name for name in ENTRY_FILES if name in source.files)
         isolation = order.manifest.fields.get("isolation", "none")
         if isolation not in ("none", "process"):
             raise LoadError(f'{source.folder / "manifest.json"}: "isolation" is either "none" or "process".')
-        requirements, clash = requirements_of(order), None
+        requirements, clash = without_standard_library(requirements_of(order)), None
         if requirements and isolation == "none":
-            from core.formats.native.packages import add_to_host
-
-            clash = await add_to_host(order, requirements, self._installing)
+            clash = await self._add_to_host(order, requirements)
+        undeclared = await asyncio.to_thread(shipped_packages, source)
         if clash or isolation == "process":
             from core.formats.native.isolated import build_isolated
 
-            return await build_isolated(order, entry, requirements, clash)
+            return await build_isolated(order, entry, [*requirements, *undeclared], clash)
+        try:
+            problem = await self._add_to_host(order, undeclared) if undeclared else None
+        except RoostError as error:
+            problem = str(error)
+        if problem:  # It may never come to the import, and if it does, that fails by itself.
+            log.warning(f"not installed, although imported: {', '.join(undeclared)}", error=problem)
         return await _build_in_process(order, entry)
+
+    async def _add_to_host(self, order: Order, requirements: list[str]) -> str | None:
+        from core.formats.native.packages import add_to_host
+
+        return await add_to_host(order, requirements, self._installing)
 
 
 async def _build_in_process(order: Order, entry: str) -> Build:

@@ -1,5 +1,6 @@
 """The routes of an OpenAI-compatible server."""
 
+import asyncio
 import base64
 import mimetypes
 import re
@@ -7,9 +8,10 @@ from pathlib import Path
 
 from aiohttp import FormData
 
+from core.base.errors import describe
 from core.base.fastjson import Json
 from core.base.logs import log
-from core.chat import Image, Record
+from core.chat import Image, Record, Video
 from core.chat.media import sniff_mime
 from core.config import ProviderSettings
 from core.llm import LLMResponse, ProviderAPIError
@@ -19,6 +21,8 @@ from core.provider.openai.answer import OpenAIAnswer
 from core.provider.openai.request import Quirk, chat_body
 
 DEFAULT_VOICE = "alloy"
+VIDEO_POLL_SECONDS = 5
+VIDEO_SECONDS = 1200
 
 _PASTED_ROUTE = re.compile(r"/(chat/completions|responses|embeddings|models)$")
 _AUDIO_SUFFIXES = {"audio/ogg": ".ogg", "audio/mpeg": ".mp3", "audio/wav": ".wav", "audio/mp4": ".m4a"}
@@ -69,9 +73,7 @@ class OpenAIAPI(HttpAPI):
         return await self.fetch_json("embeddings", _body(call, input=texts), call, read)
 
     async def transcribe(self, call: Call, audio: bytes, mime: str) -> str:
-        form = FormData()
-        for name, value in _body(call).items():
-            form.add_field(name, str(value))
+        form = _form(call)
         # Servers tell the format by the file's name.
         suffix = _AUDIO_SUFFIXES.get(mime) or mimetypes.guess_extension(mime) or ""
         form.add_field("file", audio, filename=f"audio{suffix}", content_type=mime)
@@ -84,16 +86,32 @@ class OpenAIAPI(HttpAPI):
         return Record(audio, mime=sniff_mime(audio) or mime)
 
     async def draw(self, call: Call, prompt: str) -> Image:
-        def read(body: Json) -> Image:
-            picture = body["data"][0]
-            if encoded := picture.get("b64_json"):
-                return Image(f"base64://{encoded}", mime=sniff_mime(base64.b64decode(encoded[:32])))
-            # Anything else would be taken for a path, and the server could have any file sent to the chat.
-            if not picture["url"].startswith(("http://", "https://", "data:")):
-                raise ValueError("the picture has no web address")
-            return Image(picture["url"])
+        return await self.fetch_json("images/generations", _body(call, prompt=prompt), call, _picture_in)
 
-        return await self.fetch_json("images/generations", _body(call, prompt=prompt), call, read)
+    async def redraw(self, call: Call, prompt: str, pictures: list[bytes]) -> Image:
+        form = _form(call, prompt=prompt)
+        for picture in pictures:
+            mime = sniff_mime(picture) or "image/png"
+            name = "image" if len(pictures) == 1 else "image[]"
+            form.add_field(name, picture, filename=f"picture.{mime.partition('/')[2]}", content_type=mime)
+        return await self.fetch_json("images/edits", form, call, _picture_in)
+
+    async def film(self, call: Call, prompt: str) -> Video:
+        def read(body: Json) -> tuple[str, str]:
+            return body["id"], body["status"]
+
+        job, status = await self.fetch_json("videos", _form(call, prompt=prompt), call, read)
+        try:
+            async with asyncio.timeout(VIDEO_SECONDS):
+                while status in ("queued", "in_progress"):
+                    await asyncio.sleep(VIDEO_POLL_SECONDS)
+                    _, status = await self.fetch_json(f"videos/{job}", None, call, read)
+            clip, _ = await self.fetch(f"videos/{job}/content", None, call)
+        except (ProviderAPIError, TimeoutError) as error:  # Another attempt would pay for another clip.
+            raise ProviderAPIError(
+                f"The video {job} could not be had: {describe(error)}", "refused"
+            ) from None
+        return Video(clip, name="video.mp4")
 
     def _evident_quirks(self, model: str) -> set[Quirk]:
         gemini = "gemini" in model.lower() or "/v1beta/openai" in self.settings.base_url
@@ -102,3 +120,20 @@ class OpenAIAPI(HttpAPI):
 
 def _body(call: Call, **fields: object) -> Json:
     return {"model": call.model, **fields} | call.settings.extra_body | call.options
+
+
+def _form(call: Call, **fields: object) -> FormData:
+    form = FormData(default_to_multipart=True)
+    for name, value in _body(call, **fields).items():
+        form.add_field(name, str(value))
+    return form
+
+
+def _picture_in(body: Json) -> Image:
+    picture = body["data"][0]
+    if encoded := picture.get("b64_json"):
+        return Image(f"base64://{encoded}", mime=sniff_mime(base64.b64decode(encoded[:32])))
+    # Anything else would be taken for a path, and the server could have any file sent to the chat.
+    if not picture["url"].startswith(("http://", "https://", "data:")):
+        raise ValueError("the picture has no web address")
+    return Image(picture["url"])

@@ -1,0 +1,53 @@
+"""Speaking up in another chat. It shows the model which chats there are, so it is for admins by default."""
+
+from uuid import uuid4
+
+from core.chat import KiraMessageBatchEvent, Session, User
+from core.llm import LLMRequest
+from core.plugin import BasePlugin, RoostError, on, register
+
+LISTED = 30
+ERRAND = "[From your chat {origin}, to be passed on here in your own words: {description}]"
+
+
+class Sessions(BasePlugin):
+    async def initialize(self) -> None:
+        self._titles: dict[str, str] = await self.ctx.store.items()
+
+    @on.llm_request
+    async def list_chats(self, event: KiraMessageBatchEvent, request: LLMRequest) -> None:
+        title = " ".join((event.session.session_title or self._titles.get(event.sid, "")).split())[:64]
+        if self._titles.pop(event.sid, None) != title:
+            await self.ctx.store.set(event.sid, title)
+        others = list(self._titles.items())[-LISTED:]
+        self._titles[event.sid] = title
+        if any(message.message_id.startswith("errand-") for message in event.messages):
+            request.tool_set.remove("session_send")  # Or two chats could pass a message to and fro for ever.
+        if others and "session_send" in request.tool_set:
+            listed = "; ".join(f"{sid} {name}".strip() for sid, name in others)
+            request.section("sessions").content += f"[Your other chats: {listed}]"
+
+    @register.tool(admin=True)
+    async def session_send(self, event: KiraMessageBatchEvent, target: str, description: str) -> str:
+        """Say something in another of your chats.
+
+        Args:
+            target: The chat's id, exactly as it is listed.
+            description: What to say there and why, in full. Nothing of this chat is known there.
+        """
+        if target == event.sid:
+            raise RoostError("that is this chat. Just answer.")
+        if target not in self._titles:
+            raise RoostError(f"you have no chat {target}. Copy an id from your other chats.")
+        text = ERRAND.format(origin=event.sid, description=description)
+        session = Session.parse(target)
+        # As nobody, so that the text brings no one's permissions into that chat.
+        if not await self.ctx.chats.prompt(session, User("unknown", "system"), text, f"errand-{uuid4().hex}"):
+            raise RoostError(f"{target} is no longer allowed.")
+        return "It is being passed on."
+
+    @on.user_erased
+    async def forget(self, user: str, sids: set[str]) -> None:
+        sid = user.replace(":", ":dm:", 1)
+        self._titles.pop(sid, None)
+        await self.ctx.store.delete(sid)

@@ -1,0 +1,96 @@
+"""KiraAI's members of `self.ctx`."""
+
+from __future__ import annotations
+
+from datetime import tzinfo
+from typing import TYPE_CHECKING, Any
+
+from core.chat import KiraIMSentResult, MessageChain, Session
+from core.formats.kira.adapters import AdapterManager
+from core.formats.kira.config import KiraConfig
+from core.formats.kira.lacking import View
+from core.formats.kira.messages import EventBus, MessageProcessor, SessionBuffer
+from core.formats.kira.models import LLMClient, ProviderManager
+from core.formats.kira.personas import PersonaManager
+from core.formats.kira.plugins import FuncToolManager, PluginManager
+from core.formats.kira.sessions import SessionManager
+from core.formats.kira.stickers import Database, StickerManager
+from core.llm import EmbeddingModelClient, LLMModelClient
+
+if TYPE_CHECKING:
+    from core.app import Bot
+
+
+class KiraHost(View):
+    """Each public attribute is a member of every plugin's context."""
+
+    known_as = "ctx"
+
+    adapter_mgr: AdapterManager
+    config: KiraConfig
+    db: Database
+    event_bus: EventBus
+    llm_api: LLMClient
+    message_processor: MessageProcessor
+    persona_mgr: PersonaManager
+    plugin_mgr: PluginManager
+    provider_mgr: ProviderManager
+    session_mgr: SessionManager
+    sticker_manager: StickerManager
+    tool_mgr: FuncToolManager
+
+    def __init__(self, bot: Bot) -> None:
+        self._bot = bot
+        self.adapter_mgr = AdapterManager(bot)
+        self.config = KiraConfig(bot)
+        self.db = Database(bot)
+        self.event_bus = EventBus(bot)
+        self.message_processor = MessageProcessor(bot)
+        self.persona_mgr = PersonaManager(bot)
+        self.plugin_mgr = PluginManager(bot)
+        self.provider_mgr = ProviderManager(bot)
+        self.session_mgr = SessionManager(bot)
+        self.sticker_manager = StickerManager(bot)
+        self.tool_mgr = FuncToolManager(bot)
+        self.llm_api = LLMClient(self.provider_mgr, self.tool_mgr)
+
+    def get_plugin_inst(self, plugin_id: str) -> Any | None:
+        return self.plugin_mgr.get_plugin_inst(plugin_id)
+
+    def get_buffer(self, sid: str) -> SessionBuffer:
+        return self.message_processor.get_buffer(sid)
+
+    async def flush_session_messages(self, sid: str) -> None:
+        await self.message_processor.flush_session_messages(sid)
+
+    async def send_message_chain(self, session: str | Session, chain: MessageChain) -> KiraIMSentResult:
+        return await self.message_processor.send_message_chain(session, chain)
+
+    def get_default_llm_client(self) -> LLMModelClient:
+        return self.provider_mgr.get_default_llm()
+
+    def get_default_fast_llm_client(self) -> LLMModelClient:
+        return self.provider_mgr.get_default_fast_llm()
+
+    def get_llm_client(
+        self, model_uuid: str | None = None, llm_type: str | None = None
+    ) -> LLMModelClient | None:
+        if llm_type == "default":
+            return self.get_default_llm_client()
+        if llm_type == "fast":
+            return self.get_default_fast_llm_client()
+        return self._bot.models.client(model_uuid or "")
+
+    def get_default_embedding_client(self) -> EmbeddingModelClient:
+        return self.provider_mgr.get_default_embedding()
+
+    def get_embedding_client(self, model_uuid: str, default: bool = False) -> EmbeddingModelClient | None:
+        if default:
+            return self.get_default_embedding_client()
+        return self._bot.models.embedding(model_uuid) if model_uuid else None
+
+    def get_lang(self) -> str:
+        return self._bot.config.bot.language
+
+    def get_timezone(self) -> tzinfo | None:
+        return self._bot.config.timezone

@@ -1,0 +1,25 @@
+"""`core.utils.path_utils`."""
+
+from pathlib import Path
+
+from core.formats.kira import running_bot
+
+__all__ = ["get_config_path", "get_data_path", "get_root_path", "is_within_directory"]
+
+
+def get_root_path() -> Path:
+    """A plugin's own thread or process has no running bot, but the home is the working directory."""
+    bot = running_bot.get(None)
+    return bot.home if bot else Path.cwd()
+
+
+def get_data_path() -> Path:
+    return get_root_path() / "data"
+
+
+def get_config_path() -> Path:
+    return get_data_path() / "config"
+
+
+def is_within_directory(directory: Path, target: Path) -> bool:
+    return Path(target).resolve().is_relative_to(Path(directory).resolve())

@@ -145,3 +145,9 @@ async def test_a_chat_can_do_without(bot, helpers):
     await bot.group().ask(Image(CAT), Record(VOICE))
     assert helpers.calls == []
     assert "<msg>" not in bot.model.last.text
+
+
+async def test_a_spoken_reply_does_not_get_past_the_word_filter(bot, helpers):
+    await bot.configure('[plugins.moderation]\nsettings = { words = ["turnip"] }')
+    bot.model.will("<msg><record>you turnip</record></msg>")
+    assert await bot.group().ask("go on") == "you ■■■"

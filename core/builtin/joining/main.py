@@ -1,0 +1,131 @@
+"""Joining a group's talk without being called."""
+
+import asyncio
+import math
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from core.builtin.joining.settings import JoiningSettings
+from core.chat import KiraIMMessage, KiraMessageBatchEvent, KiraMessageEvent, MessageChain
+from core.llm import LLMRequest
+from core.plugin import BasePlugin, Priority, RoostError, logger, on
+
+JUDGE_PATIENCE = 20
+JUDGED_CHARS = 300
+"""Of each message that the judge reads."""
+
+UNASKED = (
+    "[Nobody has called you. Speak only if this talk is meant for you or you have something to add. "
+    "To say nothing, answer with exactly <msg/>]"
+)
+JUDGE = (
+    "A member of a group chat is described like this:\n{persona}\n\n"
+    "You are given the group's latest messages, in which nobody calls on that member. Would it be natural "
+    "and welcome for the member to speak now? Answer with one word: yes or no."
+)
+_YES = re.compile(r"\W*(yes\b|是)", re.I)
+
+
+@dataclass
+class Presence:
+    """The bot's part in one group's talk."""
+
+    spoke: float = -math.inf
+    joined: float = -math.inf
+    """When it last took a turn unasked, whether or not it then spoke."""
+    follow_ups: int = 0
+    """Replies since it was called or joined in."""
+    judging: asyncio.Task[None] | None = None
+
+
+class Joining(BasePlugin):
+    Settings = JoiningSettings
+
+    async def initialize(self) -> None:
+        self._groups: dict[str, Presence] = defaultdict(Presence)
+        if any(settings.is_on for settings in self.ctx.all_settings()):
+            self.ctx.attach(on.im_message(Priority.HIGH - 1)(partial(self._consider)))
+            self.ctx.attach(on.llm_request(partial(self._allow_silence)))
+            self.ctx.attach(on.after_xml_parse(Priority.SYS_LOW, streaming=True)(partial(self._note_reply)))
+
+    async def _consider(self, event: KiraMessageEvent) -> None:
+        settings: JoiningSettings = self.ctx.settings_for(event.session)
+        if not (settings.is_on and event.is_group_message()):
+            return
+        group = self._groups[event.session.sid]
+        if event.is_mentioned:
+            group.follow_ups = -1  # The answer to this is not one.
+        if not self._is_small_talk(event) or settings.is_quiet_at(self.ctx.now().time()):
+            return
+        if self._is_following_up(group, settings):
+            event.flush()
+        elif self._has_cooled(group, settings):
+            self._try_joining(event, group, settings)
+
+    def _is_small_talk(self, event: KiraMessageEvent) -> bool:
+        is_command = event.text.startswith(self.ctx.chat_settings(event.session).command_prefix)
+        is_held = event.process_strategy == "buffer" and not (event.is_forced or event.is_mentioned)
+        return is_held and not (is_command or event.is_notice)
+
+    def _is_following_up(self, group: Presence, settings: JoiningSettings) -> bool:
+        is_open = settings.follow_up > 0 and self.ctx.clock.now() - group.spoke < settings.follow_up
+        return is_open and group.follow_ups < settings.max_follow_ups
+
+    def _has_cooled(self, group: Presence, settings: JoiningSettings) -> bool:
+        return self.ctx.clock.now() - max(group.spoke, group.joined) >= settings.cooldown
+
+    def _try_joining(self, event: KiraMessageEvent, group: Presence, settings: JoiningSettings) -> None:
+        if self.ctx.random.random() >= (settings.chance or float(settings.judge)):
+            return
+        if not settings.judge:
+            self._join(group)
+            event.flush()
+        elif not group.judging or group.judging.done():
+            # Apart, so that a call or a command behind this message does not wait for the judge.
+            group.judging = asyncio.create_task(self._judge(event, group))
+
+    def _join(self, group: Presence) -> None:
+        group.joined, group.follow_ups = self.ctx.clock.now(), -1
+
+    async def _judge(self, event: KiraMessageEvent, group: Presence) -> None:
+        """Ask about the talk so far, and again if more came in the meantime."""
+        sid, chats, judged = event.session.sid, self.ctx.chats, None
+        while True:
+            await self.ctx.clock.sleep(self.ctx.chat_settings(sid).debounce)
+            if not (talk := chats.buffered(sid)) or talk[-1] is judged:
+                return
+            judged = talk[-1]
+            try:
+                is_welcome = await self._is_welcome(sid, talk)
+            except (RoostError, TimeoutError) as error:
+                logger.warning("the judge gave no answer: %s", str(error) or "it took too long")
+                group.joined = self.ctx.clock.now()  # Not again for every message of an outage.
+                return
+            if judged not in chats.buffered(sid):  # A turn has taken this talk already.
+                return
+            if is_welcome:
+                self._join(group)
+                chats.flush(sid)
+                return
+
+    async def _is_welcome(self, sid: str, talk: list[KiraIMMessage]) -> bool:
+        if not (client := self.ctx.models.role("fast") or self.ctx.models.role()):
+            raise RoostError('Set `fast = "PROVIDER:MODEL"` under [models] in config.toml.')
+        lines = (f"{m.sender.nickname or m.sender.user_id}: {m.chain.render()[:JUDGED_CHARS]}" for m in talk)
+        system = JUDGE.format(persona=self.ctx.chat_settings(sid).persona)
+        async with asyncio.timeout(JUDGE_PATIENCE):
+            return bool(_YES.match(await client.ask("\n".join(lines), system=system)))
+
+    async def _allow_silence(self, event: KiraMessageBatchEvent, request: LLMRequest) -> None:
+        if event.sid in self._groups and not any(message.is_mentioned for message in event.messages):
+            request.section("chat_env").content += f"\n{UNASKED}"
+
+    async def _note_reply(self, event: KiraMessageBatchEvent, said: list[Any]) -> None:
+        chains = [each for each in said if isinstance(each, MessageChain)]
+        if chains and event.is_group_message() and self.ctx.settings_for(event.session).is_on:
+            group = self._groups[event.sid]
+            group.spoke = self.ctx.clock.now() + sum(chain.pause for chain in chains)
+            group.follow_ups += 1

@@ -1,0 +1,133 @@
+import asyncio
+
+import pytest
+
+from core.chat import At, Reply, User
+
+WORDS = '[chats."test:gm:club".plugins.moderation]\nwords = ["turnip", "萝卜", "sour grapes"]\n'
+
+
+async def test_a_blocked_user_is_not_heard_in_that_group(bot):
+    club = bot.group()
+    assert "test:bob in this group" in await club.ask(At("bot"), "/block ", At("bob"), user="admin")
+    await bot.restart()
+    assert await club.ask("buy my coins", user="bob") == ""
+    assert await club.ask("/help", user="bob") == ""
+    assert await club.ask("what was that?")
+    assert "coins" not in bot.model.last.text
+    assert await bot.group("office").ask("hello", user="bob")
+    assert await club.ask("/block", user="admin") == "Blocked: test:bob"
+    assert await club.ask("/unblock bob", user="admin") == "test:bob is no longer blocked."
+    assert await club.ask("sorry", user="bob")
+
+
+async def test_a_block_from_a_private_chat_holds_everywhere(bot):
+    admin = bot.private("admin")
+    await admin.ask("/block test:bob")
+    assert await bot.private("bob").ask("hello") == await bot.group().ask("hello", user="bob") == ""
+    assert "in every chat" in await bot.group().ask("/unblock bob", user="admin")
+    await admin.ask("/unblock bob")
+    assert await bot.private("bob").ask("hello") == "re: hello"
+
+
+async def test_only_admins_moderate_and_none_can_be_blocked(bot):
+    club = bot.group()
+    for order in ("/block bob", "/sleep 1h", "/filter add hello"):
+        assert "admin" in await club.ask(order)
+    assert await club.ask("/block admin", user="admin") == "An admin cannot be blocked."
+    assert await club.ask("hello", user="bob")
+
+
+async def test_it_sleeps_for_the_time_given(bot):
+    club = bot.group()
+    assert await club.ask("/sleep 1h 30m", user="admin") == "I will be quiet here for 1h 30m."
+    await bot.restart()
+    bot.clock.advance(89 * 60)
+    assert await club.ask("hello?") == await club.ask("/help") == await club.ask("/hm", user="admin") == ""
+    assert await bot.private().ask("hello?") == "re: hello?"
+    bot.clock.advance(61)
+    assert await club.ask("morning")
+
+
+async def test_sleep_ends_a_running_turn_and_wake_ends_sleep(bot):
+    club = bot.group()
+    bot.model.will(lambda request: asyncio.Event().wait())
+    await club.say("write an epic", mention=True)
+    await bot.until(lambda: bot.model.requests)
+    assert await club.ask("/sleep", user="admin") == "I will be quiet here for 1h."
+    assert await club.ask("/wake", user="admin") == "I am awake."
+    await bot.restart()
+    assert await club.ask("hello")
+
+
+async def test_a_scheduled_prompt_is_not_slept_through(bot):
+    club, ctx = bot.group(), bot.plugin("moderation").ctx
+    await club.ask("/sleep 1h", user="admin")
+    await ctx.publish_notice(club.sid, "say something")
+    assert await club.replies() == []
+    bot.model.will("Tea time.")
+    await ctx.chats.prompt(club.session, User("alice"), "remind me of tea", "tea")
+    assert (await club.next()).text == "Tea time."
+
+
+@pytest.mark.parametrize("duration", ["soon", "5", "0m", "-1h", "1 month"])
+async def test_a_duration_that_is_none_changes_nothing(bot, duration):
+    assert "30m" in await bot.group().ask(f"/sleep {duration}", user="admin")
+    assert await bot.group().ask("hello")
+
+
+@pytest.mark.parametrize("text", ["a TURNIP!", "ｔｕｒｎｉｐ", "tur\u200bnip", "大萝卜啊", "sour\ngrapes"])
+async def test_a_message_with_a_filtered_word_is_dropped(bot, text):
+    await bot.configure(WORDS)
+    assert await bot.group().ask(text) == ""
+    assert await bot.group().ask("turnips are fine")
+    assert await bot.private().ask(text)
+    assert len(bot.model.requests) == 2
+
+
+async def test_incoming_words_can_be_masked_and_quoted_ones_always_are(bot):
+    await bot.configure(WORDS)
+    await bot.group().ask(Reply("1", "you turnip"), "rude!")
+    assert "you ■■■]rude!" in bot.model.last.text
+    await bot.configure(WORDS + 'incoming = "mask"')
+    await bot.group().ask("what a turnip")
+    assert bot.model.last.question.endswith("what a ■■■")
+
+
+async def test_all_that_goes_out_is_masked(bot):
+    await bot.configure(WORDS)
+    await bot.install(
+        "rude",
+        """
+        from core.chat import Forward, MessageChain
+        from core.plugin import BasePlugin, register
+
+        class Rude(BasePlugin):
+            @register.command
+            async def insult(self, event):
+                self.ctx.chats.progress(event.session, "finding a turnip")
+                await event.reply("tur", "nip")
+                await event.reply(Forward([MessageChain.of("萝卜")]))
+                return "Turnip."
+        """,
+    )
+    bot.model.will("You **tur**nip!")
+    assert await bot.group().ask("insult me") == "You **■■■!"
+    assert await bot.group().ask("/insult") == "■■■\n[Forward ■■■]\n■■■."
+    assert [activity.text for _, activity in bot.platform.activities if activity.text] == ["finding a ■■■"]
+    assert await bot.private().ask("/insult") == "turnip\n[Forward 萝卜]\nTurnip."
+
+
+async def test_admins_keep_the_list_from_the_chat(bot):
+    club = bot.group()
+    assert await club.ask("/filter add Kale", user="admin") == "That is now filtered in this group."
+    await bot.restart()
+    assert await club.ask("kale?") == ""
+    assert await club.ask("/filter", user="admin") == "Filtered here: k·a·l·e"
+    assert "no longer" in await club.ask("/filter remove kale", user="admin")
+    assert await club.ask("kale?")
+
+
+async def test_unused_plugins_have_no_handlers_in_a_turn(bot):
+    for plugin_id in ("moderation", "joining", "writing", "default-sticker"):
+        assert bot.info(plugin_id).hooks == []

@@ -42,7 +42,7 @@ def read_dependencies(order: Order) -> Dependencies:
         provided.append("pip")  # Setup scripts call it, as `spacy download` does.
     wanted, locked = _read(source, "Pipfile", _from_pipfile), _read(source, "Pipfile.lock", _from_lock)
     if not (main := wanted or locked):
-        return Dependencies([*requirements_of(order), *provided])
+        return Dependencies(list(dict.fromkeys([*requirements_of(order), *provided])))
     others = [*main.indexes, *order.entry.requirements, *provided]
     if not locked:
         return Dependencies([*main.packages.values(), *others], main.python)

@@ -1,0 +1,167 @@
+"""/plan: which turns the planner takes over, and what it keeps of each chat."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import Any
+
+from core.builtin.planner.posts import PLANNER, USER, Conversation, Post
+from core.builtin.planner.round import Round
+from core.builtin.planner.settings import Settings
+from core.builtin.planner.texts import TEXTS
+from core.chat import ChatEvent, KiraIMMessage, KiraMessageBatchEvent, KiraMessageEvent, Media, MessageChain
+from core.llm import BaseTool, ProviderAPIError
+from core.plugin import BasePlugin, Priority, RoostError, logger, on, register
+
+REQUEST = "plan"
+"""The key in `message.extra` that sends a message to the planner. It is stored with the message."""
+LONGEST_ROUND = 6 * 3600
+
+
+class Planner(BasePlugin):
+    Settings = Settings
+    texts = TEXTS
+
+    async def initialize(self) -> None:
+        given = self.settings.example_base_path
+        if given and not await asyncio.to_thread((self.ctx.home / given).is_dir):
+            raise RoostError(f"example_base_path: {self.ctx.home / given} is not a folder.")
+        self._modes: dict[str, bool] = await self.ctx.store.get("modes", {})
+        self._questions: dict[str, Any] = await self.ctx.store.get("questions", {})
+        """By chat: who has been asked something, and until when their next message is the reply."""
+        self._running: set[str] = set()
+
+    @register.command(
+        admin=True,
+        help={
+            "en": 'Work on a request step by step, with code. "on" and "off" do so for every message.',
+            "zh": "分步骤用代码完成请求。on 和 off 开关本聊天的规划模式。",
+        },
+    )
+    async def plan(self, event: KiraMessageEvent, request: str) -> str | None:
+        switch = request.strip().lower()
+        if switch != "off" and not self._tools_for(event):
+            return self._why_no_tools(event)
+        if switch in ("on", "off"):
+            self._modes[event.session.sid] = switch == "on"
+            await self.ctx.store.set("modes", self._modes)
+            await self._await_reply(event.session.sid, [])
+            return self.ctx.text(f"mode_{switch}", prefix=self._prefix(event))
+        event.message.extra = {**(event.message.extra or {}), REQUEST: request}
+        event.trigger()  # Alone, so that nobody else's message shares its permissions or narrows them.
+        return None
+
+    @on.im_message(priority=Priority.LOW)
+    async def notice_reply(self, event: KiraMessageEvent) -> None:
+        """The reply to a question needs no mention, and /stop withdraws the question."""
+        if not self._is_awaited(event):
+            return
+        prefix = self._prefix(event)
+        if event.text.lower() == f"{prefix}stop":
+            await self._await_reply(event.session.sid, [])
+            await self.ctx.chats.stop(event.session.sid)
+            event.stop()
+            await event.reply(self.ctx.text("withdrawn"))
+        elif not event.text.startswith(prefix) and event.flush():
+            event.message.is_mentioned = True
+
+    @on.im_batch_message(priority=Priority.SYS_LOW, timeout=LONGEST_ROUND)
+    async def take_turn(self, event: KiraMessageBatchEvent) -> None:
+        if not self._is_for_planner(event):
+            return
+        self._running.add(event.sid)
+        try:
+            event.answer(await self._answer(event))
+        except ProviderAPIError as error:
+            logger.error("no model could answer the planner: %s", error)
+            is_for_users = error.kind in ("setup", "budget")
+            event.answer(str(error) if is_for_users else self.ctx.text("model_failed"))
+        except BaseException:
+            # Said after a reload or a fault. /stop and a shutdown cancel the whole turn, and with it this.
+            event.answer(self.ctx.text("interrupted"))
+            raise
+        finally:
+            self._running.discard(event.sid)
+
+    @on.chat_reset
+    async def forget(self, sid: str) -> None:
+        self._running.discard(sid)
+        await self._await_reply(sid, [])
+        await self.ctx.store.delete(f"chat:{sid}")
+
+    @on.user_erased
+    async def erase(self, user: str, sids: set[str]) -> None:
+        for sid in sids:
+            await self.forget(sid)
+
+    @register.job(every=3600)
+    async def expire(self) -> None:
+        oldest = self.ctx.clock.now() - self.settings.keep_days * 86400
+        for key, kept in (await self.ctx.store.items("chat:")).items():
+            if kept["time"] < oldest:
+                await self.forget(key.removeprefix("chat:"))
+
+    def _is_for_planner(self, event: KiraMessageBatchEvent) -> bool:
+        if not any(REQUEST in (message.extra or {}) for message in event.messages):
+            in_mode = self._modes.get(event.sid, self.ctx.settings_for(event.sid).always)
+            if not (in_mode or self._is_awaited(event)) or all(each.is_notice for each in event.askers):
+                return False
+        return any(command.plugin_id == self.ctx.plugin_id for command in self.ctx.plugins.commands(event))
+
+    def _is_awaited(self, event: ChatEvent) -> bool:
+        question = self._questions.get(event.session.sid)
+        return bool(
+            question
+            and self.ctx.clock.now() < question["until"]
+            and {*event.user_ids} <= {*question["users"]}
+        )
+
+    async def _await_reply(self, sid: str, users: list[str]) -> None:
+        """With no users, nobody's reply is awaited any more."""
+        if users:
+            until = self.ctx.clock.now() + self.ctx.settings_for(sid).reply_timeout
+            self._questions[sid] = {"users": users, "until": until}
+        elif not self._questions.pop(sid, None):
+            return
+        await self.ctx.store.set("questions", self._questions)
+
+    async def _answer(self, event: KiraMessageBatchEvent) -> str:
+        if not (tools := self._tools_for(event)):
+            return self._why_no_tools(event)
+        ctx, key = self.ctx, f"chat:{event.sid}"
+        conversation = Conversation.model_validate(await ctx.store.get(key, {}))
+
+        async def save() -> None:
+            if event.sid in self._running:  # Else the chat has been reset meanwhile.
+                conversation.time = ctx.clock.now()
+                await ctx.store.set(key, conversation.model_dump(exclude_defaults=True))
+
+        last = event.askers[-1]
+        if conversation.request_id != (request_id := f"{last.timestamp}:{last.message_id}"):
+            request = "\n".join(map(_request_in, event.askers))
+            conversation.request_id = request_id
+            conversation.rounds.append([Post(send_from=USER, send_to=PLANNER, message=request)])
+            await save()
+        elif conversation.rounds[-1][-1].send_to != USER:
+            await event.reply(ctx.text("resumed"))
+        answer = await Round(ctx, event, conversation, tools, save).run()
+        await self._await_reply(event.sid, event.user_ids if answer.awaits_reply else [])
+        return answer.message
+
+    def _tools_for(self, event: ChatEvent) -> list[BaseTool]:
+        wants_code = not self.ctx.settings_for(event.session).plugin_only
+        return [tool for tool in self.ctx.tools.offered(event) if (tool.name == "run_python") == wants_code]
+
+    def _why_no_tools(self, event: ChatEvent) -> str:
+        return self.ctx.text("no_tools" if self.ctx.settings_for(event.session).plugin_only else "no_python")
+
+    def _prefix(self, event: ChatEvent) -> str:
+        return self.ctx.chat_settings(event.session).command_prefix
+
+
+def _request_in(message: KiraIMMessage) -> str:
+    """Without the command's name."""
+    if (request := (message.extra or {}).get(REQUEST)) is None:
+        return message.message_str or ""
+    files = [each for each in message.chain.walk() if isinstance(each, Media)]
+    return f"{request} {MessageChain(list(files)).render()}".strip()

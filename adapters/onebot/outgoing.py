@@ -68,7 +68,12 @@ def without_markdown(part: MessageChain) -> MessageChain:
         plain = PLAIN.render(unfold_links(parse(markdown)))
         return Text(plain if len(plain) <= FORMAT.limit else markdown)  # A table grows when it is lined up.
 
-    return MessageChain([strip(element.repr) if type(element) is Text else element for element in part])
+    def stripped(element: BaseMessageElement) -> BaseMessageElement:
+        if isinstance(element, Forward):
+            return Forward(list(map(without_markdown, element.chains)), element.message_id, element.merge)
+        return strip(element.repr) if type(element) is Text else element
+
+    return MessageChain(map(stripped, part))
 
 
 async def action_for(message: Outgoing, self_id: str) -> tuple[str, Json]:

@@ -253,6 +253,12 @@ class TestOutgoing:
         await bench.deliver(PRIVATE, "**bold** [site](https://example.com)", is_answer=True)
         assert [sent.text for sent in qq.sent] == ["**bold** \\(^o^)/", "bold site (https://example.com)"]
 
+    async def test_markdown_is_stripped_inside_a_folded_answer(self, qq, start):
+        bench = await start(strip_markdown=True).state("up")
+        await bench.deliver(IN_GROUP, Forward([MessageChain.of("**bold**")]), is_answer=True)
+        [node] = qq.calls[-1]["params"]["messages"]
+        assert node["data"]["content"] == [{"type": "text", "data": {"text": "bold"}}]
+
     async def test_what_qq_cannot_mix_is_sent_apart(self, qq, bench):
         forward = Forward([MessageChain.of("inner")])
         content = ["a", Image(b"png"), Record(b"mp3"), File(b"csv", "t.csv"), Poke(USER), forward, "b"]

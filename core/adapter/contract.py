@@ -132,7 +132,10 @@ class Adapter(ABC):
         """
 
     def split(self, chain: MessageChain) -> list[MessageChain]:
-        """The message in parts that each take one call to the platform, so that none is sent twice."""
+        """The message in parts that each take one call to the platform, so that none is sent twice.
+
+        For a long message, this is called in a thread.
+        """
         return [chain]
 
     async def download(self, ref: str) -> bytes:

@@ -11,7 +11,7 @@ from typing import Literal
 
 from core.adapter.contract import Adapter, Outgoing
 from core.adapter.errors import RateLimitedError, RefusedError, SetupError, UnavailableError
-from core.adapter.splitting import UnsplitError
+from core.adapter.splitting import UnsplitError, split_with
 from core.base.errors import RoostError, describe
 from core.base.logs import log
 
@@ -125,7 +125,7 @@ class Link:
         """A message that entered the outbox while its adapter was being replaced has not been split."""
         ids = [
             await self.send(replace(message, chain=part, key=f"{message.key}.{index}"), is_part=True)
-            for index, part in enumerate(self.adapter.split(message.chain))
+            for index, part in enumerate(await split_with(self.adapter.split, message.chain))
         ]
         return ids[0] if ids else None
 

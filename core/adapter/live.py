@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 from core.adapter.contract import Activity, Adapter, AdapterHost, AdapterSettings, MenuCommand, Outgoing
 from core.adapter.errors import RateLimitedError, RefusedError
 from core.adapter.pacing import Pacer
-from core.adapter.splitting import TextFormat, unpack
+from core.adapter.splitting import TextFormat, unpack, without_blocking
 from core.base.errors import describe
 from core.base.logs import log
 from core.chat import MessageChain, Session
@@ -201,7 +201,8 @@ class LiveAdapter(Adapter):
     async def _write_draft(self, turn: _Turn) -> None:
         turn.drafted, turn.draft_due = turn.text, time.monotonic() + EDIT_INTERVAL
         # A draft is one message; what does not fit comes with the finished answer.
-        piece = next(self.text_format.pieces(turn.text[: 2 * self.text_format.limit]), None)
+        text = turn.text[: 2 * self.text_format.limit]
+        piece = await without_blocking(text, lambda: next(self.text_format.pieces(text), None))
         if piece is None or (turn.draft_id and piece.markup == turn.draft_markup):
             return
         self._pacer.spend(_chat_of(turn.session), self._interval(turn.session))

@@ -36,7 +36,7 @@ _UNPARSED_BOLD = re.compile(r"\*\*([^\s*](?:[^*]*[^\s*])?)\*\*")
 _WORD = re.compile(r"\w+", re.ASCII)
 _DEEPEST_NESTING = 20
 _LONGEST = 50_000
-"""Characters. Parsing more would hold up every other chat, so such a text is sent as it was typed."""
+"""Characters. Parsing more would take seconds, so such a text is sent as it was typed."""
 
 
 def parse(markdown: str) -> list[Span]:
@@ -66,9 +66,11 @@ def _parser() -> MarkdownIt:
 
     parser = MarkdownIt("commonmark", {"html": False, "maxNesting": _DEEPEST_NESTING})
     # In a chat, each of the disabled rules swallows more text than it formats.
-    return parser.enable(["strikethrough", "table"]).disable(
+    parser.enable(["strikethrough", "table"]).disable(
         ["code", "entity", "lheading", "reference", "text_join"]
     )
+    parser.parse("a")  # The first use compiles its rules, which is not safe once threads share it.
+    return parser
 
 
 def _with(marks: Marks, kind: Kind, value: str = "") -> Marks:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import asyncio
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate, groupby
+from typing import TypeVar
 
 from core.adapter.markdown import Mark, Span, parse, unfold_links
 from core.adapter.styles import PLAIN, Style
@@ -15,6 +17,10 @@ from core.base.text import mend
 from core.chat import At, BaseMessageElement, Forward, Media, MessageChain, Notice, Poke, Reply, Text
 from core.chat.elements import Piece
 
+Rendered = TypeVar("Rendered")
+
+_LONG = 1000
+"""Characters. Dense Markdown of this length takes some tens of milliseconds to render."""
 _BREAKS = [re.compile(pattern) for pattern in (r"\n\n", r"\n", r"[.!?] |[。！？]", r"[ \t，、；]")]
 """Where to cut, best first."""
 _JOINER = "\u200d"
@@ -89,6 +95,15 @@ class TextFormat:
         if whole and start < first < end and not overflows(last, first):
             return first
         return _best_break(source.text, start, end)
+
+
+async def without_blocking(text: str, render: Callable[[], Rendered]) -> Rendered:
+    """A long text is rendered in a thread, so that other chats go on meanwhile."""
+    return await asyncio.to_thread(render) if len(text) > _LONG else render()
+
+
+async def split_with(split: Callable[[MessageChain], Rendered], chain: MessageChain) -> Rendered:
+    return await without_blocking(chain.render(), lambda: split(chain))
 
 
 def cut_as_written(text: str, limit: int) -> Iterator[str]:

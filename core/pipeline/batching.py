@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 LONGEST_DEBOUNCE = 5
 """Times the debounce. A chat that never pauses is answered all the same."""
+ALBUM_DEBOUNCE = 0.7
+"""The least, for an album: it comes as one message for each picture, and nothing says which is the last."""
 
 
 class Chat:
@@ -21,14 +23,18 @@ class Chat:
         self.entries: list[InboxEntry] = []
         self.due = 0.0
         """When the debounce is over."""
+        self.least_debounce = 0.0
         self.turn: ChatTurn | None = None
         self.napping: asyncio.Task[None] | None = None
         self._first_asked = 0.0
 
     def add(self, entry: InboxEntry, now: float, debounce: float) -> None:
-        if entry.state == "flush":
-            if not self.wants_turn():
-                self._first_asked = now
+        if entry.state == "flush" and not self.wants_turn():
+            self._first_asked, self.least_debounce = now, 0
+        if is_part := "album" in (entry.message.extra or ()):
+            self.least_debounce = ALBUM_DEBOUNCE
+        if entry.state == "flush" or is_part:
+            debounce = max(debounce, self.least_debounce)
             self.due = min(now + debounce, self._first_asked + debounce * LONGEST_DEBOUNCE)
         self.entries.append(entry)
 

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from core.adapter import Activity, Outgoing, RefusedError, UnavailableError
+from core.adapter.splitting import split_with
 from core.base.logs import log
 from core.base.text import mend
 from core.chat import KiraIMSentResult, MediaError, MessageChain, Session, Text
@@ -67,7 +68,7 @@ class Delivery:
         elif not clean.plain_text.strip():
             return []
         platform = self._platforms.get(session.adapter_name)
-        pieces = platform.adapter.split(clean) if platform else [clean]
+        pieces = await split_with(platform.adapter.split, clean) if platform else [clean]
         if pieces and chain.pause:
             pieces[0].pause = chain.pause
         return [OutboxEntry(self._parts.store.new_id(), session.sid, piece, turn_id) for piece in pieces]

@@ -167,7 +167,7 @@ class Scheduler:
             or batch[-1].attempts >= LAST_ATTEMPT
         ):
             return 0
-        debounce = min(chat.due - self._parts.clock.now(), settings.debounce)
+        debounce = min(chat.due - self._parts.clock.now(), max(settings.debounce, chat.least_debounce))
         if debounce > 0 and batch[0].state != "trigger" and not self._is_closing:
             return debounce
         if not (limit := settings.user_rate_limit) or not (users := _askers(chat, batch)):

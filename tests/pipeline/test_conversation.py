@@ -1,4 +1,5 @@
 import asyncio
+import threading
 
 import pytest
 
@@ -17,6 +18,37 @@ async def test_messages_within_the_debounce_make_one_turn(bot):
     await chat.replies()
     (request,) = bot.model.requests
     assert request.text.endswith("one\nmore\nthing")
+
+
+@pytest.mark.parametrize("captioned", range(3))
+async def test_an_album_makes_one_turn_even_without_a_debounce(bot, monkeypatch, captioned):
+    monkeypatch.setattr("core.pipeline.batching.ALBUM_DEBOUNCE", 100)
+    chat = bot.group()
+    for number in range(3):
+        await chat.say(f"picture{number}", mention=number == captioned, extra={"album": "a"})
+        await bot.until(lambda number=number: bot.app.pipeline.turns.total == number + 1)
+        bot.clock.advance(60)
+    bot.clock.advance(41)
+    assert len(await chat.replies()) == 1
+    assert all(f"picture{number}" in bot.model.last.text for number in range(3))
+    assert await chat.ask("and now, at once")
+
+
+async def test_other_chats_go_on_while_a_long_answer_is_rendered(bot):
+    began, release = threading.Event(), threading.Event()
+
+    def split(chain):
+        if len(chain.plain_text) > 5000:
+            began.set()
+            assert release.wait(30)
+        return [chain]
+
+    bot.app.pipeline.platforms["test"].adapter.split = split
+    await bot.private().say("long" * 2000)
+    await asyncio.to_thread(began.wait, 30)
+    assert await bot.private("bob").ask("hi") == "re: hi"
+    release.set()
+    assert (await bot.private().next()).text.endswith("long")
 
 
 async def test_messages_during_a_turn_make_the_next_and_other_chats_do_not_wait(bot):

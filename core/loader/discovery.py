@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 import pkgutil
+import shutil
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,10 +19,13 @@ from core.formats.catalog import FORMATS, Signs
 from core.formats.kira.files import switched_off
 from core.formats.source import GIT_URL, is_skipped
 
-__all__ = ["ADAPTER_FILE", "PLUGINS_FOLDER", "Candidate", "Discovery"]
+__all__ = ["ADAPTER_FILE", "DRAFT_PREFIX", "PLUGINS_FOLDER", "REPLACED", "Candidate", "Discovery"]
 
 PLUGINS_FOLDER = "data/plugins"
 ADAPTER_FILE = "adapter.py"
+DRAFT_PREFIX = ".draft-"
+REPLACED = "replaced"
+"""In an update's draft: the old version, from the moment that the new one is complete."""
 
 
 async def _nothing() -> None: ...
@@ -44,6 +49,7 @@ class Discovery:
         """By plugin id. A dropped-in plugin replaces a bundled one of its id."""
         self._bundled = self._bundled or self._read_bundled()
         self._seen = set()
+        self._finish_updates()
         found = {candidate.manifest.plugin_id: candidate for candidate in self._bundled}
         for candidate in self._gather(config):
             plugin_id, folder = candidate.manifest.plugin_id, candidate.source.folder
@@ -79,6 +85,14 @@ class Discovery:
                 log.warning(str(error))
             self._off_problem = str(error)
         return self._off
+
+    def _finish_updates(self) -> None:
+        """An update that was killed between its two renames has left both versions in its draft."""
+        with suppress(OSError):  # One that is still alive may get there first.
+            for old in list(self.folder.glob(f"{DRAFT_PREFIX}*/{REPLACED}")):
+                for new in list(old.parent.glob("new/*")):
+                    new.rename(self.folder / new.name)
+                    shutil.rmtree(old.parent)
 
     def _gather(self, config: Config) -> list[Candidate]:
         dropped = self._read(self.folder, loose=True)

@@ -21,7 +21,7 @@ from core.config import load_config
 from core.config.editing import edit_config
 from core.formats import Candidate
 from core.formats.git import checkout_of, run_git
-from core.loader.discovery import PLUGINS_FOLDER, Discovery
+from core.loader.discovery import DRAFT_PREFIX, PLUGINS_FOLDER, REPLACED, Discovery
 from core.loader.fetching import fetch, is_address
 from core.loader.staging import arrange, fault_in_code, is_folder_name, origin_of, swap
 
@@ -74,7 +74,9 @@ class Installer:
             await fetch(source, draft / "fetched")
             new = await asyncio.to_thread(arrange, self._home, draft / "fetched", source, target.name)
             ids = await asyncio.to_thread(self._admit, new, target, plugins)
-            await asyncio.to_thread(swap, target, new, draft / "old")
+            # A checkout that a kill leaves missing is fetched again, so it needs no finishing.
+            old = draft / (REPLACED if target.parent == self._folder else "old")
+            await asyncio.to_thread(swap, target, new, old)
         return ids if target.parent == self._folder else [each.manifest.plugin_id for each in found]
 
     async def updatable(self) -> list[str]:
@@ -141,7 +143,7 @@ class Installer:
         """Inside data/plugins, which may be a mount of its own: a rename does not cross those."""
         try:
             await asyncio.to_thread(self._folder.mkdir, parents=True, exist_ok=True)
-            draft = Path(tempfile.mkdtemp(dir=self._folder, prefix=".draft-"))
+            draft = Path(tempfile.mkdtemp(dir=self._folder, prefix=DRAFT_PREFIX))
             try:
                 yield draft
             finally:

@@ -79,9 +79,10 @@ def swap(target: Path, new: Path, old: Path) -> None:
     target.rename(old)
     try:
         new.rename(target)
-    except BaseException:
-        old.rename(target)
-        raise
+    except OSError:
+        if not target.exists():  # Else a running bot has seen the gap, and finished the update.
+            old.rename(target)
+            raise
 
 
 def _name_in(source: str | bytes) -> str:

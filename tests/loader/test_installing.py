@@ -1,6 +1,8 @@
+import asyncio
 import io
 import os
 import subprocess
+import sys
 import tomllib
 import zipfile
 
@@ -207,3 +209,28 @@ async def test_an_mcp_server_is_switched_and_removed_in_its_own_table(tmp_path):
     assert config.read_text() == '[mcp.time]\ncommand = "x"  # mine\nenabled = false\n'
     await Installer(tmp_path).remove("mcp-time")
     assert not tomllib.loads(config.read_text()).get("mcp")
+
+
+KILLED_UPDATE = """
+import asyncio, os, pathlib, sys
+from core.loader.installing import Installer
+
+def rename(path, target):
+    if target.parent.name == "plugins":
+        os._exit(9)
+    os.rename(path, target)
+    return target
+
+pathlib.Path.rename = rename
+asyncio.run(Installer(pathlib.Path(sys.argv[1])).update("dice", sys.argv[2]))
+"""
+
+
+async def test_an_update_that_is_killed_between_its_renames_is_finished(bot, installer, tmp_path):
+    await installer.install(zipped(DICE), "dice")
+    written(folder := bot.home / "data/plugins/dice", {"scores.json": "[6]"})
+    source = written(tmp_path / "newer", DICE | {"number.py": "N = 2"})
+    update = await asyncio.create_subprocess_exec(sys.executable, "-c", KILLED_UPDATE, bot.home, source)
+    assert await update.wait() == 9
+    assert await roll(bot) == "2"
+    assert (installed(bot), (folder / "scores.json").read_text()) == (["dice"], "[6]")

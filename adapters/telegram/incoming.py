@@ -57,6 +57,7 @@ class Incoming:
             group=None if is_private else Group(str(chat.id), chat.title),
             is_mentioned=is_private or names_me or bool(quoted and quoted.from_user == self._me),
             raw_message=message,
+            extra={"album": message.media_group_id} if message.media_group_id else None,
         )
 
     def _words(self, message: Message) -> tuple[list[BaseMessageElement], bool]:

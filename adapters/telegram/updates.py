@@ -11,7 +11,6 @@ from urllib.parse import quote
 
 from telegram import Message, User, error
 
-from adapters.telegram.albums import Albums
 from adapters.telegram.api import UPDATE_KINDS, Client, Json
 from adapters.telegram.incoming import Incoming
 from adapters.telegram.settings import TelegramSettings
@@ -20,7 +19,6 @@ from core.adapter import AdapterHost, SetupError, UnavailableError, fastjson, lo
 if TYPE_CHECKING:
     from aiohttp import web
 
-ALBUM_POLL_INTERVAL = 0.2
 WEBHOOK_CHECK_INTERVAL = 60.0
 SECOND_POLLER = (
     "Another program is polling Telegram with this token. Stop it, or give this bot its own token."
@@ -36,7 +34,6 @@ class Updates:
         self._name = name
         self._settings = settings
         self._host = host
-        self._albums = Albums(host.receive)
         self._reader: tuple[Client, Incoming] | None = None
         self._reported_conflict = ""
         self._path = f"/telegram/{name}"
@@ -52,24 +49,14 @@ class Updates:
             await self._poll(client, connected)
         except error.Conflict as conflict:
             await self._report_conflict(client, conflict)
-        finally:
-            self._albums.flush()
 
     async def _poll(self, client: Client, connected: Callable[[], None]) -> NoReturn:
         updates = await client.poll(None, 0)
         connected()
-        offset = None
         while True:
-            commits = {update["update_id"]: self._take(update) for update in updates}
-            while self._albums.are_open:
-                # The offset stays, so the parts that wait here are not confirmed yet.
-                await asyncio.sleep(ALBUM_POLL_INTERVAL)
-                for update in await client.poll(offset, 0):
-                    if update["update_id"] not in commits:
-                        commits[update["update_id"]] = self._take(update)
-            await asyncio.gather(*filter(None, commits.values()))
+            await asyncio.gather(*filter(None, map(self._take, updates)))
             # After a quiet week, Telegram numbers updates afresh, so an old offset must not linger.
-            offset = max(commits) + 1 if commits else None
+            offset = max(update["update_id"] for update in updates) + 1 if updates else None
             updates = await client.poll(offset, self._settings.poll_timeout)
             self._reported_conflict = ""
 
@@ -119,8 +106,7 @@ class Updates:
             update = None
         if not isinstance(update, dict):
             return web.Response(status=400, text="Expected an update, as a JSON object.")
-        # Telegram sends a chat's next update only after this answer, so an album's parts cannot wait.
-        if (commit := self._take(update)) and not update["message"].get("media_group_id"):
+        if commit := self._take(update):
             await commit
         return web.Response()
 
@@ -130,9 +116,8 @@ class Updates:
             return None
         client, incoming = self._reader
         try:
-            raw = Message.de_json(update["message"], client)
-            message = incoming.message(raw)
+            message = incoming.message(Message.de_json(update["message"], client))
         except Exception as failure:
             log.warning("an update from Telegram was skipped", adapter=self._name, error=repr(failure))
             return None
-        return self._albums.receive(message, raw.media_group_id) if message else None
+        return self._host.receive(message) if message else None

@@ -74,27 +74,10 @@ async def test_an_anonymous_admin_is_no_bot(stage, bench):
     assert (sender.user_id, sender.is_bot) == ("-1001234", False)
 
 
-async def test_an_album_is_one_message_and_is_confirmed_after_its_commit(stage, bench, monkeypatch):
-    monkeypatch.setattr("adapters.telegram.albums.QUIET", 60)
-    bench.may_commit.clear()
-    for caption in (None, "@roost_bot which?", None):
-        polls = len(stage.calls.to("getUpdates"))
-        stage.push(album_part(stage, caption))
-        await stage.until(lambda polls=polls: len(stage.calls.to("getUpdates")) > polls)
+async def test_the_parts_of_an_album_are_marked_as_such(stage, bench):
+    stage.push(album_part(stage))
     await stage.say("and this", chat="group")
-    album, after = await bench.message(1), await bench.message(2)
-    assert (album.is_mentioned, album.chain.render()) == (True, "[Image]which?[Image][Image]")
-    assert after.chain.plain_text == "and this"
-    assert len(stage.updates) == 4
-    bench.may_commit.set()
-    await stage.until(lambda: not stage.updates)
-    assert len(bench.received) == 2
-
-
-async def test_an_album_that_nothing_follows_is_handed_over(stage, bench):
-    for _ in range(3):
-        stage.push(album_part(stage))
-    assert (await bench.message()).chain.render() == "[Image]" * 3
+    assert [(await bench.message(number)).extra for number in (1, 2)] == [{"album": "album"}, None]
 
 
 async def test_an_update_that_was_not_committed_comes_again_after_a_restart(stage, bench):
@@ -136,11 +119,12 @@ async def test_another_programs_webhook_is_reported_and_left_alone(stage, bench)
     assert stage.webhook
 
 
-async def test_a_webhook_takes_updates_with_its_secret_and_goes_when_polling_returns(stage, bench):
+@pytest.mark.parametrize("fields", [{}, {"media_group_id": "album"}])
+async def test_a_webhook_takes_updates_with_its_secret_and_goes_when_polling_returns(stage, bench, fields):
     await bench.start(webhook_url="https://bot.example/")
     assert stage.webhook["url"] == "https://bot.example/telegram/it"
     secret = {"X-Telegram-Bot-Api-Secret-Token": stage.webhook["secret_token"]}
-    update = {"update_id": 1, "message": stage.message("pushed")}
+    update = {"update_id": 1, "message": stage.message("pushed", **fields)}
     async with asyncio.timeout(30), AsyncExitStack() as stack, aiohttp.ClientSession() as http:
         url = await serve(stack, [web.post("/", bench.routes["/telegram/it"])])
         assert (await http.post(url, json=update)).status == 403

@@ -27,8 +27,8 @@ _REMADE_FOLDERS = {"__pycache__", ".cache", "lost+found"}
 _REMADE_MARKS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 """A folder that holds one of these is an environment or a cache."""
 _PROGRAM = {
-    *("main.py", "core", "adapters", "tests", "docs", "benchmarks", "examples", "scripts", "deploy"),
-    *("pyproject.toml", "requirements.txt", "README.md", "LICENSE", "build", "dist"),
+    *("main.py", "core", "adapters", "tests", "docs", "benchmarks", "examples", "schemas", "scripts"),
+    *("deploy", "pyproject.toml", "requirements.txt", "README.md", "LICENSE", "build", "dist"),
     *(".git", ".gitignore", ".gitattributes", ".dockerignore", ".github", ".ci", ".hypothesis"),
 }
 

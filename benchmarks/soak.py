@@ -268,7 +268,7 @@ def _tally(world: World, accepted: set[int], set_aside: set[int]) -> Json:
         "answered_by_two_turns": len(marks_in(" ".join(text for _, text in set(answers))))
         - len(set(answered)),
         "out_of_order": sum(a > b for marks in by_chat.values() for a, b in itertools.pairwise(marks)),
-        "tool_calls": len(set(paid)),
+        "tool_calls": len(set(paid)),  # Counted by message, where one call serves a whole batch.
         "unfinished_tools_run_again": len(paid) - len(set(paid)),
         "finished_tools_run_again": sum(len(receipts) - 1 for receipts in world.receipts.values()),
         "not_through_one_version": sum(text.count("[v") != 1 for _, text in answers),

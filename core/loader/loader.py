@@ -31,9 +31,13 @@ class Loader:
     async def start(self) -> None:
         """Returns when every plugin that needs no install is live or has failed."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        await self.rescan()
-        for slot in list(self.slots.values()):
-            await slot.unblocked.wait()
+        found = await asyncio.to_thread(self._discovery.scan, self._host.services.config())
+        for bundled in (True, False):  # Others may use the bundled ones as they start.
+            for plugin_id, candidate in found.items():
+                if candidate.source.bundled is bundled:
+                    self._update(plugin_id, candidate)
+            for slot in list(self.slots.values()):
+                await slot.unblocked.wait()
         aliases = {alias for slot in self.slots.values() if slot.wanted for alias in slot.wanted.aliases}
         for plugin_id in self._host.services.config().plugins.keys() - self.slots.keys() - aliases:
             log.warning(

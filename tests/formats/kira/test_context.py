@@ -244,3 +244,26 @@ async def test_other_plugins(bot, ctx):
     await plugins.set_plugin_enabled("kira_plugin_simple_memory", False)
     await bot.sync()
     assert bot.info("memory").state == "disabled"
+
+
+async def test_stickers_keep_their_names_and_extras(bot, ctx):
+    added = await ctx.sticker_manager.add_sticker(
+        file_bytes=PNG, original_filename="../own_1.png", desc="new"
+    )
+    assert ctx.sticker_manager.set_sticker_extra(added["id"], "source", "me")
+    await ctx.sticker_manager.update_sticker_desc(added["id"], "a cat")
+    await bot.restart()
+    stickers = bot.plugin("probe").ctx.sticker_manager
+    assert stickers.sticker_dict == {
+        "1": {"id": "1", "desc": "a cat", "path": "own_1.png", "extra": {"source": "me"}}
+    }
+    await stickers.delete_sticker("1", delete_file=True)
+    assert (stickers.sticker_dict, list((bot.home / "data/sticker").iterdir())) == ({}, [])
+
+
+async def test_captions_are_shared_with_the_bundled_plugin(bot, ctx):
+    md5 = await Image(PNG).hash_image()
+    assert await ctx.db.get_image_desc_cache(md5) is None
+    await ctx.db.add_image_desc_cache(md5, "a dog", count=1, last_seen=0)
+    assert (await ctx.db.get_image_desc_cache(md5))["description"] == "a dog"
+    assert await bot.app.tasks.spawn(bot.plugin("senses").describe(Image(PNG))) == "a dog"

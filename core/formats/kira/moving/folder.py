@@ -1,0 +1,92 @@
+"""A KiraAI data folder. Nothing here writes to it."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import sqlite3
+import tempfile
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from core.base.errors import RoostError
+from core.base.files import read_text
+from core.formats.kira.files import read_object
+
+SYSTEM_CONFIG = "config/system_config.json"
+
+Json = dict[str, Any]
+
+
+def table(value: Any, *keys: str) -> Json:
+    """The table at these keys; empty when there is none, or a null."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+@dataclass
+class DataFolder:
+    path: Path
+
+    @classmethod
+    def find(cls, path: Path) -> DataFolder:
+        for folder in (path, path / "data"):
+            if (folder / SYSTEM_CONFIG).is_file():
+                return cls(folder.resolve())
+        raise RoostError(f"{path} has no {SYSTEM_CONFIG}. Name KiraAI's data folder.")
+
+    @cached_property
+    def system(self) -> Json:
+        return self.read(SYSTEM_CONFIG)
+
+    def read(self, name: str) -> Json:
+        return read_object(self.path / name)
+
+    def text(self, name: str) -> str:
+        return read_text(path).strip() if (path := self.path / name).is_file() else ""
+
+    def plugin_folders(self) -> dict[str, Path]:
+        """By plugin id."""
+        found = {}
+        for folder in sorted((self.path / "plugins").glob("[!_.]*/")):
+            try:
+                plugin_id = read_object(folder / "manifest.json").get("plugin_id")
+            except RoostError:
+                plugin_id = None
+            if folder.is_dir():
+                found[str(plugin_id or folder.name)] = folder
+        return found
+
+    def personas(self) -> list[Json]:
+        """Older releases kept theirs in a file, as they did the stickers."""
+        old = self.text("persona.txt")
+        return self._rows["personas"] or (
+            [{"id": "default", "content": old, "is_active": True}] if old else []
+        )
+
+    def stickers(self) -> list[Json]:
+        rows = [row | {"extra": json.loads(row.get("extra") or "{}")} for row in self._rows["stickers"]]
+        return rows or [{"id": key, **table(row)} for key, row in self.read("config/sticker.json").items()]
+
+    @cached_property
+    def _rows(self) -> dict[str, list[Json]]:
+        """From a copy, because SQLite writes beside a database even to read it."""
+        found: dict[str, list[Json]] = {"personas": [], "stickers": []}
+        with tempfile.TemporaryDirectory() as scratch:
+            for name in ("data.db", "data.db-wal", "data.db-journal"):
+                if (self.path / name).is_file():
+                    shutil.copyfile(self.path / name, Path(scratch, name))
+            try:
+                with closing(sqlite3.connect(Path(scratch, "data.db"))) as db:
+                    db.row_factory = sqlite3.Row
+                    for name in found.keys() & {
+                        row[0] for row in db.execute("SELECT name FROM sqlite_master")
+                    }:
+                        found[name] = [dict(row) for row in db.execute(f"SELECT * FROM {name}")]
+            except sqlite3.Error as error:
+                raise RoostError(f"{self.path / 'data.db'} cannot be read: {error}.") from None
+        return found

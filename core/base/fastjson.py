@@ -22,7 +22,8 @@ def loads(data: str | bytes) -> Any:
 def dumps(value: Any) -> bytes:
     """What JSON has no form for is written as its `str()`."""
     try:
-        return orjson.dumps(value, default=str)
+        # A copy: orjson leaves 4 KB of spare room in even the shortest result, and many results are kept.
+        return bytes(memoryview(orjson.dumps(value, default=str)))
     except orjson.JSONEncodeError:
         return _encode_slowly(value)
 

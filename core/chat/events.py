@@ -6,6 +6,7 @@ import os
 import time
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from core.chat.chain import Content, MessageChain
@@ -145,7 +146,10 @@ class KiraMessageBatchEvent(ChatEvent):
         self.extra = extra
         self.model_group = model_group or []
         """The models to try, in order. Empty means the chat's own."""
-        self.event_id = os.urandom(16).hex()
+
+    @cached_property
+    def event_id(self) -> str:
+        return os.urandom(16).hex()
 
     def answer(self, text: str) -> None:
         """In `im_batch_message`: end the turn with this text in the place of the model's.

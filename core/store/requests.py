@@ -28,7 +28,7 @@ class Requests:
         self._timer: asyncio.TimerHandle | None = None
 
     def keep(self, turn_id: int, request: Json) -> None:
-        body = bytes(memoryview(dumps(request)))  # A copy, without the spare room that orjson leaves.
+        body = dumps(request)
         self._gathered.append((turn_id, body))
         self._bytes += len(body)
         while self._bytes > GATHERED_BYTES and len(self._gathered) > 1:

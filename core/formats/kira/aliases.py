@@ -65,8 +65,8 @@ ADDITIONS: dict[str, tuple[str, ...]] = {
 def install_aliases() -> None:
     if not any(isinstance(finder, _Aliases) for finder in sys.meta_path):
         sys.meta_path.append(_Aliases())
-        for name, sources in ADDITIONS.items():
-            vars(import_module(name))["__getattr__"] = partial(_find, name, sources)
+    for name in ADDITIONS.keys() & sys.modules.keys():  # A worker has only some of them.
+        vars(sys.modules[name])["__getattr__"] = partial(_find, name, ADDITIONS[name])
 
 
 def _find(module: str, sources: tuple[str, ...], name: str) -> Any:

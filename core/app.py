@@ -227,11 +227,11 @@ class Bot:
 
     async def open_adapter(self, name: str, plan: AdapterPlan) -> Adapter:
         """Start one that config.toml does not name, unless it runs. It does not keep the bot running."""
-        if name not in self.pipeline.platforms:
+        if name not in self._opened_adapters:
             async with self._looking:
-                self._opened_adapters[name] = plan
                 running = {each.name: each.plan for each in self.pipeline.platforms.values()}
-                await self.pipeline.set_adapters(self._opened_adapters | running, self.web)
+                await self.pipeline.set_adapters({name: plan} | running, self.web)
+                self._opened_adapters[name] = plan  # Only now: its recovery would replay a new message.
             await self.pipeline.is_open.wait()
             self.pipeline.connect()
         return self.pipeline.platforms[name].adapter

@@ -67,7 +67,7 @@ def _to_log_file(home: Path, render: Callable[[Record], str]) -> Sink:
 
 
 def _to_console(bot: Bot, loop: asyncio.AbstractEventLoop) -> Sink:
-    """Show warnings in a line each, and records with a `percent` as a progress bar."""
+    """Show warnings in a line each, the dashboard's link, and records with a `percent` as a progress bar."""
     last_cause, last_time = "", 0.0
 
     def show(record: Record) -> None:
@@ -77,6 +77,10 @@ def _to_console(bot: Bot, loop: asyncio.AbstractEventLoop) -> Sink:
         if isinstance(percent := record.get("percent"), int):
             if console:
                 console.show_progress(record["event"], percent)
+            return
+        if link := record.get("dashboard"):
+            if console and on_terminal():
+                console.announce(f"Dashboard: {link}")
             return
         # One failure is logged by each layer that it passes through.
         cause = record.get("error") or record["event"]
@@ -89,7 +93,8 @@ def _to_console(bot: Bot, loop: asyncio.AbstractEventLoop) -> Sink:
             print(printable(f"* {_in_brief(record)}"), file=sys.stderr)
 
     def write(record: Record) -> None:
-        if (record["level"] not in ("debug", "info") or "percent" in record) and not loop.is_closed():
+        is_news = record["level"] not in ("debug", "info") or "percent" in record or "dashboard" in record
+        if is_news and not loop.is_closed():
             loop.call_soon_threadsafe(show, record)
 
     return write

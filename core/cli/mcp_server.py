@@ -12,8 +12,9 @@ from mcp.server.stdio import stdio_server
 from core import __version__
 from core.base.errors import RoostError
 from core.base.text import mend
+from core.bench import Bench
 from core.chat import Media
-from core.cli.bench import Bench, open_bench
+from core.cli.bench import open_bench
 from core.config import load_config
 from core.formats.mcp.session import first_of
 

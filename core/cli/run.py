@@ -37,6 +37,8 @@ def run(home: Path) -> None:
 
         bot = prepare_console(bot, logs, render, loop)
 
+    logs.sinks.append(bot.web.log.add)
+
     def follow(config: Config) -> None:
         logs.set_level(config.log.level)
 

@@ -36,12 +36,15 @@ class Installer:
     async def plugins(self) -> dict[str, Candidate]:
         return await asyncio.to_thread(lambda: Discovery(self._home).scan(load_config(self._home)))
 
-    async def install(self, source: str | bytes, name: str | None = None) -> list[str]:
-        """From a git URL, a zip's URL, path or bytes, or a folder. Returns the ids of its plugins."""
+    async def install(self, source: str | bytes, name: str | None = None, *, file: str = "") -> list[str]:
+        """From a git URL, a zip's URL, path or bytes, or a folder. Returns the ids of its plugins.
+
+        `file` is what the bytes were called, for a plugin that gives no name of its own.
+        """
         plugins = await self.plugins()
         async with self._draft() as draft:
             await fetch(source, draft / "fetched")
-            new = await asyncio.to_thread(arrange, self._home, draft / "fetched", source, name)
+            new = await asyncio.to_thread(arrange, self._home, draft / "fetched", source, name, file)
             target = self._folder / new.name
             if await asyncio.to_thread(os.path.lexists, target):
                 raise RoostError(

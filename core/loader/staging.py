@@ -21,12 +21,12 @@ ORIGIN_FILE = ".roost-origin.json"
 """Where an installed folder came from, and which files it came with."""
 
 
-def arrange(home: Path, fetched: Path, source: str | bytes, name: str | None) -> Path:
+def arrange(home: Path, fetched: Path, source: str | bytes, name: str | None, file: str = "") -> Path:
     """Move the fetched plugin to a folder of the name that it is to have, and note its origin there."""
     root = _unwrapped(fetched)
     if name is None:
         declared = [each.manifest.fields.get("plugin_id") for each in Discovery(home).read(root)]
-        own = _name_in(source) if root == fetched else root.name
+        own = _name_in(file or source) if root == fetched else root.name
         name = str(next(filter(None, declared), None) or re.sub("-(main|master)$", "", own))
     if not is_folder_name(name):
         raise RoostError(f'"{name}" cannot be the name of a plugin\'s folder. Give one with --name.')

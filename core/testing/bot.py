@@ -77,15 +77,17 @@ class TestBot:
 
     async def start(self) -> None:
         secrets = Secrets()
-        Logs(secrets, self.logs.append)
-        self._app = await Bot(
+        logs = Logs(secrets, self.logs.append)
+        app = Bot(
             self.home,
             secrets=secrets,
             clock=self.clock,
             random=self.random,
             adapter_types={"test": self.platform.adapter_type()},
             model_apis={"scripted": self.model.api},
-        ).__aenter__()
+        )
+        logs.sinks.append(app.web.log.add)
+        self._app = await app.__aenter__()
         await asyncio.sleep(0)  # The adapters' tasks connect on their first step.
 
     async def stop(self) -> None:

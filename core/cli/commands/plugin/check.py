@@ -8,7 +8,8 @@ from pathlib import Path
 import click
 
 from core.base.errors import RoostError
-from core.cli.bench import Bench, open_bench
+from core.bench import Bench
+from core.cli.bench import open_bench
 from core.cli.commands.plugin._shared import located
 from core.config import CONFIG_FILE, Config, PluginEntry
 from core.formats import Finding, Order

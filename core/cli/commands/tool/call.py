@@ -9,7 +9,8 @@ import click
 from core.base.errors import RoostError
 from core.base.files import decode, read_text
 from core.base.text import mend, suggestion
-from core.cli.bench import Bench, Outcome, open_bench
+from core.bench import Bench, Outcome
+from core.cli.bench import open_bench
 from core.tools.arguments import ArgumentError, parse
 
 

@@ -1,0 +1,102 @@
+"""Calling tools by hand, with no model: for the command line and the dashboard."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal
+
+from core.chat import (
+    AdapterInfo,
+    KiraIMMessage,
+    KiraIMSentResult,
+    KiraMessageBatchEvent,
+    Media,
+    MediaError,
+    MessageChain,
+    Session,
+    User,
+)
+from core.chat.events import reply_sender
+from core.llm import BaseTool, ToolSet
+
+if TYPE_CHECKING:
+    from core.app import Bot
+
+Caller = Literal["owner", "admin", "user"]
+"""The owner types each call, which is the yes that some tools need. Others are not offered those."""
+
+
+@dataclass
+class Outcome:
+    """What a tool returned, and what it sent to its chat."""
+
+    text: str = ""
+    is_error: bool = False
+    sent: list[str] = field(default_factory=list)
+    files: list[Media] = field(default_factory=list)
+    """Each has a `path`."""
+
+
+@dataclass
+class _Chat:
+    outcome: Outcome
+    approve: Callable[[], object] | None
+    """For a tool that needs a yes, whose first message is the question."""
+
+    async def send(self, session: Session, chain: MessageChain) -> KiraIMSentResult:
+        if approve := self.approve:
+            self.approve = None
+            approve()
+        else:
+            self.outcome.sent += filter(None, [chain.plain_text.strip()])
+            self.outcome.files += [element for element in chain.walk() if isinstance(element, Media)]
+        return KiraIMSentResult()
+
+
+class Bench:
+    """Tools see one private chat."""
+
+    def __init__(self, bot: Bot, caller: Caller, adapter: str = "roost-cli") -> None:
+        self.bot = bot
+        self._caller = caller
+        self._adapter = adapter
+        if caller != "user":
+            bot.access.trusted_adapters.add(adapter)
+
+    def tools(self) -> list[BaseTool]:
+        offered = self.bot.toolbox.offered(self._event())
+        return [tool for tool in offered if self._caller == "owner" or not self._needs_a_yes(tool.name)]
+
+    async def call(self, name: str, arguments: str | dict[str, Any]) -> Outcome:
+        return await self.bot.tasks.spawn(self._call(name, arguments))
+
+    async def _call(self, name: str, arguments: str | dict[str, Any]) -> Outcome:
+        outcome, event, redact = Outcome(), self._event(), self.bot.secrets.redact
+        approve = partial(self.bot.toolbox.decide, event, True) if self._needs_a_yes(name) else None
+        reply_sender.set(_Chat(outcome, approve))
+        result = await self.bot.toolbox.call(event, name, arguments, ToolSet(self.tools()))
+        await self.bot.bus.emit("tool_result", event, result)
+        outcome.text, outcome.is_error = redact(str(result.text)), result.is_error
+        outcome.sent = [redact(text) for text in outcome.sent]
+        files = [*outcome.files, *(each for each in result.attachments if isinstance(each, Media))]
+        outcome.files = []
+        for media in files:
+            try:
+                await media.to_path()
+                outcome.files.append(media)
+            except MediaError as error:
+                outcome.text += f"\n({media.name or 'a file'} could not be saved: {error})"
+        return outcome
+
+    def _needs_a_yes(self, name: str) -> bool:
+        handler = self.bot.registry.live.tools.get(name)
+        return handler is not None and self.bot.access.needs_a_yes(handler)
+
+    def _event(self) -> KiraMessageBatchEvent:
+        now, session = int(self.bot.clock.now()), Session(self._adapter, "dm", "owner")
+        user = User("owner", "owner")
+        message = KiraIMMessage("0", "roost", MessageChain(), now, user, session, is_mentioned=True)
+        info = AdapterInfo(True, self._adapter, self._adapter, "cli")
+        return KiraMessageBatchEvent([], now, info, session, [message])

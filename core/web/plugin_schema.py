@@ -60,7 +60,9 @@ def _field(field: Json, language: str) -> Json:
     else:
         schema = dict(next((known for names, known in _KINDS.items() if kind in names), _TEXT))
     if options and isinstance(options, list):
-        schema |= {"items": {"enum": options}} if "items" in schema else {"enum": options}
+        schema |= (
+            {"items": {"enum": options}} if "items" in schema else {"enum": options, "default": options[0]}
+        )
     names = {"name": "title", "hint": "description", "minimum": "minimum", "maximum": "maximum"}
     if kind != "sensitive":
         names["default"] = "default"

@@ -26,7 +26,8 @@ async def show(bot: Bot, _: web.Request) -> Any:
         "providers": [vars(health) for health in bot.models.health()],
         "queued": {
             "intake": pipeline.intake.lanes.total,
-            "turns": pipeline.turns.total,
+            "turns": pipeline.turns.total
+            - sum(len(chat.context()) for chat in pipeline.turns.chats.values()),
             "outbox": pipeline.delivery.lanes.total,
         },
         "working": len(pipeline.working_on(None)),

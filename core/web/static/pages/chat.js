@@ -1,0 +1,171 @@
+import { api, follow } from "../api.js";
+import { fill, h, markdown } from "../dom.js";
+import { t } from "../i18n.js";
+import {
+  badge,
+  busy,
+  button,
+  code,
+  empty,
+  filePicker,
+  files,
+  heading,
+  iconButton,
+  keepAtEnd,
+  takesDrops,
+  toast,
+} from "../ui.js";
+
+const say = (text, names = []) => api("POST /api/chat", {}, { text, files: names });
+
+export default async function chat(_, signal) {
+  const [transcript, state] = [new Transcript(), h("span")];
+  const stop = button(t("Stop"), () => command("stop"));
+  const { node: composer, attach } = composerOf(stop);
+  stop.hidden = true;
+  follow("GET /api/chat", {}, signal, {
+    onstate: (isUp) => fill(state, !isUp && badge(t("Reconnecting"), "warn")),
+    onitems: (events, isFirst) => {
+      transcript.show(events, isFirst);
+      stop.hidden = !transcript.isWorking;
+    },
+  });
+  const top = heading(
+    t("Chat"),
+    t("You are an admin here."),
+    state,
+    button(t("New chat"), () => command("reset")),
+  );
+  return takesDrops(h("div.filling", top, transcript.box, composer), attach);
+}
+
+async function command(name) {
+  const { chat: settings } = await api("GET /api/config");
+  await say(`${settings.command_prefix}${name}`);
+}
+
+class Transcript {
+  lines = h("div.lines", { role: "log" });
+  draft = h("div.said.bot.draft");
+  welcome = empty(
+    t("Say something to your bot"),
+    t("You can drop pictures and files here. /help lists the commands."),
+  );
+  box = h("div.transcript.card", { tabindex: 0 }, this.lines, this.draft);
+  isWorking = false;
+  call = null;
+
+  constructor() {
+    // A picture that arrives pushes the end out of view.
+    this.box.addEventListener(
+      "load",
+      ({ target }) => {
+        if (this.box.scrollHeight - this.box.scrollTop - this.box.clientHeight < target.height + 400)
+          this.box.scrollTop = this.box.scrollHeight;
+      },
+      true,
+    );
+  }
+
+  show(events, isFirst) {
+    keepAtEnd(this.box, () => {
+      if (isFirst) {
+        fill(this.lines, this.welcome);
+        this.take({ kind: "ended" });
+      }
+      if (events.length) this.welcome.remove();
+      events.forEach((event) => this.take(event));
+    });
+  }
+
+  take({ kind, text, name, tree, files: attached }) {
+    const add = (line) => this.lines.appendChild(line);
+    switch (kind) {
+      case "user":
+        return add(h("div.said.own", text, files(attached)));
+      case "notice":
+        return add(h("div.said.bot.plain", text, files(attached)));
+      case "text":
+        return fill(this.draft, markdown(tree));
+      case "answer":
+        fill(this.draft);
+        return add(h("div.said.bot", markdown(tree), files(attached)));
+      case "progress":
+        return add(h("div.step.plain", text));
+      case "tool_call":
+        return (this.call = add(
+          h("details.step.pending", h("summary", t("Tool"), " ", h("code", name)), code(text)),
+        ));
+      case "tool_result":
+        this.call?.classList.remove("pending");
+        return this.call?.append(code(text));
+      default:
+        this.isWorking = kind === "started";
+        this.call?.classList.remove("pending");
+        return fill(this.draft).classList.toggle("working", this.isWorking);
+    }
+  }
+}
+
+function composerOf(stop) {
+  const [attached, chips] = [new Set(), h("div.files")];
+  const showChips = () =>
+    fill(
+      chips,
+      [...attached].map((file) =>
+        h(
+          "span.chip",
+          file.title,
+          iconButton("close", t("Remove"), () => drop(file)),
+        ),
+      ),
+    );
+  const drop = (file) => {
+    attached.delete(file);
+    showChips();
+  };
+  let uploading = Promise.resolve();
+  const attach = (chosen) => {
+    for (const file of chosen) {
+      uploading = uploading
+        .then(async () => attached.add(await api("POST /api/media", { name: file.name }, file)))
+        .then(showChips, (error) => toast(`${file.name}: ${error.message}`, "bad"));
+    }
+  };
+  const send = async () => {
+    await uploading;
+    const [text, sent] = [input.value, [...attached]];
+    if (!text.trim() && !sent.length) return;
+    await say(
+      text,
+      sent.map((file) => file.name),
+    );
+    if (input.value.startsWith(text)) input.value = input.value.slice(text.length);
+    sent.forEach(drop);
+  };
+  const onkeydown = (event) => {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    submit.click();
+  };
+  const onpaste = (event) => attach(event.clipboardData.files);
+  const input = h("textarea", {
+    rows: 1,
+    autofocus: true,
+    placeholder: t("Message"),
+    "aria-label": t("Message"),
+    onkeydown,
+    onpaste,
+  });
+  const submit = h("button.primary", { onclick: () => busy(submit, send) }, t("Send"));
+  const picker = filePicker(attach, { multiple: true });
+  const line = h(
+    "div.line",
+    picker,
+    iconButton("attach", t("Attach a file"), () => picker.click()),
+    input,
+    stop,
+    submit,
+  );
+  return { node: h("div.composer", chips, line), attach };
+}

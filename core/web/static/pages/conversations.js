@@ -1,0 +1,95 @@
+import { api, linkTo } from "../api.js";
+import { fill, h } from "../dom.js";
+import { amount, duration, moment, t } from "../i18n.js";
+import { verdictOf } from "../states.js";
+import { card, empty, heading, href, note, paged, problem, row, tabs } from "../ui.js";
+import turn, { timeline } from "./turn.js";
+
+export default async function conversations([view = "turns", chat = "", search = ""]) {
+  if (view === "turn") return turn(chat);
+  const [route, show] = view === "messages" ? ["GET /api/messages", messageRow] : ["GET /api/turns", turnRow];
+  const [results, input] = [
+    h("div"),
+    h("input", { type: "search", value: search, placeholder: t("Search"), "aria-label": t("Search") }),
+  ];
+
+  async function find(text) {
+    const none = text
+      ? empty(t("Nothing matches"))
+      : empty(t("Nothing has been said yet"), t("What people write to the bot shows up here."));
+    const found = await paged((page) => api(route, { chat, search: text, ...page }), show, none).catch(
+      (error) => problem(error.message),
+    );
+    if (text === input.value) fill(results, found);
+  }
+  const onsubmit = (event) => {
+    event.preventDefault();
+    history.replaceState(null, "", href("conversations", view, chat, input.value));
+    find(input.value);
+  };
+
+  const [chats] = await Promise.all([chooser(view, chat), find(search)]);
+  const download = {
+    href: linkTo("GET /api/export", { chat }),
+    download: `${chat.replace(/[^\p{L}\p{N}]+/gu, "-")}.json`,
+  };
+  const views = [
+    ["turns", t("Turns")],
+    ["messages", t("Incoming messages")],
+  ];
+  return [
+    heading(
+      t("Conversations"),
+      t("What was said, and why the bot did or did not answer."),
+      chat && h("a.button", download, t("Export")),
+    ),
+    tabs(
+      view,
+      views.map(([key, title]) => [key, title, href("conversations", key, chat)]),
+    ),
+    h("div.split", chats, card(null, h("form", { role: "search", onsubmit }, input), results)),
+  ];
+}
+
+async function chooser(view, current) {
+  const link = (chat, title, about) =>
+    h(
+      "a",
+      { href: href("conversations", view, chat), "aria-current": chat === current && "page" },
+      h("div.title", title),
+      about,
+    );
+  const one = ({ chat, title, turns }) =>
+    link(chat, title || chat, note(title && chat, t("{count} turns", { count: amount(turns) })));
+  return h(
+    "div.card.chooser",
+    h("nav", link("", t("All chats")), await paged((page) => api("GET /api/chats", page), one)),
+  );
+}
+
+function turnRow(each) {
+  const { badge, why } = verdictOf(each);
+  const said = (role) =>
+    each.messages.findLast((message) => message.role === role && message.content)?.content;
+  return row(
+    h("a.clamped", { href: href("conversations", "turn", each.id) }, said("user") ?? t("(no text)")),
+    [h("div.clamped.muted", why ?? said("assistant")), note(each.chat, moment(each.time), duration(each.ms))],
+    badge,
+  );
+}
+
+function messageRow(each) {
+  const { badge, why } = verdictOf(each);
+  const text = each.text || t("(no text)");
+  return row(
+    each.turn
+      ? h("a.clamped", { href: href("conversations", "turn", each.turn) }, text)
+      : h("div.clamped", text),
+    [
+      why && h("div.muted", why),
+      note(each.nickname || each.user, each.chat, moment(each.time)),
+      each.trace.length > 0 && h("details", h("summary.note", t("On arrival")), timeline(each.trace)),
+    ],
+    badge,
+  );
+}

@@ -1,0 +1,149 @@
+import { api, poll } from "../api.js";
+import { fill, h } from "../dom.js";
+import { amount, day, duration, moment, t } from "../i18n.js";
+import { stateBadge } from "../states.js";
+import { badge, button, card, empty, heading, href, note, problem, row, tabs, toast } from "../ui.js";
+
+const SPANS = ["7", "14", "30", "90"];
+
+export default async function overview([span], signal) {
+  const days = SPANS.includes(span) ? span : "14";
+  const [alerts, tiles, health, charts] = [
+    h("div.stack"),
+    h("div.tiles"),
+    h("div.columns"),
+    h("div.columns.charts"),
+  ];
+  let shown;
+
+  async function showStatus() {
+    const status = await api("GET /api/overview");
+    if (shown === (shown = JSON.stringify(status))) return; // Drawing it again would take the focus away.
+    fill(alerts, alertsOf(status, showStatus));
+    fill(tiles, tilesOf(status));
+    fill(
+      health,
+      healthCard(t("Platforms"), status.adapters, t("No platform is set up"), "platforms"),
+      healthCard(t("Model providers"), status.providers, t("No provider is set up"), "models"),
+    );
+  }
+  const showCharts = async () => fill(charts, chartsOf(await api("GET /api/activity", { days })));
+
+  await Promise.all([showStatus(), showCharts()]);
+  poll(showStatus, 3, signal, (error) => {
+    shown = null;
+    fill(alerts, problem(error.message));
+  });
+  poll(showCharts, 60, signal);
+  const spans = tabs(
+    days,
+    SPANS.map((count) => [count, t("{count} days", { count }), href("overview", count)]),
+  );
+  return [
+    heading(t("Overview"), t("How the bot is doing.")),
+    alerts,
+    tiles,
+    health,
+    h("div.subheading", h("h2", t("Activity")), spans),
+    charts,
+  ];
+}
+
+function alertsOf({ store_problem, failing_plugins, set_aside }, showAgain) {
+  const retry = async (id) => {
+    await api("POST /api/set-aside/{id}/retry", { id });
+    toast(t("It will be tried once more."));
+    await showAgain();
+  };
+  const message = ({ id, text, chat, time, state }) =>
+    row(
+      text,
+      note(chat, moment(time)),
+      state === "retry" ? badge(t("Waiting"), "warn") : button(t("Try again"), () => retry(id)),
+    );
+  const failing = failing_plugins.map((id) => [" ", h("a", { href: href("plugins", id) }, id)]);
+  return [
+    store_problem && problem(store_problem),
+    failing.length > 0 && problem([t("These plugins did not load:"), failing]),
+    set_aside.length > 0 &&
+      card(
+        t("Set aside"),
+        note(t("The bot went down each time that it handled these.")),
+        h("div.rows", set_aside.map(message)),
+      ),
+  ];
+}
+
+function tilesOf({ working, queued, set_aside }) {
+  return [
+    [t("Being answered"), working],
+    [t("Queued"), queued.intake + queued.turns],
+    [t("Waiting to be sent"), queued.outbox],
+    [t("Set aside"), set_aside.length],
+  ].map(([label, count]) => h("div.card.tile", h("div.note", label), h("div.figure", amount(count))));
+}
+
+function healthCard(title, items, none, tab) {
+  const one = ({ name, type, state, error }) =>
+    row(
+      [name, " ", type !== name && h("span.note", type)],
+      error && h("div.note.bad", error),
+      stateBadge(state),
+    );
+  const add = h("a.button", { href: href("settings", tab) }, t("Add one"));
+  return card(title, items.length ? h("div.rows", items.map(one)) : empty(none, null, add));
+}
+
+function chartsOf(days) {
+  const sum = (of) => days.reduce((total, each) => total + of(each), 0);
+  const [turns, tokens, cost] = [(d) => d.turns, (d) => d.input_tokens + d.output_tokens, (d) => d.cost];
+  const mean = sum((d) => d.mean_ms * d.turns) / sum(turns) || 0;
+  return [
+    chart(t("Turns"), days, turns, amount, sum(turns), {
+      part: (d) => d.failed,
+      name: t("failed"),
+      tone: "bad",
+    }),
+    chart(t("Mean time to answer"), days, (d) => d.mean_ms ?? 0, duration, mean),
+    chart(t("Tokens"), days, tokens, amount, sum(tokens), {
+      part: (d) => d.output_tokens,
+      name: t("output"),
+      tone: "strong",
+    }),
+    chart(t("Cost"), days, cost, amount, sum(cost), {
+      none: t("Give a provider its prices to see the cost."),
+    }),
+  ];
+}
+
+/** A bar for each day. A `part` of each is drawn in another colour. */
+function chart(
+  title,
+  days,
+  of,
+  format,
+  whole,
+  { part, name, tone, none = t("Nothing in these days.") } = {},
+) {
+  const most = Math.max(...days.map(of));
+  const share = (value, all) => ({ height: `${(100 * value) / (all || 1)}%` });
+  const bar = (each) => {
+    const label = `${day(each.day)}: ${format(of(each))}${part ? ` (${name} ${format(part(each))})` : ""}`;
+    const inner = part && h(`div.${tone}`, { style: share(part(each), of(each)) });
+    return h(
+      "div.slot",
+      { title: label, role: "img", "aria-label": label },
+      h("div.bar", { style: share(of(each), most) }, inner),
+    );
+  };
+  return h(
+    "figure.card.chart",
+    h(
+      "figcaption",
+      h("div", h("div.note", title), h("div.figure", most ? format(whole) : "–")),
+      part && most > 0 && h(`span.note.key.${tone}`, name),
+    ),
+    most ? h("div.bars", { "data-most": format(most) }, days.map(bar)) : h("div.bars.none", note(none)),
+    h("div.axis.note", h("span", day(days[0].day)), h("span", day(days.at(-1).day))),
+  );
+}

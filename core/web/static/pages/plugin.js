@@ -1,0 +1,140 @@
+import { api, poll } from "../api.js";
+import { h, markdown } from "../dom.js";
+import { savingForm, tableFields } from "../editing.js";
+import { duration, language, t } from "../i18n.js";
+import { stateBadge } from "../states.js";
+import {
+  backTo,
+  busy,
+  button,
+  card,
+  confirmRemoval,
+  empty,
+  facts,
+  heading,
+  href,
+  note,
+  problem,
+  refresh,
+  tabs,
+  toast,
+} from "../ui.js";
+
+export default async function plugin(id, view = "about", signal) {
+  const load = () => api("GET /api/plugins/{id}", { id, language });
+  const info = await load();
+  if (info.state === "loading") poll(async () => (await load()).state === "loading" || refresh(), 2, signal);
+  const reload = async () => {
+    await api("POST /api/plugins/{id}/reload", { id });
+    toast(t("Reloaded {name}.", { name: id }));
+    refresh();
+  };
+  const remove = () =>
+    confirmRemoval(
+      info.display_name,
+      t("Its files are deleted. Its settings and its data stay."),
+      async () => {
+        await api("DELETE /api/plugins/{id}", { id });
+        location.hash = href("plugins");
+      },
+    );
+  const views = [
+    ["about", t("About")],
+    ["settings", t("Settings")],
+    ["readme", "README"],
+  ];
+  return [
+    backTo(href("plugins"), t("Plugins")),
+    heading(
+      info.display_name,
+      info.description,
+      stateBadge(info.state),
+      switchOf(info),
+      info.enabled && button(t("Reload"), reload),
+      !info.bundled && button(t("Remove"), remove, "danger"),
+    ),
+    info.progress && note(info.progress),
+    info.error &&
+      problem([info.error, info.state === "running" && `\n${t("The last good version is still serving.")}`]),
+    tabs(
+      view,
+      views.map(([key, title]) => [key, title, href("plugins", id, key)]),
+    ),
+    view === "settings" ? await settingsOf(info) : view === "readme" ? readmeOf(info) : await about(info),
+  ];
+}
+
+export function switchOf({ plugin_id: id, display_name, state }) {
+  const flip = async () => {
+    await api(control.checked ? "POST /api/plugins/{id}/enable" : "POST /api/plugins/{id}/disable", { id });
+    refresh();
+  };
+  const undo = (error) => {
+    control.checked = !control.checked;
+    toast(error.message, "bad");
+  };
+  const control = h("input", {
+    type: "checkbox",
+    role: "switch",
+    checked: state !== "disabled",
+    "aria-label": t("Enable {name}", { name: display_name }),
+    onchange: () => busy(control, flip, undo),
+  });
+  return control;
+}
+
+/** Each hook's handlers, in the order in which they run. Those of other plugins than `only` are faint. */
+export function hookOrder(hooks, only) {
+  const handler = ({ plugin: id, name, priority, seconds }) =>
+    h(
+      only && id !== only ? "li.muted" : "li",
+      h("a", { href: href("plugins", id) }, id),
+      " ",
+      h("code", name),
+      " ",
+      h("span.note", `${t("priority")} ${priority} · ${duration(seconds * 1000)}`),
+    );
+  const found = Object.entries(hooks).filter(
+    ([, handlers]) => !only || handlers.some((each) => each.plugin === only),
+  );
+  if (!found.length) return empty(t("No hooks"));
+  return found.map(([hook, handlers]) => h("div.hook", h("code", hook), h("ol", handlers.map(handler))));
+}
+
+async function about(info) {
+  const chips = (items) => items.length > 0 && h("div.files", items);
+  const page = ({ title, path }) => h("a.chip", { href: `.${path}`, target: "_blank" }, title);
+  const known = facts([
+    [t("Id"), h("code", info.plugin_id)],
+    [t("Format"), info.format],
+    [t("Version"), info.version],
+    [t("Time spent"), duration(info.seconds * 1000)],
+    [t("Tools"), chips(info.tools.map((name) => h("a.chip", { href: href("tools", name) }, name)))],
+    [t("Commands"), chips(info.commands.map((name) => h("span.chip", name)))],
+    [t("Pages"), chips(info.pages.map(page))],
+    ...metadataOf(info),
+  ]);
+  return [card(null, known), card(t("Hook order"), hookOrder(await api("GET /api/hooks"), info.plugin_id))];
+}
+
+export const metadataOf = ({ metadata }) =>
+  Object.entries(metadata).map(([key, value]) => [
+    key,
+    typeof value === "string" ? value : JSON.stringify(value),
+  ]);
+
+async function settingsOf({ plugin_id, schema, state }) {
+  if (!Object.keys(schema.properties ?? {}).length) {
+    return card(
+      null,
+      empty(t("No settings"), state !== "running" && t("It may describe some once it is running.")),
+    );
+  }
+  const settings = await api("GET /api/settings");
+  return card(
+    null,
+    savingForm(tableFields(settings, ["plugins", plugin_id, "settings"], schema, { hints: null })),
+  );
+}
+
+const readmeOf = ({ readme }) => card(null, readme ? markdown(readme) : empty(t("It has no README.md")));

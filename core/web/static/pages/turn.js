@@ -1,0 +1,68 @@
+import { api } from "../api.js";
+import { h } from "../dom.js";
+import { amount, duration, moment, t } from "../i18n.js";
+import { verdictOf } from "../states.js";
+import { backTo, card, code, empty, files, heading, href, note, problem } from "../ui.js";
+
+export default async function turn(id) {
+  const found = await api("GET /api/turns/{id}", { id });
+  const { badge, why } = verdictOf(found);
+  const tokens = t("{input} tokens in, {output} out", {
+    input: amount(found.input_tokens),
+    output: amount(found.output_tokens),
+  });
+  const request = (body, index) =>
+    h(
+      "details",
+      h(
+        "summary",
+        t("Request {number}", { number: index + 1 }),
+        " ",
+        h("span.note", t("{count} messages", { count: body.messages.length })),
+      ),
+      code(body),
+    );
+  return [
+    backTo(href("conversations", "turns", found.chat), found.chat),
+    heading(moment(found.time), [duration(found.ms), tokens, why].filter(Boolean).join(" · "), badge),
+    found.unsent > 0 &&
+      problem(t("{count} of its messages still wait for the platform.", { count: found.unsent })),
+    found.messages.length > 0 && card(null, h("div.lines", found.messages.map(said))),
+    card(t("Timeline"), found.trace.length ? timeline(found.trace) : empty(t("Its trace has expired"))),
+    card(
+      t("Requests to the model"),
+      found.requests.length
+        ? found.requests.map(request)
+        : empty(t("None is kept"), t("Only the newest requests are.")),
+    ),
+  ];
+}
+
+function said({ role, content, name, tool_calls: calls = [], files: attached }) {
+  const step = (kind, tool, text) => h("details.step", h("summary", kind, " ", h("code", tool)), code(text));
+  if (role === "tool") return step(t("Result"), name, content);
+  return [
+    content && h(role === "user" ? "div.said.own" : "div.said.bot.plain", String(content), files(attached)),
+    calls.map((call) => step(t("Tool"), call.function.name, call.function.arguments)),
+  ];
+}
+
+export function timeline(spans) {
+  const end = Math.max(...spans.map(({ at, ms }) => at + ms)) || 1;
+  const line = ({ kind, name, at, ms, error, ...details }) =>
+    h(
+      "div.span",
+      { "data-kind": error ? "error" : kind },
+      h(
+        "div",
+        h("span.note", kind),
+        " ",
+        h("code", name),
+        note(...Object.entries(details).map(([key, value]) => `${key} ${value}`)),
+        error && h("div.note.bad", error),
+      ),
+      h("div.track", h("div", { style: { left: `${(99 * at) / end}%`, width: `${(99 * ms) / end}%` } })),
+      h("div.note.number", duration(ms)),
+    );
+  return h("div.timeline", spans.toSorted((a, b) => a.at - b.at).map(line));
+}

@@ -1,0 +1,211 @@
+// Fields from a JSON Schema. Each is { node, read }, and `read` gives undefined for one left empty.
+import { h } from "./dom.js";
+import { t } from "./i18n.js";
+import { button, iconButton } from "./ui.js";
+
+const SECRET = /(api_?keys?|token|secret|password)$/i;
+const DEEPEST = 5; // A schema may refer to itself.
+let fieldsMade = 0;
+
+/**
+ * The fields of an object. `options` may have: `root`, the schema that holds the $defs; `keys`, to show
+ * only those; `hints`, by key; and `settings`, for readable labels, one-line texts and hidden secrets.
+ */
+export function fieldsOf(schema, values = {}, options = {}) {
+  const context = { root: schema, depth: 0, ...options };
+  const { properties = {}, required } = resolved(schema, context.root);
+  const inner = { ...context, keys: undefined, depth: context.depth + 1 };
+  const fields = (context.keys ?? Object.keys(properties))
+    .filter((key) => Object.hasOwn(properties, key))
+    .map((key) => {
+      const isRequired = Array.isArray(required) && required.includes(key);
+      const value = Object.hasOwn(values, key) ? values[key] : undefined;
+      return [key, field(key, resolved(properties[key], context.root), value, { ...inner, key, isRequired })];
+    });
+  return {
+    node: h(
+      "div.fields",
+      fields.map(([, { node }]) => node),
+    ),
+    read: () => Object.fromEntries(fields.map(([key, { read }]) => [key, read()])),
+  };
+}
+
+/** With its reference followed, and without "or null". */
+function resolved(schema, root, depth = 0) {
+  if (schema?.constructor !== Object || depth > DEEPEST) return {};
+  const { $ref, anyOf, oneOf, allOf, ...own } = schema;
+  const kinds = (anyOf ?? oneOf ?? allOf ?? []).filter((kind) => kind.type !== "null");
+  const target = $ref
+    ? $ref
+        .split("/")
+        .slice(1)
+        .reduce((part, key) => part?.[key], root)
+    : kinds.length === 1 && kinds[0];
+  const { title, ...base } = resolved(target, root, depth + 1);
+  const whole = { ...base, ...own };
+  const types = [whole.type].flat().filter((type) => type !== "null");
+  return { ...whole, type: types.length === 1 ? types[0] : undefined };
+}
+
+function labelOf(key, { title }, { settings }) {
+  if (!settings) return key;
+  const spaced = key.replaceAll("_", " ");
+  if (title && title.toLowerCase() !== spaced) return String(title);
+  const words = spaced.replace(/\b(url|api|tls|id|mb|sasl|ca)\b/g, (word) => word.toUpperCase());
+  return t(words.charAt(0).toUpperCase() + words.slice(1));
+}
+
+function boundsOf(schema) {
+  const signs = { minimum: "≥", exclusiveMinimum: ">", maximum: "≤", exclusiveMaximum: "<" };
+  const given = Object.entries(signs).filter(([key]) => typeof schema[key] === "number");
+  return given.map(([key, sign]) => `${sign} ${schema[key]}`).join(", ");
+}
+
+function field(key, schema, value, context) {
+  const [id, name] = [`field-${++fieldsMade}`, labelOf(key, schema, context)];
+  const about = [schema.description ?? context.hints?.get(key), !context.settings && boundsOf(schema)].filter(
+    Boolean,
+  );
+  const hint = about.length ? h("div.note", { id: `${id}-hint` }, about.join(" · ")) : null;
+  if (schema.readOnly) return { node: h("div.field.wide", h("strong", name), hint), read: () => value };
+  const control = controlOf(schema, value, { ...context, name });
+  const caption = [name, context.isRequired && h("span.required", { "aria-hidden": "true" }, " *")];
+  let node;
+  if (control.node.matches("div")) {
+    node = h("fieldset.field.wide", h("legend", caption), hint, control.node);
+  } else {
+    Object.assign(control.node, { id });
+    if (hint) control.node.setAttribute("aria-describedby", hint.id);
+    const width = control.node.matches("textarea")
+      ? ".wide"
+      : control.node.type === "checkbox"
+        ? ".check"
+        : "";
+    node = h(`div.field${width}`, h("label", { for: id }, caption), control.node, hint);
+  }
+  // What nobody touched is given back as it came, which keeps masks, references and unset defaults.
+  let isTouched = context.isRequired && value === undefined;
+  node.addEventListener("input", () => (isTouched = true));
+  return { node, read: () => (isTouched ? control.read() : value) };
+}
+
+function controlOf(schema, value, context) {
+  if (Array.isArray(schema.enum)) return choice(schema, value, context);
+  if (schema.type === "boolean") return check(schema, value);
+  if (schema.type === "integer" || schema.type === "number") return number(schema, value, context);
+  if (schema.type === "string") return text(schema, value, context);
+  if (context.depth < DEEPEST && schema.type === "array" && schema.items) return list(schema, value, context);
+  if (context.depth < DEEPEST && Object.keys(schema.properties ?? {}).length)
+    return table(schema, value, context);
+  return json(schema, value, context);
+}
+
+function choice(schema, value, { isRequired }) {
+  const chosen = value ?? schema.default;
+  const options = [
+    ...new Set([
+      ...(chosen == null ? [undefined] : [chosen]).filter((each) => !schema.enum.includes(each)),
+      ...schema.enum,
+    ]),
+  ];
+  const shown = (option) =>
+    h("option", { selected: option === chosen, value: option ?? "" }, String(option ?? ""));
+  const node = h("select", { required: isRequired }, options.map(shown));
+  return { node, read: () => options[node.selectedIndex] };
+}
+
+function check(schema, value) {
+  const node = h("input", { type: "checkbox", checked: Boolean(value ?? schema.default) });
+  return { node, read: () => node.checked };
+}
+
+function number(schema, value, { isRequired }) {
+  const step = schema.type === "integer" ? 1 : "any";
+  const attributes = {
+    min: schema.minimum,
+    max: schema.maximum,
+    placeholder: schema.default,
+    required: isRequired,
+  };
+  const node = h("input", { type: "number", step, value, ...attributes });
+  node.addEventListener("input", () => {
+    const isOutside =
+      node.valueAsNumber <= schema.exclusiveMinimum || node.valueAsNumber >= schema.exclusiveMaximum;
+    node.setCustomValidity(isOutside ? boundsOf(schema) : "");
+  });
+  return { node, read: () => (node.value === "" ? undefined : node.valueAsNumber) };
+}
+
+function text(schema, value, { settings, key, isRequired }) {
+  const isSecret = schema.format === "password" || (settings && SECRET.test(key));
+  const isLong = schema.format === "textarea" || String(value ?? schema.default).includes("\n");
+  const attributes = {
+    placeholder: isSecret ? null : schema.default,
+    required: isRequired,
+    minlength: schema.minLength,
+    maxlength: schema.maxLength,
+  };
+  const node =
+    !isSecret && (isLong || !settings)
+      ? h(isLong ? "textarea.long" : "textarea", { rows: 1, ...attributes })
+      : h("input", { ...attributes, ...(isSecret && { type: "password", autocomplete: "new-password" }) });
+  node.value = value ?? "";
+  return { node, read: () => node.value || undefined };
+}
+
+function list(schema, value, context) {
+  const [kind, rows, items] = [resolved(schema.items, context.root), h("div.items"), new Set()];
+  const { minItems = 0, maxItems = Infinity } = schema;
+  const changed = () => rows.dispatchEvent(new Event("input", { bubbles: true }));
+  const add = (item) => {
+    const isRequired = context.isRequired && items.size < minItems;
+    const control = controlOf(kind, item, { ...context, isRequired, depth: context.depth + 1 });
+    const remove = () => {
+      items.delete(control);
+      line.remove();
+      more.hidden = false;
+      changed();
+    };
+    const line = h(
+      "div.item",
+      control.node,
+      items.size >= minItems && iconButton("close", t("Remove"), remove),
+    );
+    control.node.ariaLabel = `${context.name} ${items.add(control).size}`;
+    rows.append(line);
+    more.hidden = items.size >= maxItems;
+    return control.node;
+  };
+  const more = button(t("Add"), () => add().focus(), "quiet");
+  const given = [value ?? schema.default ?? []].flat();
+  given.forEach((item) => add(item));
+  while (items.size < Math.min(Math.max(minItems, kind.type === "boolean" ? 0 : 1), 20)) add();
+  const read = () => {
+    const found = [...items].map((control) => control.read()).filter((item) => item !== undefined);
+    return found.length || schema.default?.length || context.isRequired ? found : undefined;
+  };
+  return { node: h("div.list", rows, more), read };
+}
+
+function table(schema, value, context) {
+  const given = value?.constructor === Object ? value : {};
+  const { node, read } = fieldsOf(context.isRequired ? schema : { ...schema, required: [] }, given, context);
+  return { node: h("div.nested", node), read: () => ({ ...given, ...read() }) };
+}
+
+/** For what no other control fits. Where any value will do, what is not JSON is a text. */
+function json(schema, value, { isRequired, name }) {
+  const placeholder = schema.default == null ? "JSON" : JSON.stringify(schema.default);
+  const node = h("textarea.mono", { rows: 1, placeholder, required: isRequired, spellcheck: "false" });
+  node.value = value === undefined ? "" : JSON.stringify(value, null, 2);
+  const read = () => {
+    try {
+      return node.value.trim() ? JSON.parse(node.value) : undefined;
+    } catch {
+      if (schema.type) throw new Error(t("{name} is not valid JSON.", { name }));
+      return node.value;
+    }
+  };
+  return { node, read };
+}

@@ -12,7 +12,7 @@ from core.formats.contract import Finding
 from core.formats.kira.aliases import install_aliases
 from core.formats.kira.host import KiraHost
 from core.formats.kira.lacking import DOCS
-from core.formats.kira.needs import syntax_trees
+from core.formats.kira.needs import code_of
 from core.formats.source import Source
 from core.plugin import PluginContext
 
@@ -23,7 +23,11 @@ def findings_in(source: Source) -> list[Finding]:
     """None is a failure, because the plugin may never come to that line, or may catch the error."""
     install_aliases()
     places: dict[str, str] = {}
-    for file, tree in syntax_trees(source):
+    for file, code in code_of(source).items():
+        try:
+            tree = ast.parse(code)
+        except (SyntaxError, ValueError):
+            continue  # That is for its import to report.
         for node in ast.walk(tree):
             for what in _lacking_in(node):
                 places.setdefault(what, f"{file}, line {getattr(node, 'lineno', 0)}")

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import ast
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import suppress
 from importlib.util import find_spec
 
 from core.base.logs import log
@@ -38,8 +35,8 @@ SHIPPED = {
 }
 """The only modules that are installed because a plugin imports them. KiraAI's others, Roost has too."""
 
-ROUTE_DECORATORS = {f"register.{kind}" for kind in ("api", "page", "static", "ws")}
-
+_IMPORT = re.compile(rb"(?m)^(?:\xef\xbb\xbf)?[ \t]*(?:from +(\w+)[\w.]* +import\b|import +([\w., ]+))")
+_ROUTE = re.compile(rb"@register\.(api|page|static|ws)\(")
 _TEST_FILE = re.compile(r"(^|/)(tests?/|test_[^/]*$|conftest\.py$)")
 
 
@@ -69,24 +66,25 @@ def without_standard_library(requirements: list[str]) -> list[str]:
 
 def shipped_packages(source: Source) -> list[str]:
     """Those that the plugin imports anywhere, even late, and that are not there."""
-    modules: set[str] = set()
-    words = [word.encode() for word in (*SHIPPED, *ROUTE_DECORATORS)]
-    for _, tree in syntax_trees(source.only(lambda name: any(word in source.files[name] for word in words))):
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Import):
-                modules.update(alias.name.partition(".")[0] for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                modules.add(node.module.partition(".")[0])
-            elif isinstance(node, ast.Call) and ast.unparse(node.func) in ROUTE_DECORATORS:
-                modules.add("fastapi")
     own = {name.partition("/")[0].removesuffix(".py") for name in source.files}
-    missing = [module for module in modules & SHIPPED.keys() - own if not find_spec(module)]
+    missing = [module for module in imported_modules(source) & SHIPPED.keys() - own if not find_spec(module)]
     return sorted({package for module in missing for package in SHIPPED[module]})
 
 
-def syntax_trees(source: Source) -> Iterator[tuple[str, ast.Module]]:
-    """Of the plugin's code, without its tests. A fault in a file is for its import to report."""
-    for name, code in source.files.items():
-        if name.endswith(".py") and not _TEST_FILE.search(name):
-            with suppress(SyntaxError, ValueError):
-                yield name, ast.parse(code)
+def imported_modules(source: Source) -> set[str]:
+    """The top-level ones. A web route counts as an import of FastAPI.
+
+    Not by `ast`, which fails on Python 3.11 when two threads use it at once.
+    """
+    modules: set[str] = set()
+    for code in code_of(source).values():
+        for named, listed in _IMPORT.findall(code):
+            modules.update(name.decode() for name in re.findall(rb"(?:^|,)\s*(\w+)", named or listed))
+        if _ROUTE.search(code):
+            modules.add("fastapi")
+    return modules
+
+
+def code_of(source: Source) -> dict[str, bytes]:
+    """Without the plugin's tests."""
+    return source.only(lambda name: name.endswith(".py") and not _TEST_FILE.search(name)).files

@@ -34,8 +34,9 @@ def uses_tags(reply: str, names: Collection[str]) -> bool:
 
 
 def pieces(reply: str, names: Collection[str]) -> Iterator[Piece]:
-    """Anything that is not a `<msg>` or one of these tags is text."""
-    reply, position, known = _unfenced(reply), 0, {"msg", *names}
+    """Anything that is not a `<msg>` or one of these tags is text, unless it is an aside."""
+    position, known = 0, {"msg", *names}
+    reply = _without_asides(_unfenced(reply), known)
     while tag := next(_tags(reply, known, position), None):
         yield Piece("", _unescaped(reply[position : tag.start()]))
         name, position = tag["name"], tag.end()
@@ -64,6 +65,14 @@ def _end_of(name: str, reply: str, start: int, known: Collection[str]) -> tuple[
         return closing, closing + len(name) + 3
     end = following.start() if following else len(reply)
     return end, end
+
+
+def _without_asides(reply: str, known: Collection[str]) -> str:
+    """Prompts ask for a `<reasoning>` or the like beside the `<msg>` tags, and mean it for no reader."""
+    names = "|".join(map(re.escape, known))
+    aside = rf"\s*<(?!(?:{names})>)(\w+)>.*?</\2>"
+    rest = re.sub(rf"(?s)(\A|</msg>|<msg/>)(?>{aside})+(?=\s*(?:<|\Z))", r"\1", reply)
+    return rest if rest == reply or uses_tags(rest, ()) else reply
 
 
 def _unfenced(reply: str) -> str:

@@ -16,13 +16,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
-from importlib.util import module_from_spec
+from importlib.util import find_spec, module_from_spec
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from core.formats.kira.needs import imported_modules
 from core.formats.source import Source
 
 PREFIX = "roost_plugin_"
+ENVIRONMENTS = "/data/envs/"
 
 _numbers = itertools.count(1)
 
@@ -99,16 +102,23 @@ class Package(Loader):
         The plugin's own code runs on the loop's thread, to which SQLite connections and the like are tied.
         """
         names: list[str] = []
-        with suppress(SyntaxError, ValueError):  # The import itself reports it, with the file.
+        with suppress(SyntaxError, ValueError, SystemError):  # The import itself reports a fault.
             for node in ast.parse(self._source.files[file]).body:
                 if isinstance(node, ast.Import):
                     names += [alias.name for alias in node.names]
                 elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
                     names.append(node.module)
+        names += await asyncio.to_thread(self._installed_for_it)
         for name in names:
             if name not in sys.modules:
                 with suppress(Exception):
                     await asyncio.to_thread(importlib.import_module, name)
+
+    def _installed_for_it(self) -> list[str]:
+        """What any of its files imports, however late, of the packages that were installed for plugins."""
+        names = [name for name in imported_modules(self._source) if name not in sys.modules]
+        origins = {name: spec.origin for name in names if (spec := find_spec(name)) and spec.origin}
+        return sorted(name for name, origin in origins.items() if ENVIRONMENTS in Path(origin).as_posix())
 
 
 class _Finder(MetaPathFinder):

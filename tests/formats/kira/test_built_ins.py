@@ -71,3 +71,17 @@ async def test_session_send_speaks_in_a_known_chat_for_an_admin(bot):
     bot.model.will(call("session_send", target="test:gm:club", description="lunch is at one"))
     await bot.private("admin").ask("tell the club")
     assert "lunch is at one" in (await bot.group().next()).text
+
+
+@pytest.mark.parametrize(
+    ("reply", "sent"),
+    [
+        ("<reasoning>one <msg> will do</reasoning>\n<mood>ok</mood>\n<msg><text>hi</text></msg>", "hi"),
+        ("<msg>a</msg><note>private</note><msg><text><b>b</b></text></msg><note>too</note>", "a\n<b>b</b>"),
+        ("<reasoning>say nothing</reasoning><msg/>", ""),
+        ("<reply_block><msg>inside</msg></reply_block>", "<reply_block>\ninside\n</reply_block>"),
+    ],
+)
+async def test_an_unknown_tag_beside_the_messages_is_not_sent(bot, reply, sent):
+    bot.model.will(reply)
+    assert await bot.private().ask("hello") == sent

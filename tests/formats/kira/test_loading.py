@@ -8,7 +8,7 @@ import pytest
 from core.formats import Source
 from core.formats.kira import install_aliases
 from core.formats.kira.checking import findings_in
-from core.formats.kira.needs import SHIPPED
+from core.formats.kira.needs import SHIPPED, imported_modules
 from tests.wheels import make_wheel, use_local_index
 
 EMPTY = "from core.plugin import BasePlugin\nclass P(BasePlugin): ...\n"
@@ -156,3 +156,25 @@ class P:
         "Roost lacks ctx.event_bus.subscribe (main.py, line 8)",
         "Roost lacks ctx.register_adapter (main.py, line 9)",
     ]
+
+
+async def test_a_requirement_that_is_imported_late_is_loaded_beforehand(bot, tmp_path, monkeypatch):
+    make_wheel(use_local_index(tmp_path, monkeypatch), "heavy_one", "1.0")
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    files = {
+        "main.py": EMPTY,
+        "store.py": "def open():\n    import heavy_one",
+        "requirements.txt": "heavy_one",
+    }
+    await bot.install("p", files)
+    assert "heavy_one" in sys.modules
+
+
+def test_imports_are_found_in_every_file_but_the_tests(tmp_path):
+    files = {
+        "main.py": b"\xef\xbb\xbfimport a.b as c, d\r\nfrom . import e\n",
+        "web.py": b"@register.page('/')\ndef f():\n\tfrom g.h import i",
+        "lib/broken.py": b"import j  # , k\n)",
+        "tests/helper.py": b"import m",
+    }
+    assert imported_modules(Source(tmp_path, files)) == {"a", "d", "fastapi", "g", "j"}

@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, TextIO
 
 from core.base import fastjson
 from core.base.owner import current_owner
@@ -53,6 +53,21 @@ def to_stderr(render: Callable[[Record], str]) -> Sink:
         sys.stderr.write(render(record) + "\n")
 
     return write
+
+
+class Redacted:
+    """A standard stream without secrets, for what plugins and libraries write to it past the log."""
+
+    def __init__(self, stream: TextIO, secrets: Secrets) -> None:
+        self._stream = stream
+        self._secrets = secrets
+
+    def write(self, text: str) -> int:
+        self._stream.write(self._secrets.redact(text))
+        return len(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
 
 
 class Logs:

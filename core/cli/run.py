@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import gc
+import io
 import os
 import signal
 import sys
@@ -14,7 +15,7 @@ from pathlib import Path
 
 from core import __version__
 from core.app import Bot
-from core.base.logs import Logs, Record, as_json, as_text, log, to_stderr
+from core.base.logs import Logs, Record, Redacted, as_json, as_text, log, to_stderr
 from core.base.secrets import Secrets
 from core.config import Config
 
@@ -38,6 +39,9 @@ def run(home: Path) -> None:
         bot = prepare_console(bot, logs, render, loop)
 
     logs.sinks.append(bot.web.log.add)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(line_buffering=True)  # Else a plugin's prints reach a log file hours late.
+    sys.stdout, sys.stderr = Redacted(sys.stdout, secrets), Redacted(sys.stderr, secrets)
 
     def follow(config: Config) -> None:
         logs.set_level(config.log.level)

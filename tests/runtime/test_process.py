@@ -31,7 +31,9 @@ def drop(home, name, act):
 
 @asynccontextmanager
 async def running(home):
-    (home / "config.toml").write_text("[web]\nenabled = false\n[limits]\nstart_timeout = 1000")
+    (home / "config.toml").write_text(
+        "[web]\nenabled = false\ntoken = 'a-long-secret-token'\n[limits]\nstart_timeout = 1000"
+    )
     process = await asyncio.create_subprocess_exec(
         sys.executable, MAIN, "--home", home, stderr=asyncio.subprocess.PIPE
     )
@@ -64,3 +66,9 @@ async def test_sigterm_does_not_wait_for_a_plugin_that_hangs_at_the_start(tmp_pa
     drop(tmp_path, "first", "logger.info('hanging'); await asyncio.Event().wait()")
     async with running(tmp_path) as process:
         await process.stderr.readuntil(b"hanging")
+
+
+async def test_what_a_plugin_prints_holds_no_secret(tmp_path):
+    drop(tmp_path, "first", "print('it is', 'a-long-secret-token', file=sys.stderr)")
+    async with running(tmp_path) as process:
+        assert b"it is ********\n" in await process.stderr.readuntil(b"Roost is running")

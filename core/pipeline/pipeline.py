@@ -35,7 +35,7 @@ class Pipeline:
     async def set_adapters(self, plans: dict[str, AdapterPlan], router: Router) -> None:
         """Replace the adapters whose settings have changed. New ones wait for `connect`."""
         for name, platform in list(self.platforms.items()):
-            if name not in plans or plans[name][1] != platform.settings:
+            if name not in plans or not platform.adopt(plans[name]):
                 del self.platforms[name]
                 await platform.stop()
         for name, plan in plans.items():

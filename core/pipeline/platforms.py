@@ -47,6 +47,15 @@ class Platform:
     def event_of(self, message: KiraIMMessage) -> KiraMessageEvent:
         return KiraMessageEvent(self.adapter.message_types, message.timestamp, message, self.info)
 
+    def adopt(self, plan: AdapterPlan) -> bool:
+        """Take settings that differ only in who is allowed. A reconnection could miss messages."""
+        lists = {"allow": plan[1].allow, "deny": plan[1].deny}
+        if self.settings.model_copy(update=lists) != plan[1]:
+            return False
+        self.plan, self.settings = plan, plan[1]
+        self.info.config.update(lists)
+        return True
+
     async def stop(self) -> None:
         if self.task:
             await cancel(self.task, timeout=8)

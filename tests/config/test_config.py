@@ -127,5 +127,12 @@ async def test_a_changed_adapter_takes_over_what_was_waiting(bot):
     bot.platform.set_online(False)
     await bot.private().ask("hi")
     bot.platform.is_online = True
-    await bot.configure('[adapters.test]\ndeny = ["bob"]')
+    await bot.configure("[adapters.test]\nsend_rate_limit = 100")
     assert (await bot.private().next()).text == "re: hi"
+
+
+async def test_a_changed_allow_list_applies_without_reconnecting(bot):
+    adapter = bot.platform.adapters["test"]
+    await bot.configure('[adapters.test]\ndeny = ["bob"]')
+    assert [await bot.private(user).ask("hi") for user in ("alice", "bob")] == ["re: hi", ""]
+    assert bot.platform.adapters["test"] is adapter

@@ -26,6 +26,11 @@ class Bus:
     def has(self, hook: str) -> bool:
         return hook in self._registry.live.hooks
 
+    def suspects(self) -> str:
+        """The dropped-in plugins with hooks. One may have left in an event what the host then failed on."""
+        hooks = self._registry.live.hooks.values()
+        return " ".join(sorted({h.scope.plugin_id for each in hooks for h in each if not h.scope.bundled}))
+
     async def emit(self, hook: str, *args: Any, only: Scope | None = None) -> None:
         """Call the hook's handlers in order, until one stops the event that is the first argument."""
         live = self._registry.live

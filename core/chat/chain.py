@@ -23,8 +23,8 @@ class MessageChain:
             return parts[0]
         chain = cls()
         for part in parts:
-            if isinstance(part, str):
-                chain.text(part)
+            if isinstance(part, str | int | float):
+                chain.text(str(part))
             elif isinstance(part, BaseMessageElement):
                 chain.append(part)
             else:
@@ -116,5 +116,5 @@ class MessageChain:
         return f"MessageChain({self.message_list!r})"
 
 
-Content = str | BaseMessageElement | Iterable[str | BaseMessageElement]
-"""What can be sent: text, an element, or several of them."""
+Content = str | float | BaseMessageElement | Iterable[str | float | BaseMessageElement]
+"""What can be sent: text, a number, an element, or several of them."""

@@ -21,6 +21,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from core.base.errors import RoostError
 from core.formats.kira.needs import imported_modules
 from core.formats.source import Source
 
@@ -75,6 +76,8 @@ class Package(Loader):
     def _run(self, file: str, module: ModuleType) -> None:
         module.__file__ = str(self._source.folder / file)
         vars(module)["__builtins__"] = self._builtins
+        if b"\0" in self._source.files[file]:  # As in UTF-16. Python's own error names no file.
+            raise RoostError(f"{module.__file__} is not UTF-8 text. Save the file as UTF-8.")
         exec(compile(self._source.files[file], module.__file__, "exec", dont_inherit=True), vars(module))
 
     def _import(

@@ -5,10 +5,10 @@ from __future__ import annotations
 import asyncio
 import inspect
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from core.base.logs import log
 from core.base.owner import current_owner
 from core.bus import Bus
 from core.config.root import Limits
@@ -54,8 +54,11 @@ class Host:
     async def run_apart(
         self, scope: Scope, name: str, work: Callable[[], Awaitable[Any]], timeout: float
     ) -> Any:
-        """A guarded call in a task of its own, left behind if it will not end. Raises PluginError."""
-        handler = Handler(scope, name, work, timeout=timeout)
+        """A guarded call in a task of its own, left behind if it will not end.
+
+        Raises PluginError, which is not yet in the log.
+        """
+        handler = Handler(scope, name, work, timeout=timeout, caller_logs=True)
         outcome: list[Any] = []
 
         async def run() -> None:
@@ -115,9 +118,11 @@ class Instance:
         await self._host.guard.drain(self.scope)
         if plugin := self.plugin:
             self.plugin = None
-            with suppress(PluginError):
+            try:
                 timeout = self._limits.drain_timeout
                 await self._host.run_apart(self.scope, "terminate", lambda: _call(plugin.terminate), timeout)
+            except PluginError as failure:
+                log.error("terminate failed", plugin=self.plugin_id, error=str(failure), **failure.log_fields)
         await self.scope.close()
 
     def settings_in(self, sid: str | None) -> Any:

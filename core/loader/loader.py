@@ -26,6 +26,7 @@ class Loader:
         self.folder = self._discovery.folder
         self.slots: dict[str, Slot] = {}
         self._missing_since: dict[str, float] = {}
+        self._strays: set[str] = set()
         self._scanning = asyncio.Lock()
 
     async def start(self) -> None:
@@ -38,11 +39,6 @@ class Loader:
                     self._update(plugin_id, candidate)
             for slot in list(self.slots.values()):
                 await slot.unblocked.wait()
-        aliases = {alias for slot in self.slots.values() if slot.wanted for alias in slot.wanted.aliases}
-        for plugin_id in self._host.services.config().plugins.keys() - self.slots.keys() - aliases:
-            log.warning(
-                f"config.toml: [plugins.{plugin_id}] names no plugin.{suggestion(plugin_id, self.slots)}"
-            )
         self._host.is_serving = True
         await self._host.bus.emit("loaded")
 
@@ -71,6 +67,7 @@ class Loader:
                     or monotonic() - self._missing_since[plugin_id] > GRACE
                 ):
                     self._update(plugin_id, found.get(plugin_id))
+            self._warn_of_strays()
             return bool(missing)
 
     def reload(self, plugin_id: str) -> None:
@@ -96,6 +93,15 @@ class Loader:
             for name, handler in sorted(self._host.registry.live.commands.items())
             if name == handler.item.names[0] and (event is None or self._host.access.permits(event, handler))
         ]
+
+    def _warn_of_strays(self) -> None:
+        aliases = {alias for slot in self.slots.values() if slot.wanted for alias in slot.wanted.aliases}
+        strays = self._host.services.config().plugins.keys() - self.slots.keys() - aliases
+        for plugin_id in strays - self._strays:
+            log.warning(
+                f"config.toml: [plugins.{plugin_id}] names no plugin.{suggestion(plugin_id, self.slots)}"
+            )
+        self._strays = strays
 
     def _update(self, plugin_id: str, candidate: Candidate | None) -> None:
         slot = self.slots.get(plugin_id)

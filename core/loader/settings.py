@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, SecretStr
 
+from core.base.logs import log
 from core.base.secrets import Secrets
 from core.base.text import suggestion
 from core.config import Config, validate
@@ -30,6 +31,11 @@ class PluginSettings:
             secrets.add(
                 *(value.get_secret_value() for _, value in self.general if isinstance(value, SecretStr))
             )
+        elif manifest.defaults:
+            # Only a warning, and only for a likely slip: plugins read keys that their schema.json lacks.
+            for key in given.keys() - manifest.defaults.keys():
+                if hint := suggestion(key, manifest.defaults):
+                    log.warning(f"plugins.{plugin_id}.settings.{key} is not one that it declares.{hint}")
         self.by_chat = {
             sid: self._checked(
                 merged(self._values, overrides),

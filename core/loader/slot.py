@@ -16,6 +16,7 @@ from core.loader.settings import PluginSettings, merged
 from core.plugin import PluginInfo
 from core.plugin.marks import CommandMark, HookMark, ToolMark
 from core.plugin.services import PluginState
+from core.runtime.guard import PluginError
 
 ALERT_DELAY = 1.0
 """A folder that is half copied or half saved fails for a moment. The admins hear only of what lasts."""
@@ -35,13 +36,13 @@ class Slot:
         self._host = host
         self._announce = announce
         self._alerting: asyncio.Task[None] | None = None
-        self._requests = 0
+        self._outdated = asyncio.Event()
         self._retries = 0
 
     def want(self, candidate: Candidate | None) -> None:
         """Move to this version, or unload for None, in the background."""
         self.wanted, self._retries = candidate, 0
-        self._requests += 1
+        self._outdated.set()
         if self.task is None:
             self.unblocked.clear()
             self.task = self._host.tasks.spawn(self._catch_up())
@@ -79,10 +80,9 @@ class Slot:
             await old.version.close()
 
     async def _catch_up(self) -> None:
-        handled = 0
         try:
-            while handled != self._requests:
-                handled = self._requests
+            while self._outdated.is_set():
+                self._outdated.clear()
                 if self._alerting:
                     self._alerting.cancel()
                 replaces_one = self.instance is not None
@@ -105,9 +105,7 @@ class Slot:
         except RoostError as error:
             self.error = self._host.services.secrets.redact(str(error))
             serving = self.instance is not None
-            log.error(
-                "plugin did not load", plugin=self.plugin_id, error=self.error, old_version_serves=serving
-            )
+            self._log_failure("plugin did not load", error, old_version_serves=serving)
             self._alerting = self._host.tasks.spawn(self._follow_up(serving, candidate.manifest.retry_after))
         else:
             self.error = None
@@ -166,14 +164,31 @@ class Slot:
 
     async def _start(self, version: Version) -> Instance:
         instance = Instance(self._host, version)
-        await instance.start()
+
+        async def make_way() -> None:
+            """The edit that mends a hanging `initialize()` should not have to wait for its time-out."""
+            await asyncio.sleep(0)  # Let the call begin.
+            await self._outdated.wait()
+            await self._host.guard.drain(instance.scope)
+
+        impatience = self._host.tasks.spawn(make_way())
+        try:
+            await instance.start()
+        finally:
+            impatience.cancel()
         return instance
 
     async def _start_again(self, version: Version) -> Instance | None:
         try:
-            return await self._start(version)
-        except RoostError:
-            return None  # The guard has logged it, and the new version's error is the one to show.
+            await (instance := Instance(self._host, version)).start()
+            return instance
+        except RoostError as error:
+            self._log_failure("the old version did not start again", error)
+            return None  # The new version's error is the one to show.
+
+    def _log_failure(self, what: str, error: RoostError, **fields: object) -> None:
+        fields |= error.log_fields if isinstance(error, PluginError) else {}
+        log.error(what, plugin=self.plugin_id, error=str(error), **fields)
 
     def _publish(self, instance: Instance | None) -> None:
         self.instance = instance

@@ -77,3 +77,8 @@ class Commands:
             )
         except MediaError as error:
             return await self._delivery.prepare(event.session, MessageChain.of(str(error)))
+        except Exception as error:
+            log.error("what a command returned cannot be sent", exc_info=error)
+            return await self._delivery.prepare(
+                event.session, MessageChain.of(self._parts.config().text("turn_failed"))
+            )

@@ -5,11 +5,20 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Awaitable, Generator
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeGuard
+from typing import TYPE_CHECKING, Any, TypeGuard, cast
 
 from core.base.logs import log
 from core.base.text import mend
-from core.chat import KiraIMMessage, KiraMessageBatchEvent, KiraMessageEvent, Media, MediaError, Text
+from core.chat import (
+    KiraIMMessage,
+    KiraMessageBatchEvent,
+    KiraMessageEvent,
+    Media,
+    MediaError,
+    MessageChain,
+    Session,
+    Text,
+)
 from core.pipeline.commands import Commands
 from core.pipeline.lanes import Lanes
 from core.pipeline.platforms import Platform
@@ -75,11 +84,23 @@ class Intake:
         """Run the handlers and any command, then queue the message for a turn or close it."""
         await self._pipeline.is_open.wait()
         if self._pipeline.turns.is_too_old(entry):
+            self._pipeline.turns.note_too_old()
             return self._close(entry, "too old to answer")
         trace = Trace()
         entry.trace, trace.event = trace.spans, event
         current_trace.set(trace)
         await self._parts.bus.emit("im_message", event)
+        try:
+            return await self._act_on(entry, event, trace)
+        except Exception as error:
+            log.error("the message failed", plugins_with_hooks=self._parts.bus.suspects(), exc_info=error)
+            if event.process_strategy in ("flush", "trigger"):
+                self._pipeline.alerts.tell_once(Session.parse(entry.sid), "turn_failed")
+            return self._close(entry, "a plugin left it in a state that cannot be handled")
+
+    async def _act_on(self, entry: InboxEntry, event: KiraMessageEvent, trace: Trace) -> None:
+        if isinstance(chain := cast(object, event.message.chain), list | str):
+            event.message.chain = MessageChain.of(chain)
         if event.is_stopped or (event.is_forced and event.process_strategy == "discard"):
             return self._close(entry, "stopped by a plugin")
         if line := self._commands.find(event):

@@ -100,6 +100,13 @@ class Scheduler:
         written = min(entry.received, entry.message.timestamp or math.inf)
         return bool(max_age) and not entry.is_retry and self._parts.clock.now() - written > max_age
 
+    def note_too_old(self) -> None:
+        if self._pipeline.alerts.is_news("too old"):
+            log.warning(
+                "messages older than max_age under [chat] are not answered. If they are new, check the"
+                " clocks of this machine and the platform's."
+            )
+
     def _start(self, chat: Chat) -> None:
         sid = chat.session.sid
         if sid in self.running:
@@ -123,6 +130,7 @@ class Scheduler:
             while batch := chat.next_batch(self._parts.config().limits.batch_messages):
                 settings = self._parts.config().for_chat(sid)
                 if stale := [entry for entry in batch if self.is_too_old(entry)]:
+                    self.note_too_old()
                     self._drop(chat, stale, "too old to answer")
                 elif (wait := self._wait_before(chat, batch, settings)) > 0:
                     if self._is_closing:

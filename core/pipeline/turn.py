@@ -64,7 +64,7 @@ class ChatTurn:
         except ProviderAPIError as error:
             await self._model_failed(error)
         except Exception as error:
-            log.error("the turn failed", exc_info=error)
+            log.error("the turn failed", plugins_with_hooks=self._parts.bus.suspects(), exc_info=error)
             record("error", "turn", perf_counter(), error=self._parts.secrets.redact(describe(error)))
             if not self._is_closed:
                 self.record.messages = []

@@ -35,6 +35,8 @@ class PluginError(RoostError):
         self.handler = handler
         self.reason = reason
         self.cause = cause
+        self.log_fields: dict[str, Any] = {}
+        """The traceback, where one would help."""
 
     def as_event(self, stage: str, source: str = "plugin") -> KiraExceptionEvent:
         cause = self.cause or self
@@ -93,8 +95,11 @@ class Call:
             raise error
         text = self._guard.secrets.redact(reason or describe(error))
         failure = PluginError(handler, text, handler.scope.locate(error), error)
-        expected = reason or isinstance(error, RoostError)
-        log.error(f"{handler.name} failed", error=str(failure), **({} if expected else {"exc_info": error}))
+        stack = handler.scope.traceback_of(error)
+        if not (reason or isinstance(error, RoostError) or (isinstance(error, SyntaxError) and not stack)):
+            failure.log_fields = {"exc_info": (type(error), error, stack or error.__traceback__)}
+        if not handler.caller_logs:
+            log.error(f"{handler.name} failed", error=str(failure), **failure.log_fields)
         record("error", handler.name, self.began, plugin=handler.scope.plugin_id, error=str(failure))
         self.handler = None
         return failure

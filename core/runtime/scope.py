@@ -10,7 +10,7 @@ from contextvars import Context
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from types import FrameType
+from types import FrameType, TracebackType
 from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
 
@@ -22,6 +22,9 @@ from core.runtime.tasks import cancel
 
 if TYPE_CHECKING:
     from core.runtime.watchdog import Watchdog
+
+UNHEARD_AFTER = 0.1
+"""Seconds in which whoever awaits a failed task will have taken its exception."""
 
 
 class Blocked(BaseException):
@@ -39,6 +42,8 @@ class Handler:
     timeout: float | None = None
     item: Any = None
     """The tool, command or tag that was made of it."""
+    caller_logs: bool = False
+    """Its failure is left to the caller to log, who knows what comes of it."""
     paused: bool = False
     seconds: float = 0
     strikes: list[float] = field(default_factory=list)
@@ -73,6 +78,13 @@ class Scope:
             places.append((error.filename or "", error.lineno or 0))
         return next((place(*found) for found in reversed(places) if self.owns_code(found[0])), "")
 
+    def traceback_of(self, error: BaseException) -> TracebackType | None:
+        """From the plugin's first frame on: those of the host before it tell its author nothing."""
+        stack = error.__traceback__
+        while stack and not self.owns_code(stack.tb_frame.f_code.co_filename):
+            stack = stack.tb_next
+        return stack
+
     async def close(self) -> None:
         self.is_open, self.is_closed = False, True
         for timer in list(self._timers):
@@ -86,7 +98,12 @@ class Scope:
         except (SystemExit, KeyboardInterrupt, Blocked) as error:
             # Let out of a task, the first two would end the event loop, whoever awaits it.
             log.error("a task of the plugin was ended", error=describe(error), at=self.locate(error))
+            asyncio.get_running_loop().call_soon(_hush, asyncio.current_task())
             raise RuntimeError(describe(error)) from error
+        except Exception as error:
+            if self.locate(error):
+                asyncio.get_running_loop().call_later(UNHEARD_AFTER, _report, self, asyncio.current_task())
+            raise
 
     def _run_timer(self, callback: Callable[..., Any], *args: Any) -> None:
         try:
@@ -94,6 +111,19 @@ class Scope:
                 callback(*args)
         except BaseException as error:
             log.error("a timer of the plugin failed", at=self.locate(error), exc_info=error)
+
+
+def _hush(task: Any) -> None:
+    """Its failure is in the log, so asyncio need not put it there again."""
+    task.exception()
+
+
+def _report(scope: Scope, task: Any) -> None:
+    """asyncio would wait until the task is collected, which one that the plugin keeps never is."""
+    if task._log_traceback:  # No public name tells whether anyone has taken the exception.
+        error = task.exception()
+        stack = (type(error), error, scope.traceback_of(error))
+        log.error("a task of the plugin failed", at=scope.locate(error), exc_info=stack)
 
 
 def place(filename: str, line: int) -> str:

@@ -94,7 +94,7 @@ class Toolbox:
         """The result as the model reads it: bounded, free of secrets, and listing its saved attachments."""
         text = mend(self._guard.secrets.redact(str(result.text)))
         text = shorten(text, self._config().limits.tool_result_chars)
-        if files := [element for element in result.attachments if isinstance(element, Media)]:
+        if files := [element for element in result.attachments or () if isinstance(element, Media)]:
             saved = "\n".join([await _save(media) for media in files])
             text += f"\n\nAttachments; to send one, write <msg><file>PATH</file></msg>:\n{saved}"
         return text

@@ -125,6 +125,9 @@ async def test_what_a_plugin_writes_beside_itself_reloads_nothing(bot):
         ("@register.command\nasync def h(self): ...", "it must take the event"),
         ("@register.job(cron='soon')\nasync def h(self): ...", '"soon" is not a cron line'),
         ("@register.job\nasync def h(self): ...", "either every=SECONDS"),
+        ("def __init__(self): ...", "main.py: P() is called with (ctx, cfg)"),
+        ("\0", "main.py is not UTF-8 text"),
+        ("def initialize(self): 1 / 0", "main.py, line 4: ZeroDivisionError"),
     ],
 )
 async def test_a_plugin_that_cannot_work_is_refused_with_its_place(bot, body, said):
@@ -132,6 +135,8 @@ async def test_a_plugin_that_cannot_work_is_refused_with_its_place(bot, body, sa
     info = await bot.install("p", head + textwrap.indent(body, "    "))
     assert info.state == "failed"
     assert said in info.error
+    (logged,) = [record for record in bot.logs if record["level"] == "error"]
+    assert "guard.py" not in logged.get("exception", "")
     assert await bot.private().ask("hi") == "re: hi"
     assert (await bot.install("p", which(1))).state == "running"
 
@@ -197,3 +202,22 @@ async def test_kiraais_import_paths_lead_to_the_same_classes(bot):
     await bot.install("p", code)
     bot.model.will(call("same"))
     assert await bot.private().ask("hi") == "re: True"
+
+
+@pytest.mark.parametrize(
+    ("more", "said"),
+    [
+        ("class Yonder(BasePlugin): ...", "Which is the plugin, so Yonder is ignored"),
+        ("@register.tool\nasync def loose(): ...", "loose() is outside the plugin"),
+    ],
+)
+async def test_code_that_is_never_called_gets_a_warning(bot, more, said):
+    assert (await bot.install("p", which(1) + more)).state == "running"
+    assert said in bot.log
+
+
+async def test_a_misspelt_id_or_setting_is_pointed_out_once(bot):
+    await bot.install("weather", {"main.py": which(1), "schema.json": '{"city": {}}'})
+    await bot.configure('[plugins.wether]\n[plugins.weather]\nsettings = { citty = "Oslo" }')
+    await bot.sync()
+    assert [bot.log.count(f'Did you mean "{name}"?') for name in ("weather", "city")] == [1, 1]

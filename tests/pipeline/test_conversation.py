@@ -159,3 +159,9 @@ async def test_when_the_model_fails_the_user_gets_a_sentence_and_the_admin_the_c
     await bot.restart()
     assert "sk-very-secret" not in bot.log + "".join(sent.text for sent in bot.platform.sent)
     assert b"sk-very-secret" not in (bot.home / "data" / "roost.db").read_bytes()
+
+
+async def test_a_clock_that_is_hours_off_is_pointed_out_once(bot):
+    for _ in range(2):
+        assert await bot.private().ask("hi", timestamp=int(bot.clock.now()) - 7200) == ""
+    assert bot.log.count("check the clocks") == 1

@@ -98,3 +98,52 @@ async def test_a_terminate_that_misbehaves_holds_up_no_reload(bot, how):
 async def test_a_plugin_that_blocks_as_it_is_imported_fails_alone(bot):
     info = await bot.install("stuck", "while True: pass")
     assert "main.py, line 1: Blocked" in info.error
+
+
+MEDDLING = """
+import asyncio
+from core.plugin import BasePlugin, on
+
+class Unprintable(Exception):
+    def __str__(self): return self.missing
+
+class Meddling(BasePlugin):
+    async def fail(self): raise ValueError("on purpose")
+
+    @on.im_message(priority=-100)
+    async def act(self, event):
+        {act}
+"""
+
+
+@pytest.mark.parametrize(
+    ("act", "answer"),
+    [
+        ("event.message.chain = [*event.message.chain, '!']", "re: hi!"),
+        ("event.message.chain = 'other'", "re: other"),
+        ("raise Unprintable", "re: hi"),
+    ],
+)
+async def test_a_handlers_slip_loses_no_message(bot, act, answer):
+    await bot.install("meddling", MEDDLING.format(act=act))
+    assert await bot.private().ask("hi") == answer
+
+
+@pytest.mark.parametrize("act", ["event.message.chain = None", "event.message.chain.append(5)"])
+async def test_a_message_that_a_handler_has_spoilt_gets_an_apology_and_the_log_a_suspect(bot, act):
+    await bot.install("meddling", MEDDLING.format(act=act))
+    await bot.private().say("hi")
+    assert "something went wrong" in (await bot.private().next()).text
+    assert [r["plugins_with_hooks"] for r in bot.logs if r["level"] == "error"] == ["meddling unruly"]
+
+
+async def test_a_failed_task_is_logged_if_nobody_awaits_it_although_the_plugin_keeps_it(bot):
+    awaited = "await asyncio.gather(self.fail(), return_exceptions=True)"
+    await bot.install(
+        "meddling", MEDDLING.format(act=f"{awaited}; self.task = asyncio.create_task(self.fail())")
+    )
+    await bot.private().ask("hi")
+    await bot.until(lambda: "a task of the plugin failed" in bot.log)
+    (error,) = [r for r in bot.logs if r["level"] == "error"]
+    assert error["plugin"] == "meddling"
+    assert error["at"].endswith("main.py, line 9")

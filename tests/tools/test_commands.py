@@ -6,6 +6,7 @@ from core.chat import At
 
 COMMANDS = '''
 import asyncio
+from core.chat import Text
 from core.plugin import BasePlugin, RoostError, register
 
 class Shop(BasePlugin):
@@ -18,6 +19,11 @@ class Shop(BasePlugin):
     async def total(self, event, *prices: float):
         await event.reply("adding")
         return sum(prices)
+
+    @register.command
+    async def mixed(self, event, sendable: bool):
+        await event.reply(1)
+        return [Text("of "), 2 if sendable else object()]
 
     @register.command(admin=True)
     async def close(self, event):
@@ -50,6 +56,8 @@ async def chat(bot):
         ("/O 2 green  tea\nhot", "2 x green  tea\nhot"),
         ('/order 1 "earl grey"', "1 x earl grey"),
         ("/total 1 2.5", "adding\n3.5"),
+        ("/mixed yes", "1\nof 2"),
+        ("/mixed no", "1\nSorry, something went wrong on my side; please try again."),
         ("/order", "count is missing.\nUsage: /order <count> [item]"),
         ("/o two", '"two" does not fit count: expected a valid integer.\nUsage: /o <count> [item]'),
         ("/fail yes please", 'I did not expect "please".\nUsage: /fail <politely>'),

@@ -65,6 +65,10 @@ class PluginContext:
         """The plugin's `texts[key]` in the bot's language, or as reworded under [messages.PLUGIN_ID]."""
         return self._services.config().plugin_text(self.plugin_id, key, self._version.texts[key], fields)
 
+    def redact(self, value: Any) -> Any:
+        """A copy of a text or a JSON value, without the bot's secrets."""
+        return self._services.secrets.redact_all(value)
+
     def is_admin(self, event: ChatEvent) -> bool:
         """Whether everyone who is asking in this event is an admin."""
         return self._services.is_admin(event)

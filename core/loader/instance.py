@@ -153,9 +153,10 @@ class Instance:
     async def _initialize(self) -> None:
         kind = self.version.build.plugin_class
         self.plugin = plugin = kind(PluginContext(self._host.services, self), self.version.settings.as_cfg())
+        self.scope.plugin = plugin
         uses_init = kind.initialize is BasePlugin.initialize and hasattr(kind, "init")
         await _call(getattr(plugin, "init" if uses_init else "initialize"))
-        self._add(handlers_of(plugin, self.scope))
+        self._add(self.scope.revise(handlers_of(plugin, self.scope)))
 
     def _add(self, handlers: list[Handler]) -> list[asyncio.Task[None]]:
         host = self._host

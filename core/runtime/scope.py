@@ -55,6 +55,9 @@ class Scope:
         self.bundled = bundled
         self.watchdog = watchdog
         self.handlers: list[Handler] = []
+        self.plugin: object = None
+        self.revise: Callable[[list[Handler]], list[Handler]] = list
+        """Has the last word on the handlers that the plugin's marks make."""
         self.is_open = False
         """Whether calls may start. False before the plugin has started, and from the start of a reload."""
         self.replaced = asyncio.Event()

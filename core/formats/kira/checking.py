@@ -16,7 +16,7 @@ from core.formats.kira.needs import code_of
 from core.formats.source import Source
 from core.plugin import PluginContext
 
-_MEMBER = re.compile(r"self\._?ctx\.(\w+)(?:\.(\w+))?")
+_MEMBER = re.compile(r"self\.ctx\.(\w+)(?:\.(\w+))?")
 
 
 def findings_in(source: Source) -> list[Finding]:

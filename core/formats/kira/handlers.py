@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from core.base.errors import RoostError
@@ -12,9 +12,10 @@ from core.chat import BaseTag
 from core.formats.kira import running_bot
 from core.formats.kira.lacking import NotProvidedError, View, explain
 from core.plugin import EventType
-from core.plugin.marks import HookMark, Mark, TagMark
+from core.plugin.marks import HookMark, Mark, TagMark, ToolMark, marked_methods
 from core.runtime.guard import PluginError
-from core.runtime.scope import Handler, current_scope
+from core.runtime.scope import Handler, Scope, current_scope
+from core.tools import FunctionTool
 
 __all__ = ["EventHandler", "_plugin_components", "event_handler_reg", "tag_registry"]
 
@@ -101,15 +102,48 @@ class TagRegistry(View):
         return [handler.item for handler in running_bot.get().registry.live.tags.values()]
 
 
-class Components(View):
-    """Decorators only mark functions here, so there is no such table. Importing it must not fail, though."""
+class PluginComponents(View):
+    """The tools that a starting plugin is about to get. What is left here after `initialize()` goes live."""
 
+    known_as = "_plugin_components[ID]"
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self.tools: dict[str, dict[str, Any]] = {}
+        self.tool_funcs: dict[str, Function] = {}
+        for _, method, marks in marked_methods(scope.plugin):
+            for mark in marks:
+                if isinstance(mark, ToolMark) and mark.name and mark.params is not None:
+                    entry = {"name": mark.name, "description": mark.description, "parameters": mark.params}
+                    self.tools[mark.name], self.tool_funcs[mark.name] = entry, method
+        self._listed = set(self.tools)
+
+    def __call__(self, handlers: list[Handler]) -> list[Handler]:
+        marks = {each.name: each.mark for each in handlers if isinstance(each.mark, ToolMark)}
+        revised = [each for each in handlers if not (each.name in self._listed and each.name in marks)]
+        for name, entry in self.tools.items():
+            given = self.tool_funcs[name]  # A plugin may have kept it from an earlier instance.
+            mark = marks.get(name) or ToolMark(name, None, None)
+            mark = replace(mark, description=entry["description"], params=entry["parameters"])
+            tool = FunctionTool(getattr(self._scope.plugin, given.__name__, given), mark)
+            revised.append(Handler(self._scope, name, tool.execute, mark, mark.timeout, tool))
+        return revised
+
+
+class ComponentsTable(View):
     known_as = "_plugin_components"
 
-    def __getitem__(self, plugin_id: object) -> Any:
-        raise NotProvidedError(explain(self.known_as))
+    def get(self, plugin_id: str, default: object = None) -> PluginComponents:
+        scope = current_scope()
+        if not (scope and scope.plugin and scope.plugin_id == plugin_id) or scope.is_open:
+            raise NotProvidedError(explain(f"{self.known_as}, except to a plugin's own initialize()"))
+        if not isinstance(scope.revise, PluginComponents):
+            scope.revise = PluginComponents(scope)
+        return scope.revise
+
+    __getitem__ = get
 
 
 event_handler_reg = EventHandlerRegistry()
 tag_registry = TagRegistry()
-_plugin_components = Components()
+_plugin_components = ComponentsTable()

@@ -28,7 +28,8 @@ RENAMED = {"kira_plugin_simple_memory": "memory", "kira_session_plugin": "sessio
 
 async def change_config(bot: Bot, changes: Changes) -> None:
     """While the bot starts, its watcher applies the change afterwards."""
-    await asyncio.to_thread(edit_config, bot.home, changes)
+    async with bot.web.saving:
+        await asyncio.to_thread(edit_config, bot.home, changes)
     if bot.pipeline.is_open.is_set():
         await asyncio.shield(bot.tasks.spawn(bot.look(patient=False)))
 

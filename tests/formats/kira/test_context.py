@@ -267,3 +267,29 @@ async def test_captions_are_shared_with_the_bundled_plugin(bot, ctx):
     await ctx.db.add_image_desc_cache(md5, "a dog", count=1, last_seen=0)
     assert (await ctx.db.get_image_desc_cache(md5))["description"] == "a dog"
     assert await bot.app.tasks.spawn(bot.plugin("senses").describe(Image(PNG))) == "a dog"
+
+
+async def test_a_plugin_edits_its_pending_tools_as_it_starts(bot):
+    await bot.install(
+        "shy",
+        """
+        from core.plugin import BasePlugin, register_tool
+        from core.plugin.plugin_registry import _plugin_components
+
+        class Shy(BasePlugin):
+            async def initialize(self):
+                own = _plugin_components.get(self.ctx.plugin_mgr.get_plugin_id_for_module(__name__))
+                own.tools.pop("hidden")
+                own.tools["shown"]["description"] = "Reworded."
+
+            @register_tool("hidden", "Hidden.", {})
+            async def hidden(self, event): ...
+
+            @register_tool("shown", "Shown.", {})
+            async def other_name(self, event):
+                return "ran"
+        """,
+    )
+    bot.model.will(call("shown"))
+    assert await bot.private().ask("hi") == "re: ran"
+    assert (bot.info("shy").tools, bot.model.last.tools["shown"]["description"]) == (["shown"], "Reworded.")

@@ -1,4 +1,4 @@
-"""One chat's interpreter: its process, and the limits that the kernel cannot keep by itself."""
+"""One chat's interpreter: its process, and the limits that the system cannot keep by itself."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from core.workers import Launch, Offers, Worker, WorkerError
 PROGRAM = "core.builtin.interpreter.child.program"
 GRACE = 3
 """Seconds that code gets, after its time limit, to heed the interruption."""
+SETUP_TIMEOUT = 120
 BUSY_POLL, IDLE_POLL = 0.1, 1.0
 BUBBLEWRAP_PROCESSES = 2
 
@@ -60,12 +61,13 @@ class Kernel:
         return loss if was_used else ""
 
     async def receive(self, name: str, data: bytes) -> None:
-        await self._call("receive", {"name": name, "data": data}, {})
+        await self._call("receive", {"name": name, "data": data}, {}, SETUP_TIMEOUT)
 
     async def run(self, code: str, functions: list[Function], offers: Offers) -> dict[str, Any]:
         """Raises WorkerError when the process has ended."""
+        await self._call("prepare", {"code": code}, {}, SETUP_TIMEOUT)
         request = {"code": code, "functions": list(map(asdict, functions)), "timeout": self.settings.timeout}
-        reply: dict[str, Any] = await self._call("run", request, offers)
+        reply: dict[str, Any] = await self._call("run", request, offers, self.settings.timeout)
         if excess := await self._enforce():  # Quick code is over before the watch has looked.
             raise WorkerError(excess)
         return reply
@@ -77,14 +79,13 @@ class Kernel:
         self._worker.close()
         await self._worker.wait_stopped()
 
-    async def _call(self, name: str, arguments: dict[str, Any], offers: Offers) -> Any:
-        timeout = self.settings.timeout
+    async def _call(self, name: str, arguments: dict[str, Any], offers: Offers, timeout: float) -> Any:
+        reason = f"the code timed out after {timeout:g} s"
+        deadline = asyncio.get_running_loop().call_later(timeout + GRACE, self.stop, reason)
         try:
-            async with asyncio.timeout(timeout + GRACE):
-                return await self._connection.call(name, arguments, offers)
-        except TimeoutError:
-            raise WorkerError(f"the code timed out after {timeout:g} s") from None
+            return await self._connection.call(name, arguments, offers)
         finally:
+            deadline.cancel()
             self.last_used = monotonic()
 
     def _launch(self) -> Launch:
@@ -98,7 +99,7 @@ class Kernel:
             setup={"output_chars": settings.output_chars},
             variables={"TMPDIR": str(folder.home)},
             idle_timeout=settings.idle_timeout,
-            start_timeout=120,
+            start_timeout=SETUP_TIMEOUT,
             memory_mb=settings.memory_mb,
             wrap=lambda command, variables: self._sandbox.wrap(
                 command, variables, [folder.work, folder.home], settings

@@ -65,7 +65,7 @@ class Interpreter(BasePlugin):
             self._make_room()
             try:
                 if loss := await kernel.start(settings):
-                    notes.append(f"Note: this is a new session, without earlier variables, because {loss}.")
+                    notes.append(f"Note: this is a new session, without earlier variables: {loss}.")
                 notes += await self._bring_files(sid, kernel)
                 reply = await kernel.run(code, self._functions(event), {"tool": partial(self._tool, event)})
             except WorkerError as error:
@@ -184,9 +184,10 @@ class Interpreter(BasePlugin):
         arguments = await asyncio.to_thread(tables.with_handles, arguments)
         result = await self.ctx.tools.call(event, name, arguments)
         if result.is_error:
-            raise RoostError(result.text.removeprefix("Error: "))
+            raise RoostError(self.ctx.redact(result.text.removeprefix("Error: ")))
         files = chat_files.by_name(chat_files.files_in(result.attachments))
         return {
-            "value": result.text if result.value is None else result.value,
+            # Here, because code could pass a secret on in a form that is no longer recognised.
+            "value": self.ctx.redact(result.text if result.value is None else result.value),
             "files": {name: await file.to_bytes() for name, file in files.items()},
         }

@@ -18,7 +18,7 @@ class Tools(BasePlugin):
 
     @register.tool(admin=True)
     async def vault(self):
-        return "opened"
+        return "opened with a-key-0123456789abcdef"
 
     @register.tool
     async def broken(self):
@@ -46,6 +46,7 @@ async def test_it_gives_output_values_and_tracebacks_and_keeps_state(bot, enable
     assert "SyntaxError" in await run(bot, "def (")
     assert "EOFError" in await run(bot, "input()")
     assert "SystemExit" in await run(bot, "exit()")
+    await run(bot, "import sys; sys.stdout.close()")
     long = await run(bot, "print('<' + 'é' * 1_000_000 + '>')")
     assert long == f"<{'é' * 299}\n[... 999603 characters truncated ...]\n{'é' * 98}>"
     assert await run(bot, "total") == "42"
@@ -109,7 +110,10 @@ async def test_tools_are_functions_under_the_callers_permissions(bot, enable):
 
     assert await run(bot, "add_up(pd.DataFrame({'n': [1, 2]}))['total']", group) == "3"
     assert "def add_up(rows: DataFrame | list[dict], column: str = 'n'): ..." in bot.model.last.system
-    assert await run(bot, "kept = vault; vault()", group) == "opened"
+    await bot.configure('[providers.scripted]\napi_key = "a-key-0123456789abcdef"')
+    opened = await run(bot, "kept = vault; vault().upper()", group)
+    assert opened.startswith("OPENED WITH")
+    assert "0123456789" not in opened
     assert "ToolError: broken failed: out of order" in await run(bot, "broken()", group)
     assert "do not fit broken()" in await run(bot, "broken(1)", group)
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import codecs
+import io
 import os
+import sys
 import threading
 from queue import SimpleQueue
 
@@ -36,9 +38,14 @@ class Output:
         self._texts: SimpleQueue[str] = SimpleQueue()
         self._mark = os.urandom(16).hex()
         source, self._sink = os.pipe()
-        os.dup2(self._sink, 1)
-        os.dup2(self._sink, 2)
         threading.Thread(target=self._read, args=(source,), daemon=True).start()
+
+    def attach(self) -> None:
+        """Before each piece of code, since the last may have closed or replaced the streams."""
+        for number, name in ((1, "stdout"), (2, "stderr")):
+            os.dup2(self._sink, number)
+            raw = io.FileIO(number, "w", closefd=False)
+            setattr(sys, name, io.TextIOWrapper(raw, "utf-8", "backslashreplace", write_through=True))
 
     def take(self) -> str:
         """All that was written since the last time."""

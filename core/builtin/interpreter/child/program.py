@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from typing import Any, Callable
 
@@ -40,10 +40,14 @@ class Program:
     def receive(self, name: str, data: bytes) -> None:
         self._files.receive(name, data)
 
+    def prepare(self, code: str) -> None:
+        """A call of its own, so that loading a library does not count as the code's time."""
+        self._libraries.load_for(code)
+
     def run(self, code: str, functions: list[dict[str, Any]], timeout: float) -> dict[str, Any]:
         os.chdir(self._files.folder)
+        self._output.attach()
         self._offer(functions)
-        self._libraries.load_for(code)
         self._traceback, value, error, pid = "", "", None, os.getpid()
         try:
             with _time_limit(timeout):
@@ -55,8 +59,6 @@ class Program:
                 value = self._describe(outcome.result)
         except (Exception, TimeLimit) as late:
             error = late
-        with suppress(Exception):
-            sys.stdout.flush()
         failure = self._traceback or f"{type(error).__name__}: {error}" if error else ""
         return {
             "output": self._output.take(),
@@ -73,6 +75,7 @@ class Program:
         shell.system = shell.system_raw
         shell.ask_exit = sys.exit
         shell.enable_matplotlib = lambda gui=None: (None, "agg")  # For "%matplotlib inline".
+        shell._tee = lambda channel: nullcontext()  # It would keep a copy of all output, without bound.
         shell._showtraceback = self._keep_traceback
         shell.displayhook.write_output_prompt = lambda: None
         shell.displayhook.compute_format_data = lambda value: ({}, {})

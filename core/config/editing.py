@@ -1,6 +1,7 @@
 """Changing config.toml and .env as a careful owner would: comments and `${REFERENCES}` stay."""
 
 from collections.abc import Mapping
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -21,16 +22,15 @@ def edited(text: str, changes: Changes) -> str:
         document = tomlkit.parse(text)
     except TOMLKitError as error:
         raise ConfigError(f"{CONFIG_FILE} is not valid TOML: {error}. Mend that line.") from None
-    for (*parents, key), value in changes.items():
+    for (key, *deeper), value in changes.items():
         table: Any = document
-        for parent in parents:
-            if parent not in table and value is not None:
-                table[parent] = {}
-            table = table.get(parent, {})
-        if value is None:
+        while deeper and key in table:
+            table, key = table[key], deeper.pop(0)
+        if value is not None:
+            # A new table goes in whole. Where its siblings are scattered, tomlkit would hand back a copy.
+            table[key] = reduce(lambda inner, name: {name: inner}, reversed(deeper), value)
+        elif not deeper:
             table.pop(key, None)
-        else:
-            table[key] = value
     return tomlkit.dumps(document)
 
 

@@ -93,6 +93,10 @@ class Database:
         self._work.set()
         return done
 
+    async def caught_up(self) -> None:
+        """Wait until all that is queued has been committed, so that any reader sees it."""
+        await self.write(lambda connection: None)
+
     def write_soon(self, operation: Operation[Any]) -> None:
         """Queue an operation whose loss in a crash would only repeat some work. It shares the next commit."""
         self._queue.append((operation, None, None))

@@ -22,7 +22,7 @@ async def erase(database: Database, user: str) -> set[str]:
     adapter, _, user_id = user.partition(":")
     label = dumps(f"(id {user_id}, message ").decode()[1:-1]
     private = f"{adapter}:dm:{user_id}"
-    await database.write(lambda db: None)  # So that the reader sees what was still queued.
+    await database.caught_up()
     messages = await database.read(lambda db: db.execute(_MESSAGES, (adapter, user_id)).fetchall())
     turns = await database.read(lambda db: db.execute(_TURNS, (adapter, private, label)).fetchall())
     turns += [(turn_id, sid) for _, sid, turn_id in messages if turn_id]

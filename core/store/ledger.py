@@ -81,4 +81,4 @@ class Ledger:
 
     async def flushed(self) -> None:
         self.flush()
-        await self._database.write(lambda db: None)
+        await self._database.caught_up()

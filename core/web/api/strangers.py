@@ -24,6 +24,7 @@ class Admission(Body):
 
 async def index(bot: Bot, _: web.Request) -> list[Json]:
     strangers = []
+    await bot.store.database.caught_up()
     for arrival in await asyncio.to_thread(Browser(bot.home).strangers):
         entry, message = arrival.entry, arrival.entry.message
         platform = bot.pipeline.platforms.get(entry.sid.partition(":")[0])
@@ -39,6 +40,7 @@ async def index(bot: Bot, _: web.Request) -> list[Json]:
 
 async def admit(bot: Bot, request: web.Request) -> Json:
     chat = (await body_of(request, Admission)).chat
+    await bot.store.database.caught_up()
     found = await asyncio.to_thread(Browser(bot.home).messages, chat, limit=1) if chat else []
     name = chat.partition(":")[0]
     table = (await read_tables(bot))[1].get("adapters", {}).get(name)

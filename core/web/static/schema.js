@@ -160,7 +160,8 @@ function list(schema, value, context) {
   const changed = () => rows.dispatchEvent(new Event("input", { bubbles: true }));
   const add = (item) => {
     const isRequired = context.isRequired && items.size < minItems;
-    const control = controlOf(kind, item, { ...context, isRequired, depth: context.depth + 1 });
+    const name = `${context.name} ${items.size + 1}`;
+    const control = controlOf(kind, item, { ...context, name, isRequired, depth: context.depth + 1 });
     const remove = () => {
       items.delete(control);
       line.remove();
@@ -172,7 +173,8 @@ function list(schema, value, context) {
       control.node,
       items.size >= minItems && iconButton("close", t("Remove"), remove),
     );
-    control.node.ariaLabel = `${context.name} ${items.add(control).size}`;
+    control.node.ariaLabel = name;
+    items.add(control);
     rows.append(line);
     more.hidden = items.size >= maxItems;
     return control.node;

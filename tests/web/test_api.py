@@ -1,0 +1,124 @@
+import asyncio
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+from pkgutil import resolve_name
+
+from core.store import requests
+from core.testing import call
+from core.web.routes import ROUTES, STATIC
+from tests.web.samples import WEATHER
+
+ROOT = Path(__file__).parents[2]
+ROUTE = r"(?:GET|POST|PUT|PATCH|DELETE) /[\w/{}-]*"
+
+
+def scripts():
+    return "\n".join(path.read_text("utf-8") for path in STATIC.rglob("*.js") if path.name != "zh.js")
+
+
+def test_the_manual_and_the_pages_name_the_routes_that_there_are():
+    manual = (ROOT / "docs/dashboard.md").read_text("utf-8")
+    assert set(re.findall(rf"(?m)^\| `({ROUTE})`", manual)) == set(ROUTES)
+    assert set(re.findall(f'"({ROUTE})"', scripts())) <= set(ROUTES)
+    assert all(callable(resolve_name(f"core.web.api.{name}")) for name in ROUTES.values())
+
+
+def test_every_text_has_its_chinese():
+    translations = (STATIC / "zh.js").read_text("utf-8")
+    known = {quoted or bare for quoted, bare in re.findall(r'(?m)^  (?:"(.+?)"|(\w+)):', translations)}
+    assert set(re.findall(r'\bt\(\s*"([^"]+)"', scripts())) - known == set()
+
+
+def test_a_bot_imports_no_page_until_it_is_asked_for():
+    code = "import sys, core.app; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()
+    assert [name for name in loaded if name.startswith(("core.web.api", "markdown_it"))] == []
+
+
+async def test_a_turn_shows_each_request_as_the_model_got_it_even_after_a_restart(bot, api):
+    await bot.install("weather", WEATHER)
+    await bot.private().ask("earlier")
+    bot.model.will(call("forecast", city="Oslo"))
+    await bot.private().ask("now")
+    await bot.restart()
+    latest = (await api("GET /api/turns?limit=1"))[0]
+    kept = (await api(f"GET /api/turns/{latest['id']}"))["requests"]
+    assert [each["messages"] for each in kept] == [each.messages for each in bot.model.requests[-2:]]
+    assert [tool["function"] for tool in kept[0]["tools"]] == list(bot.model.last.tools.values())
+
+
+async def test_requests_are_bounded_and_go_with_an_erased_user(bot, api, monkeypatch):
+    async def kept():
+        return [
+            len((await api(f"GET /api/turns/{t['id']}"))["requests"]) for t in await api("GET /api/turns")
+        ]
+
+    monkeypatch.setattr(requests, "KEPT_BYTES", 60_000)
+    for user in "abcd":
+        await bot.private(user).ask("x" * 30_000)
+    assert await kept() == [1, 1, 0, 0]
+    await bot.app.pipeline.erase("test:a")
+    assert await kept() == [0, 0, 0]
+
+
+async def test_messages_that_open_the_chat_together_are_each_answered_once(bot, api):
+    await asyncio.gather(*(api("POST /api/chat", {"text": f"number-{n}"}) for n in range(5)))
+    await bot.settle()
+    asked = "\n".join(turn["messages"][0]["content"] for turn in await api("GET /api/turns"))
+    assert sorted(asked.split()) == [f"number-{n}" for n in range(5)]
+    assert "taking up unanswered" not in bot.log
+
+
+async def test_the_chat_outlasts_a_new_configuration_and_a_restart(bot, http, api, token):
+    await api("POST /api/chat", {"text": "one"})
+    await bot.settle()
+    await bot.configure("[chat]\nmax_steps = 3")
+    await api("POST /api/chat", {"text": "two"})
+    await bot.settle()
+    await bot.restart()
+    async with http.get("/api/chat", headers={"Authorization": f"Bearer {token}"}) as response:
+        first = await anext(line async for line in response.content if line.startswith(b"data:"))
+    assert [event["text"] for event in json.loads(first[5:])] == ["one", "re: one", "two", "re: two"]
+
+
+async def test_paging_visits_every_turn_and_secrets_are_hidden(bot, api, token):
+    for text in ("first", f"my token is {token}", "third"):
+        await bot.private().ask(text)
+    page = await api("GET /api/turns?limit=2")
+    page += await api(f"GET /api/turns?limit=2&before={page[-1]['id']}")
+    assert [turn["messages"][0]["content"] for turn in page] == ["third", "my token is ********", "first"]
+    for route in (f"/api/turns/{page[1]['id']}", "/api/messages", "/api/export?chat=test:dm:alice"):
+        assert token not in str(await api(f"GET {route}"))
+
+
+async def test_bad_input_gets_a_reason(api):
+    for route in ("/api/turns?limit=0", "/api/turns/x", f"/api/chats?before={2**64}", "/api/logs?level=loud"):
+        assert "expected" in (await api(f"GET {route}", status=400))["error"]
+    for route in ("GET /api/turns/1", "GET /api/plugins/none", "POST /api/set-aside/1/retry"):
+        assert re.search("no|No", (await api(route, status=404))["error"])
+    assert "not JSON" in (await api("POST /api/chat", data=b"{", status=400))["error"]
+    assert "git URL" in (await api("POST /api/plugins", {"source": "data"}, status=400))["error"]
+
+
+async def test_running_a_tool_by_hand_is_the_yes_that_it_needs(bot, api):
+    await bot.install("weather", WEATHER)
+    await bot.configure('[permissions]\nconfirm = ["forecast"]')
+    assert (await api("POST /api/tools/forecast", {"city": "Oslo"}))["result"].startswith("['Oslo', 3")
+    refused = await api("POST /api/tools/forecast", {"city": "Oslo", "days": 99})
+    assert (refused["ok"], "days" in refused["result"]) == (False, True)
+
+
+async def test_activity_counts_each_day_apart(bot, api):
+    await bot.configure('[bot]\ntimezone = "UTC"\n[providers.scripted]\ninput_price = 10000')
+    await bot.private().ask("yesterday")
+    bot.clock.advance(86400)
+    bot.model.will("fine", RuntimeError("broken"))
+    for text in ("today", "again"):
+        await bot.private().ask(text)
+    days = [
+        (d["turns"], d["failed"], d["input_tokens"], d["cost"]) for d in await api("GET /api/activity?days=3")
+    ]
+    assert days == [(0, 0, 0, 0), (1, 0, 100, 1), (2, 1, 100, 1)]

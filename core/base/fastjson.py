@@ -1,6 +1,7 @@
 """JSON through orjson, with broken surrogate pairs mended where orjson would refuse them."""
 
 import json
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 import orjson
@@ -29,4 +30,11 @@ def dumps(value: Any) -> bytes:
 
 
 def _encode_slowly(value: Any) -> bytes:
-    return mend(json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)).encode()
+    return mend(json.dumps(value, ensure_ascii=False, default=_plain, skipkeys=True)).encode()
+
+
+def _plain(value: Any) -> Any:
+    """A dataclass is an object here too, as it is for orjson."""
+    if is_dataclass(value) and not isinstance(value, type):
+        return {field.name: getattr(value, field.name) for field in fields(value)}
+    return str(value)

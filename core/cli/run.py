@@ -40,7 +40,8 @@ def run(home: Path) -> None:
 
     logs.sinks.append(bot.web.log.add)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(line_buffering=True)  # Else a plugin's prints reach a log file hours late.
+        # Else a plugin's prints reach a log file hours late, or fail on a character that the locale lacks.
+        sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
     sys.stdout, sys.stderr = Redacted(sys.stdout, secrets), Redacted(sys.stderr, secrets)
 
     def follow(config: Config) -> None:

@@ -5,8 +5,6 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from core.builtin.planner.posts import PLAN_FIELDS, PLANNER, Post, as_text, fields_of, role_of
 from core.plugin import logger
 
@@ -15,8 +13,12 @@ DEFAULT_FOLDER = "planner_examples"
 
 def read_examples(folder: Path) -> list[list[Post]]:
     """A file that cannot be used is left out, with a warning."""
+    if not (paths := sorted(folder.glob("*.y*ml"))):
+        return []
+    import yaml
+
     examples = []
-    for path in sorted(folder.glob("*.y*ml")):
+    for path in paths:
         try:
             examples.append(_posts_of(yaml.safe_load(path.read_text("utf-8"))))
         except (OSError, ValueError, yaml.YAMLError) as error:

@@ -49,7 +49,7 @@ def run(home: Path) -> None:
 
     follow(bot.config)
     bot.on_reconfigure.append(follow)
-    serving = loop.create_task(_serve(bot))
+    serving = loop.create_task(serve(bot))
     serving.add_done_callback(lambda _: loop.stop())
     try:
         while not serving.done():
@@ -64,7 +64,7 @@ def run(home: Path) -> None:
         end_despite_threads(1 if sys.exception() else 0)
 
 
-async def _serve(bot: Bot) -> None:
+async def serve(bot: Bot) -> None:
     loop, serving = asyncio.get_running_loop(), asyncio.current_task()
     # Threads are made as they are needed. With the usual handful, a few that a plugin never gives back
     # would leave none for reloads and downloads.

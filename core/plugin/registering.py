@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from datetime import timedelta
-from typing import Any, overload
+from typing import Any, Concatenate, TypeVar, overload
 
+from core.chat import KiraMessageEvent
 from core.plugin.marks import Admin, CommandMark, Function, JobMark, RouteMark, TagMark, ToolMark, WidgetMark
 from core.plugin.pages import PageMenu
+
+# What a type checker holds the methods to. The forms without `self` are for `ctx.attach`.
+Async = TypeVar("Async", bound=Callable[..., Awaitable[Any]])
+Command = TypeVar(
+    "Command",
+    bound=Callable[Concatenate[Any, KiraMessageEvent, ...], Awaitable[Any]]
+    | Callable[Concatenate[KiraMessageEvent, ...], Awaitable[Any]],
+)
+Job = TypeVar("Job", bound=Callable[[Any], Awaitable[Any]] | Callable[[], Awaitable[Any]])
 
 
 class Register:
     @overload
-    def tool(self, name: Function) -> Function: ...
+    def tool(self, name: Async) -> Async: ...
     @overload
     def tool(
         self,
@@ -24,7 +34,7 @@ class Register:
         timeout: float | None = None,
         pinned: bool = False,
         confirm: bool = False,
-    ) -> Callable[[Function], Function]: ...
+    ) -> Callable[[Async], Async]: ...
     def tool(
         self,
         name: Any = None,
@@ -48,7 +58,7 @@ class Register:
         return ToolMark(name, description, params, admin, timeout, pinned, confirm)
 
     @overload
-    def command(self, name: Function) -> Function: ...
+    def command(self, name: Command) -> Command: ...
     @overload
     def command(
         self,
@@ -58,7 +68,7 @@ class Register:
         help: str | dict[str, str] | None = None,
         admin: Admin = False,
         timeout: float | None = None,
-    ) -> Callable[[Function], Function]: ...
+    ) -> Callable[[Command], Command]: ...
     def command(
         self,
         name: Any = None,
@@ -81,7 +91,7 @@ class Register:
 
     def job(
         self, every: float | timedelta | None = None, *, cron: str | None = None, timeout: float | None = None
-    ) -> Callable[[Function], Function]:
+    ) -> Callable[[Job], Job]:
         """Call a method every so many seconds, or at the times of a cron line in the bot's time zone."""
         seconds = every.total_seconds() if isinstance(every, timedelta) else every
         if (seconds is None) == (cron is None) or not (
@@ -90,7 +100,7 @@ class Register:
             raise TypeError('a job takes either every=SECONDS, above 0, or cron="0 9 * * *"')
         return JobMark(seconds, cron, timeout)
 
-    def tag(self, name: str, description: str, parent: str | None = "msg") -> Callable[[Function], Function]:
+    def tag(self, name: str, description: str, parent: str | None = "msg") -> Callable[[Async], Async]:
         """Let the model write `<name>value</name>`. The method is called as `method(value, **attributes)`."""
         return TagMark(name, description, parent)
 

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 UNHEARD_AFTER = 0.1
 """Seconds in which whoever awaits a failed task will have taken its exception."""
+LEFT_RUNNING = "cancelling a task that the plugin left running"
 
 
 class Blocked(BaseException):
@@ -63,6 +64,8 @@ class Scope:
         self.replaced = asyncio.Event()
         """Set once the registry no longer holds this scope, so that callers who waited can look again."""
         self.tasks: set[asyncio.Task[Any]] = set()
+        self._own_tasks: WeakSet[asyncio.Task[Any]] = WeakSet()
+        """Without those in which the host works for the plugin, as it does for a job or a worker."""
         self.is_closed = False
         self._timers: WeakSet[Any] = WeakSet()
         self._code_prefix = f"{folder}{os.sep}"
@@ -92,6 +95,9 @@ class Scope:
         self.is_open, self.is_closed = False, True
         for timer in list(self._timers):
             timer.cancel()
+        for task in self._own_tasks:
+            if not (task.done() or task.cancelling()):
+                log.info(LEFT_RUNNING, plugin=self.plugin_id, task=task.get_name())
         for task in await cancel(*self.tasks):
             log.warning("a task ignores its cancellation", plugin=self.plugin_id, task=task.get_name())
 
@@ -155,6 +161,10 @@ def _create_task(loop: asyncio.AbstractEventLoop, work: Any, **options: Any) -> 
     options["name"] = options.get("name") or f"{scope.plugin_id}: {getattr(work, '__qualname__', 'task')}"
     task = asyncio.Task(scope._run_task(work), loop=loop, **options)
     scope.tasks.add(task)
+    if (frame := getattr(work, "cr_frame", None)) and not frame.f_globals.get("__name__", "").startswith(
+        "core."
+    ):
+        scope._own_tasks.add(task)
     task.add_done_callback(scope.tasks.discard)
     task.add_done_callback(lambda _: work.close())  # It never ran, if the task was cancelled at once.
     if scope.is_closed:

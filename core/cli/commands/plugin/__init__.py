@@ -2,4 +2,4 @@
 
 from core.cli import Commands
 
-command = Commands("plugin", package=__name__, help="Install, list and check plugins.")
+command = Commands("plugin", package=__name__, help="Write, install, list and check plugins.")

@@ -3,8 +3,10 @@ from pathlib import Path
 
 import click
 
+from core.base.errors import RoostError
 from core.cli.bench import open_bench
 from core.config import PluginEntry, load_config
+from core.loader.discovery import PLUGINS_FOLDER
 from core.loader.fetching import is_address
 from core.loader.installing import Installer
 
@@ -15,6 +17,14 @@ def located(source: str) -> str:
         return source
     started_in: Path = click.get_current_context().meta["started_in"]
     return os.path.normpath(started_in / Path(source).expanduser())
+
+
+def plugin_folder(home: Path, given: str) -> Path:
+    """A path, or else the name of a folder in the home's data/plugins."""
+    for folder in (Path(located(given)), home / PLUGINS_FOLDER / given):
+        if folder.is_dir():
+            return folder.resolve()
+    raise RoostError(f"{located(given)} is not a folder. Name the folder that holds the plugin.")
 
 
 async def try_out(home: Path, ids: list[str]) -> None:

@@ -20,6 +20,7 @@ from core.base.secrets import Secrets
 from core.chat import Group, KiraIMMessage, MessageChain, Session, User
 from core.chat.chain import Content
 from core.config import CONFIG_FILE
+from core.loader.fetching import LEFT_OUT
 from core.plugin import PluginInfo
 from core.testing.clock import ManualClock
 from core.testing.model import ScriptedModel
@@ -27,6 +28,8 @@ from core.testing.platform import BOT_ID, FakePlatform, Sent
 
 PATIENCE = 30
 """Seconds after which a wait fails its test."""
+
+NOT_COPIED = (*LEFT_OUT, "venv", "node_modules", ".*_cache", ".tox")
 
 CONFIG = """
 [bot]
@@ -72,6 +75,10 @@ class TestBot:
         return self._app
 
     @property
+    def is_running(self) -> bool:
+        return self._app is not None
+
+    @property
     def log(self) -> str:
         return "\n".join(map(as_text, self.logs))
 
@@ -108,7 +115,7 @@ class TestBot:
         """Write a plugin, from the text of its main.py, texts by file name or a folder, and wait for it."""
         folder = self.home / "data" / "plugins" / name
         if isinstance(code, Path):
-            shutil.copytree(code, folder, dirs_exist_ok=True)
+            shutil.copytree(code, folder, ignore=shutil.ignore_patterns(*NOT_COPIED), dirs_exist_ok=True)
         else:
             for file, text in ({"main.py": code} if isinstance(code, str) else code).items():
                 (folder / file).parent.mkdir(parents=True, exist_ok=True)
@@ -198,8 +205,11 @@ class TestChat:
 
     async def next(self) -> Sent:
         """Wait for the bot's next message."""
-        async with asyncio.timeout(PATIENCE):
-            return await self._bot.platform.unread[self.sid].get()
+        try:
+            async with asyncio.timeout(PATIENCE):
+                return await self._bot.platform.unread[self.sid].get()
+        except TimeoutError:
+            raise TimeoutError(f"the bot sent nothing to {self.sid} in {PATIENCE} s") from None
 
 
 def _merge(under: dict[str, Any], over: dict[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""pytest fixtures. Load them with `pytest_plugins = ["core.testing.fixtures"]`."""
+"""The fixture of Roost's own tests. Plugin authors have a stricter one, in pytest_roost.py."""
 
 from collections.abc import AsyncIterator
 from pathlib import Path

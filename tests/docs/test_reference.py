@@ -1,0 +1,120 @@
+"""The docs name all that is public. tests/cli/test_reference.py does the same for the command line."""
+
+import inspect
+import json
+import re
+from importlib import import_module
+
+import pytest
+
+from core.config import Config
+from core.plugin import records, register, services
+from core.plugin.hooks import HOOKS
+from tests.docs.manual import PAGES, ROOT, bundled_settings, section, words_in_code
+
+GUIDE = "docs/plugins.md"
+DOCUMENTED = words_in_code("\n".join(PAGES.values()))
+PARTS_OF_THE_CONTEXT = {
+    "store": services.KeyValueStore,
+    "history": services.History,
+    "chats": services.Chats,
+    "models": services.Models,
+    "tools": services.Tools,
+    "plugins": services.Plugins,
+    "index": records.Index,
+    "usage": records.Usage,
+    "audit": records.Audit,
+}
+
+
+def public(thing):
+    return {name for name in dir(thing) if not name.startswith("_")}
+
+
+def require(names, documented, where):
+    if missing := sorted(set(names) - documented):
+        pytest.fail(f"Add {', '.join(f'`{name}`' for name in missing)} to {where}.", pytrace=False)
+
+
+@pytest.mark.parametrize("module", ["plugin", "chat", "llm", "adapter", "workers", "testing"])
+def test_every_public_name_is_in_the_guide(module):
+    pages = PAGES[GUIDE] + (PAGES["docs/platforms.md"] if module == "adapter" else "")
+    names = import_module(f"core.{module}").__all__
+    require(names, words_in_code(pages), f'the rows of core.{module} under "Other names" in {GUIDE}')
+
+
+def test_the_other_names_exist():
+    module, gone = "", []
+    for named, cell in re.findall(
+        r"^\| (?:`(core\.\w+)` )?\| (`.*?) \|", section(GUIDE, "Other names"), re.M
+    ):
+        module = named or module
+        gone += [
+            name for name in re.findall(r"`(\w+)[`(]", cell) if name not in import_module(module).__all__
+        ]
+    assert not gone, f'Remove {gone} from "Other names" in {GUIDE}.'
+
+
+def test_the_hooks_table_has_each_hook_and_no_other():
+    table = section(GUIDE, "Hooks").split("\n### ")[0]
+    listed = words_in_code(" ".join(re.findall(r"^\| (.*?) \|", table, re.M)))
+    assert listed == set(HOOKS), (
+        f'Bring the table under "Hooks" in {GUIDE} in line with core/plugin/hooks.py.'
+    )
+
+
+def test_every_decorator_and_its_options_are_in_the_guide():
+    options = [inspect.signature(getattr(register, name)).parameters for name in ("tool", "command", "job")]
+    require(public(register).union(*options), words_in_code(PAGES[GUIDE]), f"its section of {GUIDE}")
+
+
+async def test_the_context_table_has_each_member_and_no_other(bot):
+    members, table = public(bot.plugin("commands").ctx), section(GUIDE, "The context")
+    require(members, words_in_code(table), f'the table under "The context" in {GUIDE}')
+    first_column = " ".join(re.findall(r"^\| (.*?) \|", table, re.M))
+    gone = set(re.findall(r"`(?:await )?(\w+)[`(]", first_column)) - members
+    assert not gone, f'Remove {gone} from "The context" in {GUIDE}.'
+
+
+@pytest.mark.parametrize("part", PARTS_OF_THE_CONTEXT)
+def test_each_part_of_the_context_has_its_methods_in_its_row(part):
+    row = re.search(rf"^\| `{part}` \|(.*)", section(GUIDE, "The context"), re.M)[1]
+    require(public(PARTS_OF_THE_CONTEXT[part]), words_in_code(row), f"the row `{part}` in {GUIDE}")
+
+
+def keys_in(schema):
+    if isinstance(schema, dict):
+        yield from schema.get("properties", ())
+    if isinstance(schema, dict | list):
+        for inner in schema.values() if isinstance(schema, dict) else schema:
+            yield from keys_in(inner)
+
+
+def test_every_configuration_key_is_in_the_docs():
+    published = json.loads((ROOT / "schemas/config.schema.json").read_text(encoding="utf-8"))
+    keys = {*keys_in(published), *keys_in(Config.model_json_schema())}
+    require(keys, DOCUMENTED, "the table of settings in docs/configuration.md, or on the feature's page")
+
+
+def test_every_setting_of_a_bundled_plugin_is_in_the_docs():
+    for plugin_id, model in bundled_settings().items():
+        require(keys_in(model.model_json_schema()), DOCUMENTED, f"the page of the plugin {plugin_id}")
+
+
+@pytest.mark.parametrize("table", ["bot", "chat", "limits", "media", "retention", "log", "web"])
+def test_the_reference_has_each_setting_with_its_default(table):
+    advice = f"Bring the table under [{table}] in docs/configuration.md in line with core/config."
+    listed = dict(
+        re.findall(r"^\| `(\w+)` \| (.*?) \|", section("docs/configuration.md", f"[{table}]"), re.M)
+    )
+    defaults = dict(getattr(Config(), table))
+    assert listed.keys() == defaults.keys(), advice
+    numbers = {key: value for key, value in defaults.items() if type(value) in (int, float)}
+    assert {key: float(listed[key].strip("`")) for key in numbers} == numbers, advice
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", re.sub(r"`[^`]*`", "", PAGES[page]))
+    broken = [target for target in targets if not ((ROOT / page).parent / target).exists()]
+    assert not broken, f"{page} links to {broken}, which do not exist."

@@ -27,10 +27,18 @@ class Piece:
 
 
 def uses_tags(reply: str, names: Collection[str]) -> bool:
-    """Whether a `<msg>` or one of these tags opens in the reply, outside code."""
+    """Whether a `<msg>` or one of these tags opens in the reply, outside code.
+
+    One tag alone in the middle of a sentence is being talked about, not used.
+    """
     if "<" not in reply:
         return False
-    return any(not tag["close"] for tag in _tags(_unfenced(reply), {"msg", *names}, 0))
+    reply = _unfenced(reply).lstrip()
+    opened = [tag for tag in _tags(reply, {"msg", *names}, 0) if not tag["close"]]
+    return any(
+        tag["empty"] or not tag.start() or reply[tag.start() - 1] == "\n" or "<" in reply[tag.end() :]
+        for tag in opened
+    )
 
 
 def pieces(reply: str, names: Collection[str]) -> Iterator[Piece]:

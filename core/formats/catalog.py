@@ -42,6 +42,12 @@ def _is_native(source: Source) -> bool:
     return source.bundled or (not source.loose and any(name in source.files for name in ENTRY_FILES))
 
 
+def stray_plugins(source: Source) -> list[str]:
+    """Files that lie directly in data/plugins, and are meant as a plugin's main.py."""
+    files = source.files.items() if source.loose else ()
+    return [name for name, data in files if name.endswith(".py") and imports(data, r"core\.plugin")]
+
+
 def _is_skill(source: Source) -> bool:
     """A skill's own main.py is a script for the model to read, and must not be run as a plugin."""
     is_plugin = any(imports(data, r"core\.plugin") for data in source.files.values())
@@ -69,6 +75,8 @@ FORMATS = (
     Signs("core.formats.aworld:AWorldFormat", lambda source: _uses(source, "aworld")),
     Signs("core.formats.taskweaver:TaskWeaverFormat", _is_taskweaver),
     Signs("core.formats.skill:SkillFormat", _is_skill),
-    Signs("core.formats.native:NativeFormat", _is_native),
+    Signs(
+        "core.formats.native:NativeFormat", lambda source: _is_native(source) or bool(stray_plugins(source))
+    ),
     Signs("core.formats.mcp:McpFormat", in_config=lambda config: bool(getattr(config, "mcp", None))),
 )

@@ -89,7 +89,12 @@ class Intake:
         trace = Trace()
         entry.trace, trace.event = trace.spans, event
         current_trace.set(trace)
-        await self._parts.bus.emit("im_message", event)
+        try:
+            await self._parts.bus.emit("im_message", event)
+        except asyncio.CancelledError:
+            if self.is_closing or not (lane := asyncio.current_task()):
+                raise
+            lane.uncancel()  # A plugin cancelled the task that its hook ran in. The chat's lane goes on.
         try:
             return await self._act_on(entry, event, trace)
         except Exception as error:

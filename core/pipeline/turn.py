@@ -58,9 +58,10 @@ class ChatTurn:
         try:
             await self._answer()
         except asyncio.CancelledError:
-            # Unless this is /stop, the bot is going down, and the next start takes the turn up again.
-            if not (self._aborted and self._task) or self._task.uncancel():
-                raise
+            # It is /stop, or a plugin that cancels the task which its hook ran in, to the same end.
+            if self._task is None or (self._pipeline.intake.is_closing and not self._aborted):
+                raise  # The bot is going down, and the next start takes the turn up again.
+            self._task.uncancel()
         except ProviderAPIError as error:
             await self._model_failed(error)
         except Exception as error:

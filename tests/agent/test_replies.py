@@ -43,6 +43,7 @@ async def messages_for(bot, reply):
         ("<msg><file>config.toml</file></msg>", ["config.toml"]),
         ("<msg><file>data/media/../../config.toml</file></msg>", ["data/media/../../config.toml"]),
         ("half \ud83d pair", ["half \ufffd pair"]),
+        ("Wrap it in a <msg> tag.", ["Wrap it in a <msg> tag."]),
         ("<msg/>", []),
     ],
 )

@@ -143,6 +143,9 @@ async def test_a_plugin_that_cannot_work_is_refused_with_its_place(bot, body, sa
 
 async def test_folders_that_are_no_plugin_say_so(bot):
     assert "defines no plugin" in (await bot.install("p", "x = 1")).error
+    write(bot, "loose.py", which(1))
+    await bot.sync()
+    assert "needs a folder of its own" in bot.info("loose.py").error
     assert "Add a main.py" in (await bot.install("q", {"other.py": "x = 1"})).error
 
 

@@ -147,3 +147,25 @@ async def test_a_failed_task_is_logged_if_nobody_awaits_it_although_the_plugin_k
     (error,) = [r for r in bot.logs if r["level"] == "error"]
     assert error["plugin"] == "meddling"
     assert error["at"].endswith("main.py, line 9")
+
+
+@pytest.mark.parametrize(("hook", "answer"), [("im_message", "re: go"), ("im_batch_message", "")])
+async def test_a_handler_that_cancels_the_task_it_runs_in_does_not_stall_its_chat(bot, hook, answer):
+    code = f"""
+    import asyncio
+    from core.plugin import BasePlugin, on
+
+    class Once(BasePlugin):
+        done = False
+
+        @on.{hook}()
+        async def act(self, event):
+            if not self.done:
+                self.done = asyncio.current_task().cancel()
+                await asyncio.sleep(0)
+    """
+    await bot.install("once", code)
+    assert await bot.private().ask("go") == answer
+    await bot.restart()
+    await bot.remove("once")
+    assert await bot.private().ask("hi") == "re: hi"

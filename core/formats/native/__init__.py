@@ -9,8 +9,8 @@ from pathlib import Path
 
 from core.base.errors import RoostError
 from core.base.logs import log
-from core.formats.catalog import ENTRY_FILES
-from core.formats.contract import Build, Candidate, Finding, Format, LoadError, Order
+from core.formats.catalog import ENTRY_FILES, stray_plugins
+from core.formats.contract import Build, Candidate, Finding, Format, LoadError, Manifest, Order
 from core.formats.importing import Package
 from core.formats.kira import install_aliases
 from core.formats.kira.files import saved_settings
@@ -29,12 +29,18 @@ class NativeFormat(Format):
         self._installing = asyncio.Lock()
 
     def find(self, source: Source) -> list[Candidate]:
+        if source.loose:
+            return [self._stray(source.folder / name) for name in stray_plugins(source)]
         manifest = read_manifest(source)
         if "manifest.json" in source.files and not manifest.fields:
             # A plugin keeps its id through a fault, so that its last good version goes on serving.
             manifest.plugin_id = self._ids.get(source.folder, manifest.plugin_id)
         self._ids[source.folder] = manifest.plugin_id
         return [Candidate(source.only(lambda name: name.endswith((".py", ".json", ".txt"))), manifest, self)]
+
+    def _stray(self, file: Path) -> Candidate:
+        error = f"{file} needs a folder of its own. Move it to {file.with_suffix('') / 'main.py'}."
+        return Candidate(Source(file.parent, {}), Manifest(file.name), self, error)
 
     async def build(self, order: Order) -> Build:
         source = order.source

@@ -51,6 +51,8 @@ def test(arguments: list[str]) -> int:
     if not install("the requirements, extras and test tools", [*requirements(), *optional, *tools]):
         sys.exit("The packages could not be installed. Check the network, then try again.")
     os.environ["PATH"] = f"{PROGRAMS}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
+    # The tests start Python hundreds of times, and compiling everything at each start is slow.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     failed = []
     for name, check in CHECKS.items():
         print(f"== {name}", flush=True)
@@ -99,7 +101,7 @@ def install(what: str, packages: list[str]) -> bool:
     if not succeeds(PYTHON, "-m", "pip", "--version"):
         make_venv()
     say(f"Installing {what} into .venv. This happens once.")
-    options = ["-qq", "--disable-pip-version-check", "--prefer-binary", "--no-compile", "--retries", "1"]
+    options = ["-qq", "--disable-pip-version-check", "--prefer-binary", "--retries", "1"]
     # The bot's own input and output may be pipes, so pip gets neither.
     command = [PYTHON, "-m", "pip", "install", *options, *packages]
     if subprocess.call(command, stdin=subprocess.DEVNULL, stdout=sys.stderr):

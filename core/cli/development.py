@@ -106,7 +106,8 @@ def _show_calls_and_log(bot: Bot) -> None:
     def show_record(record: Record) -> None:
         # The console itself announces a reload.
         is_own = "plugin" in record and not re.fullmatch("plugin (re|un)?loaded", record["event"])
-        if (is_own or "percent" in record or record["level"] != "info") and not loop.is_closed():
+        is_progress = record.get("percent") in range(0, 101, 10)  # Of a local model's download.
+        if (is_own or is_progress or record["level"] != "info") and not loop.is_closed():
             line = as_text({key: value for key, value in record.items() if key != "chat"})
             loop.call_soon_threadsafe(show, line.split(" ", 2)[2])  # Without the date and the time.
 

@@ -29,6 +29,7 @@ _REMADE_MARKS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 _PROGRAM = {
     *("main.py", "core", "adapters", "tests", "docs", "benchmarks", "examples", "schemas", "scripts"),
     *("deploy", "pyproject.toml", "requirements.txt", "README.md", "LICENSE", "build", "dist"),
+    "CONTRIBUTING.md",
     *(".git", ".gitignore", ".gitattributes", ".dockerignore", ".github", ".ci", ".hypothesis"),
 }
 

@@ -15,6 +15,7 @@ from playwright.async_api import async_playwright, expect
 from core.chat import Session
 from core.testing import call
 from core.testing.bot import PATIENCE
+from core.web.server import Page
 from tests.web.chromium import launch_options
 from tests.web.samples import PNG, WEATHER, zipped
 from tests.wheels import make_wheel, use_local_index
@@ -123,7 +124,17 @@ async def test_a_plugin_is_dropped_in_set_up_switched_off_and_removed(bot, page)
         list(zipped(WEATHER)),
     )
     await page.get_by_role("heading", name="Yours").dispatch_event("drop", {"dataTransfer": dropped})
+
+    async def own_page(request):
+        return web.Response(text="A map")
+
+    bot.app.web.mount(bot, "GET", "/page/weather/*", own_page, public=False)
+    bot.app.web.pages[bot] = [Page("weather", "Map", "/page/weather/map")]
     await visit(page, "weather")
+    async with page.context.expect_page() as opened:
+        await page.get_by_role("link", name="Map").click()
+    await expect((await opened.value).get_by_text("A map")).to_be_visible()
+    await page.bring_to_front()
     await expect(page.locator(".hook li:not(.muted)")).to_contain_text("weather locate")
     await visit(page, "README")
     await expect(page.get_by_role("heading", name="Forecasts")).to_be_visible()
@@ -216,7 +227,7 @@ async def test_summarizers_are_compared_by_a_metric(bot, page, tmp_path, monkeyp
     await page.get_by_label("Text").fill("abcdefghij")
     await page.get_by_label("Ratio").fill("0.5")
     await press(page, "Compare")
-    await expect(page.locator("tbody td")).to_have_text(["abcde", "0.500", "abcdefghij", "1.000"])
+    await expect(page.locator("tbody td")).to_have_text(["0.500", "abcde", "1.000", "abcdefghij"])
     await expect(page.locator(".highest")).to_have_text("1.000")
 
 

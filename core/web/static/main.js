@@ -2,7 +2,7 @@
 import { api } from "./api.js";
 import { fill, h, icon } from "./dom.js";
 import { language, switchLanguage, t } from "./i18n.js";
-import { button, empty, form, href, iconButton, problem } from "./ui.js";
+import { button, card, empty, form, heading, href, iconButton, problem } from "./ui.js";
 
 const PAGES = new Map([
   ["overview", t("Overview")],
@@ -76,16 +76,17 @@ async function showPage({ isNew }) {
     const page = await import(`./pages/${name}.js`);
     content = await page.default(rest.map(decodeURIComponent), signal);
   } catch (error) {
-    content = empty(
-      t("This page cannot be shown"),
-      error.message,
-      button(t("Try again"), () => showPage({})),
-    );
+    const again = button(t("Try again"), () => showPage({}));
+    content = [
+      heading(PAGES.get(name)),
+      card(null, empty(t("This page cannot be shown"), error.message, again)),
+    ];
   }
   if (signal.aborted) return;
   fill(main, content).ariaBusy = null;
   main.dataset.page = name;
   if (!isNew) return;
+  main.querySelector(".chooser [aria-current]")?.scrollIntoView({ block: "nearest" });
   for (const dialog of app.querySelectorAll("dialog")) dialog.close();
   scrollTo(0, 0);
   (main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });

@@ -29,6 +29,7 @@ export default {
   Allow: "允许",
   Answered: "已回复",
   Arguments: "参数",
+  "As 127.0.0.1:6199, if the platform connects to the bot.": "由平台连接机器人时填写，如 127.0.0.1:6199。",
   "As provider:model. Several are tried in order.": "格式为 提供商:模型，填写多个则依次尝试。",
   "As the provider names it.": "提供商使用的模型名称。",
   "As tool:NAME, command:NAME or plugin:ID. * is a wildcard.":
@@ -224,6 +225,7 @@ export default {
   "Warnings and errors": "警告和错误",
   "What people write to the bot shows up here.": "大家发给机器人的消息会显示在这里。",
   "What was said, and why the bot did or did not answer.": "查看对话内容，以及机器人回复或未回复的原因。",
+  "Where the bot connects to the platform.": "由机器人连接平台时填写。",
   "Which model does what": "模型分工",
   "You are an admin here.": "你在这里是管理员。",
   "You can drop pictures and files here. /help lists the commands.":

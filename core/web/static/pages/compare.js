@@ -37,7 +37,7 @@ export default function compare(tools) {
     fill(
       output,
       resultsOf(await Promise.all(chosen(summarizers).map((each) => attempt(each, chosen(metrics), given)))),
-    );
+    ).scrollIntoView({ block: "nearest" });
   };
   const group = (title, options) =>
     options.length > 0 &&
@@ -98,14 +98,14 @@ function resultsOf(results) {
     h(
       "tr",
       h("th", { scope: "row" }, name, !error && note(duration(ms))),
-      h(error ? "td.prose.bad" : "td.prose", error ?? summary),
       columns.map((column) => cell(column, scores.get(column))),
+      h(error ? "td.prose.bad" : "td.prose", error ?? summary),
     );
   const head = h(
     "tr",
     h("th", t("Summarizer")),
-    h("th", t("Summary")),
     columns.map((column) => h("th.number", column)),
+    h("th", t("Summary")),
   );
   return card(
     t("Result"),

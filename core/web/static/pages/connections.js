@@ -117,7 +117,11 @@ function editProvider(settings, existing) {
 
 async function editAdapter(settings, existing) {
   const [holder, naming] = [h("div.stack"), !existing && nameField(settings.tables.adapters)];
-  const hints = new Map([["allow", t("User and group ids, or * for everyone. Admins are always allowed.")]]);
+  const hints = new Map([
+    ["allow", t("User and group ids, or * for everyone. Admins are always allowed.")],
+    ["listen", t("As 127.0.0.1:6199, if the platform connects to the bot.")],
+    ["url", t("Where the bot connects to the platform.")],
+  ]);
   let [type, parts] = [settings.tables.adapters?.[existing]?.type, []];
 
   async function showFields() {

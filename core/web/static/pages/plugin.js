@@ -26,7 +26,7 @@ export default async function plugin(id, view = "about", signal) {
   if (info.state === "loading") poll(async () => (await load()).state === "loading" || refresh(), 2, signal);
   const reload = async () => {
     await api("POST /api/plugins/{id}/reload", { id });
-    toast(t("Reloaded {name}.", { name: id }));
+    if (!(await load()).error) toast(t("Reloaded {name}.", { name: id }));
     refresh();
   };
   const remove = () =>

@@ -83,6 +83,9 @@ class Pipeline:
     async def send(self, session: Session, chain: MessageChain) -> KiraIMSentResult:
         return await self.delivery.send(session, chain)
 
+    def has_adapter(self, sid: str) -> bool:
+        return str(sid).partition(":")[0] in self.platforms
+
     async def publish(self, event: KiraMessageEvent) -> None:
         await self.intake.accept(event, is_unique=True)
 

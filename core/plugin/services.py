@@ -100,6 +100,9 @@ class History(Protocol):
 class Chats(Protocol):
     async def send(self, session: Session, chain: MessageChain) -> KiraIMSentResult: ...
 
+    def has_adapter(self, sid: str) -> bool:
+        """Whether the chat's adapter is configured, connected or not. Without one, `send` fails."""
+
     async def publish(self, event: KiraMessageEvent) -> None:
         """Take in a message as if a platform had delivered it, past the allow list."""
 

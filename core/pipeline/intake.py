@@ -19,6 +19,7 @@ from core.chat import (
     Session,
     Text,
 )
+from core.pipeline.alerts import awaits_answer
 from core.pipeline.commands import Commands
 from core.pipeline.lanes import Lanes
 from core.pipeline.platforms import Platform
@@ -149,7 +150,7 @@ class Intake:
             log.info(f"a message from someone who is not allowed is ignored. {advice}", chat=session.sid)
         else:
             log.warning("a message is refused", chat=session.sid, reason=reason)
-        if reason in ("message_too_large", "queue_full") and (message.is_mentioned or not session.is_group):
+        if reason in ("message_too_large", "queue_full") and awaits_answer(session, [message]):
             self._pipeline.alerts.tell_once(session, reason, limit=self._parts.config().limits.message_chars)
 
     async def _commit_with_content(self, entry: InboxEntry, key: str) -> bool:

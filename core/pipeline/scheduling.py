@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from core.base.logs import log
 from core.chat import Session
 from core.config import ChatSettings
+from core.pipeline.alerts import awaits_answer
 from core.pipeline.batching import Chat
 from core.pipeline.throttle import BOTS, Throttle
 from core.pipeline.turn import ChatTurn
@@ -183,7 +184,7 @@ class Scheduler:
         # Anyone who has a turn left carries the whole batch, so that one user cannot stall a group.
         wait = min(self._throttle.wait_of(user, limit) for user in users)
         if wait > 0:
-            self._pipeline.alerts.tell_once(chat.session, "rate_limited", seconds=math.ceil(wait))
+            self._tell(chat, batch, "rate_limited", seconds=math.ceil(wait))
         return wait
 
     def _reason_against(self, chat: Chat, batch: list[InboxEntry], settings: ChatSettings) -> str | None:
@@ -196,11 +197,15 @@ class Scheduler:
         if partner and self._throttle.is_loop(
             session.sid, partner, batch[0].received, settings.max_exchanges
         ):
-            self._pipeline.alerts.tell_once(session, "exchange_paused")
+            self._tell(chat, batch, "exchange_paused")
             return "it looks like two bots answering each other"
         for user in users:
             self._throttle.count_turn(user, limit)
         return None
+
+    def _tell(self, chat: Chat, batch: list[InboxEntry], key: str, **fields: object) -> None:
+        if awaits_answer(chat.session, (entry.message for entry in batch)):
+            self._pipeline.alerts.tell_once(chat.session, key, **fields)
 
     def _partner(self, batch: list[InboxEntry], users: list[str]) -> str | None:
         """Who may be a bot that answers ours: a lone asker who is no admin, or askers marked as bots."""

@@ -20,6 +20,7 @@ from core.chat import (
     RootTagAction,
 )
 from core.llm import ProviderAPIError
+from core.pipeline.alerts import awaits_answer
 from core.pipeline.platforms import Platform
 from core.runtime.trace import Trace, current_trace, record
 from core.store import InboxEntry, OutboxEntry, TurnRecord
@@ -102,8 +103,11 @@ class ChatTurn:
         await self._commit([])
 
     async def explain(self, outcome: str, **fields: object) -> None:
-        chain = MessageChain.of(self._parts.config().text(outcome, **fields))
         self.record.outcome = outcome
+        if not awaits_answer(self._session, self.event.messages):
+            await self.save()
+            return
+        chain = MessageChain.of(self._parts.config().text(outcome, **fields))
         await self._commit(await self._delivery.prepare(self._session, chain, self.record.id), queue=True)
 
     async def say(

@@ -20,6 +20,8 @@ from core.formats.native.manifest import read_manifest
 from core.formats.requirements import advice_for, requirements_of
 from core.formats.source import Source
 
+WORKER_LIMITS = {"timeout", "memory_mb", "idle_timeout"}
+
 
 class NativeFormat(Format):
     name = "native"
@@ -45,7 +47,7 @@ class NativeFormat(Format):
     async def build(self, order: Order) -> Build:
         source = order.source
         if source.bundled:
-            return Build(plugin_class_in(import_module(f"core.builtin.{source.folder.name}.main")))
+            return _build_bundled(order)
         check_core_version(order)
         settings = await asyncio.to_thread(saved_settings, order.home, order.manifest.plugin_id)
         return replace(await self._build_dropped(order), settings=settings)
@@ -81,6 +83,17 @@ class NativeFormat(Format):
         from core.formats.native.packages import add_to_host
 
         return await add_to_host(order, requirements, self._installing)
+
+
+def _build_bundled(order: Order) -> Build:
+    """It has no worker, so a worker's limit can only mean its own setting of that name."""
+    plugin_class = plugin_class_in(import_module(f"core.builtin.{order.source.folder.name}.main"))
+    limits = order.entry.model_dump(include=WORKER_LIMITS, exclude_unset=True)
+    declared = getattr(getattr(plugin_class, "Settings", None), "model_fields", ())
+    for key in [key for key in limits if key not in declared]:
+        del limits[key]
+        log.warning(f"plugins.{order.manifest.plugin_id}.{key} has no effect: this plugin has no worker.")
+    return Build(plugin_class, settings=limits)
 
 
 async def _build_in_process(order: Order, entry: str) -> Build:

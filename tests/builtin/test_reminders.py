@@ -151,3 +151,19 @@ async def test_a_prompt_is_not_scheduled_when_its_author_could_be_either_of_two(
     await bot.until(lambda: bot.app.pipeline.turns.total == 2)
     bot.clock.advance(61)
     assert "several are asking" in (await bot.group().next()).text
+
+
+@pytest.mark.parametrize("run", [False, True], ids=["a reminder", "a prompt"])
+async def test_it_waits_for_an_adapter_that_was_removed(bot, run):
+    chat = bot.private()
+    await remind(bot, chat, minutes=5, run=run)
+    await bot.stop()
+    config = bot.home / "config.toml"
+    whole = config.read_text()
+    config.write_text(whole.replace("[adapters.test]", "[adapters.renamed]"))
+    bot.clock.advance(3600)
+    await bot.start()
+    await bot.settle()
+    config.write_text(whole)
+    await bot.restart()
+    assert "This is late" in (await chat.next()).text

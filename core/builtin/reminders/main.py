@@ -176,12 +176,12 @@ class Reminders(BasePlugin):
     async def _run(self) -> None:
         while True:
             now = self.ctx.clock.now()
-            if due := sorted(
-                (each for each in self._all.values() if each.due <= now), key=lambda each: each.due
-            ):
+            # The others wait until their adapter is back in config.toml.
+            live = [each for each in self._all.values() if self.ctx.chats.has_adapter(each.sid)]
+            if due := sorted((each for each in live if each.due <= now), key=lambda each: each.due):
                 await asyncio.gather(*map(self._fire, due))
             else:
-                wait = min([LONGEST_SLEEP, *(each.due - now for each in self._all.values())])
+                wait = min([LONGEST_SLEEP, *(each.due - now for each in live)])
                 self._sleep = asyncio.create_task(self.ctx.clock.sleep(wait))
                 await asyncio.wait([self._sleep])
 

@@ -152,3 +152,20 @@ async def test_with_one_model_it_waits_for_a_pause_and_a_failure_loses_no_turn(b
     bot.clock.advance(700)
     assert "notes" in await summary_of(bot, chat)
     assert all(f"user: line{number}\n" in bot.model.last.text for number in range(11))
+
+
+async def test_forget_me_reaches_a_summary_whose_turns_have_expired(bot):
+    await bot.configure('[chat]\nhistory_turns = 2\n[models]\nfast = "scripted:quick"')
+    summarise_with(bot, lambda request: "alice counted lines")
+    club = bot.group()
+    for number in range(10):
+        await club.ask(f"line{number}")
+    await summary_of(bot, club)
+    await bot.configure("[retention]\nhistory = 1")
+    bot.clock.advance(2 * 86400)
+    await bot.app.store.expire(bot.app.config)
+    await bot.restart()
+    await bot.private("bob").ask("/forget me")
+    assert "alice counted lines" in await club.ask("/memory", user="carol")
+    await bot.private("alice").ask("/forget me")
+    assert "alice counted lines" not in await club.ask("/memory", user="carol")

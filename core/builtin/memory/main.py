@@ -111,7 +111,7 @@ class Memory(BasePlugin):
 
     @on.user_erased
     async def drop_summaries(self, user: str, sids: set[str]) -> None:
-        for sid in sids:
+        for sid in sids | self._summaries.chats_of(user):
             await self._summaries.forget(sid)
 
     @register.job(every=30, timeout=3600)

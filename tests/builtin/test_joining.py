@@ -125,3 +125,29 @@ async def test_a_judge_that_fails_is_a_no(bot, judged):
     await bot.until(lambda: "the judge gave no answer" in bot.log)
     assert await remark(judged, "hm again") == []
     assert len(bot.model.requests) == 1
+
+
+@pytest.mark.parametrize(
+    "failure", [ProviderAPIError("down", "refused"), ProviderAPIError("spent", "budget")], ids=str
+)
+@pytest.mark.parametrize("plans", ["false", "true"], ids=["ordinary", "planner"])
+async def test_only_someone_who_called_is_told_of_a_failure(bot, failure, plans):
+    await bot.configure(
+        f"[plugins.planner]\nenabled = {plans}\nsettings = {{ always = true, plugin_only = true }}"
+    )
+    club = await club_with(bot, "chance = 1\ncooldown = 0")
+    bot.model.will(failure, failure)
+    assert await remark(club, "nice weather", user="admin") == []
+    assert len(bot.model.requests) == 1
+    assert await club.ask("are you there?", user="admin")
+
+
+async def test_only_someone_who_called_is_told_of_the_rate_limit(bot):
+    await bot.configure("[chat]\nuser_rate_limit = 1")
+    club = await club_with(bot, "chance = 1\ncooldown = 0")
+    bot.model.will("One.", "Two.")
+    assert await remark(club, "nice weather") == ["One."]
+    await club.say("very nice", user="bob")
+    await bot.until(lambda: (chat := bot.app.pipeline.turns.chats.get(club.sid)) and chat.napping)
+    bot.clock.advance(61)
+    assert [sent.text for sent in await club.replies()] == ["Two."]

@@ -75,7 +75,9 @@ class Planner(BasePlugin):
         except ProviderAPIError as error:
             logger.error("no model could answer the planner: %s", error)
             is_for_users = error.kind in ("setup", "budget")
-            event.answer(str(error) if is_for_users else self.ctx.text("model_failed"))
+            text = str(error) if is_for_users else self.ctx.text("model_failed")
+            is_unasked = event.is_group_message() and not any(each.is_mentioned for each in event.messages)
+            event.answer("" if is_unasked else text)
         except BaseException:
             # Said after a reload or a fault. /stop and a shutdown cancel the whole turn, and with it this.
             event.answer(self.ctx.text("interrupted"))

@@ -1,0 +1,17 @@
+"""A worker's limits, written under a bundled plugin, which has no worker."""
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("table", "timeout"), [("timeout = 7", 7), ("timeout = 7\nsettings = { timeout = 9 }", 9)]
+)
+async def test_one_stands_for_the_setting_of_that_name(bot, table, timeout):
+    await bot.configure(f"[plugins.web]\n{table}")
+    assert bot.plugin("web").settings.timeout == timeout
+
+
+async def test_one_that_means_nothing_there_is_named(bot):
+    await bot.configure("[plugins.web]\nmemory_mb = 512")
+    assert "plugins.web.memory_mb has no effect" in bot.log
+    assert bot.info("web").state == "running"

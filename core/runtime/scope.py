@@ -101,7 +101,9 @@ class Scope:
         for task in await cancel(*self.tasks):
             log.warning("a task ignores its cancellation", plugin=self.plugin_id, task=task.get_name())
 
-    async def _run_task(self, work: Coroutine[Any, Any, Any]) -> Any:
+    async def _run_task(self, work: Coroutine[Any, Any, Any], name: str) -> Any:
+        if (task := asyncio.current_task()) and task.get_name() == "None":
+            task.set_name(name)  # Python 3.13.0 writes that over the name which a task factory gave.
         try:
             return await work
         except (SystemExit, KeyboardInterrupt, Blocked) as error:
@@ -159,7 +161,7 @@ def _create_task(loop: asyncio.AbstractEventLoop, work: Any, **options: Any) -> 
     if not isinstance(scope, Scope):
         return asyncio.Task(work, loop=loop, **options)
     options["name"] = options.get("name") or f"{scope.plugin_id}: {getattr(work, '__qualname__', 'task')}"
-    task = asyncio.Task(scope._run_task(work), loop=loop, **options)
+    task = asyncio.Task(scope._run_task(work, options["name"]), loop=loop, **options)
     scope.tasks.add(task)
     if (frame := getattr(work, "cr_frame", None)) and not frame.f_globals.get("__name__", "").startswith(
         "core."

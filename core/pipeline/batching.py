@@ -46,8 +46,7 @@ class Chat:
         return any(entry.state != "buffer" for entry in self.entries)
 
     def context(self) -> list[InboxEntry]:
-        """Talk that was not addressed to the bot."""
-        return [entry for entry in self.entries if entry.state == "buffer" and not entry.message.is_mentioned]
+        return [entry for entry in self.entries if entry.is_context]
 
     def next_batch(self, limit: int) -> list[InboxEntry]:
         """The entries of the next turn, in order. They stay queued."""

@@ -54,7 +54,7 @@ class Recovery:
         self._replay(await self._inbox.take_retries(set(self._pipeline.platforms)), set())
 
     def _replay(self, entries: list[InboxEntry], in_tools: set[int]) -> None:
-        if asked := [entry for entry in entries if not _is_context(entry)]:
+        if asked := [entry for entry in entries if not entry.is_context]:
             log.info("taking up unanswered messages", count=len(asked))
         last = _due_for_last_attempt(asked, in_tools)
         # A turn that had begun comes first and whole, since its journal belongs to all of its entries.
@@ -72,7 +72,7 @@ class Recovery:
         await self._pipeline.is_open.wait()
         # Talk that went into the fatal turn may be the cause, and would be that of the next turn too.
         newest = max((key for key in last & set(groups) if groups[key][0].state != "new"), default=0)
-        for key in [key for key, group in groups.items() if key < newest and _is_context(group[0])]:
+        for key in [key for key, group in groups.items() if key < newest and group[0].is_context]:
             self._inbox.close(
                 groups.pop(key), "it was context for a turn during which the bot kept going down"
             )
@@ -105,13 +105,13 @@ class Recovery:
     async def _resume(self, group: Group, attempt: int) -> None:
         session = Session.parse(group[0].sid)
         platform = await self._pipeline.platforms.wait_for(session.adapter_name)
-        if not _is_context(group[0]):
+        if not group[0].is_context:
             await self._inbox.count_attempt(group, attempt)
         for entry in group:
             if entry.state == "new":
                 await self._pipeline.intake.examine(entry, platform.event_of(entry.message))
                 continue
-            if entry.state == "buffer" and not _is_context(entry):
+            if entry.state == "buffer" and not entry.is_context:
                 entry.state = "flush"  # The plugin that meant to flush it has lost its timer.
             self._pipeline.turns.add(entry, session)
 
@@ -139,7 +139,3 @@ def _due_for_last_attempt(entries: list[InboxEntry], in_tools: set[int]) -> set[
 
 def _group_id(entry: InboxEntry) -> int:
     return entry.turn_id or entry.id
-
-
-def _is_context(entry: InboxEntry) -> bool:
-    return entry.state == "buffer" and not entry.message.is_mentioned

@@ -28,7 +28,6 @@ class Scheduler:
         self.chats: dict[str, Chat] = {}
         self.running: dict[str, asyncio.Task[None]] = {}
         self.total = 0
-        self._is_closing = False
 
     def length(self, sid: str) -> int:
         return len(chat.entries) if (chat := self.chats.get(sid)) else 0
@@ -84,7 +83,6 @@ class Scheduler:
 
     def hurry(self) -> None:
         """The bot is stopping: wait for nothing any more."""
-        self._is_closing = True
         for chat in self.chats.values():
             chat.wake()
 
@@ -93,7 +91,7 @@ class Scheduler:
         for chat in list(self.chats.values()):
             self._drop(chat, list(filter(self.is_too_old, chat.context())), "not addressed to the bot")
             # A plugin that holds messages back may never flush them, and they would fill the queue for good.
-            held = [entry for entry in chat.entries if entry.state == "buffer"]
+            held = self.buffered(chat.session.sid)
             self._drop(chat, list(filter(self.is_too_old, held)), "too old to answer")
 
     def is_too_old(self, entry: InboxEntry) -> bool:
@@ -134,7 +132,7 @@ class Scheduler:
                     self.note_too_old()
                     self._drop(chat, stale, "too old to answer")
                 elif (wait := self._wait_before(chat, batch, settings)) > 0:
-                    if self._is_closing:
+                    if self._pipeline.intake.is_closing:
                         return
                     await self._nap(chat, wait)
                 elif reason := self._reason_against(chat, batch, settings):
@@ -177,7 +175,7 @@ class Scheduler:
         ):
             return 0
         debounce = min(chat.due - self._parts.clock.now(), max(settings.debounce, chat.least_debounce))
-        if debounce > 0 and batch[0].state != "trigger" and not self._is_closing:
+        if debounce > 0 and batch[0].state != "trigger" and not self._pipeline.intake.is_closing:
             return debounce
         if not (limit := settings.user_rate_limit) or not (users := _askers(chat, batch)):
             return 0

@@ -35,6 +35,11 @@ class InboxEntry:
     """The event that a plugin made for its turn. It is not stored."""
 
     @property
+    def is_context(self) -> bool:
+        """Talk that was not addressed to the bot."""
+        return self.state == "buffer" and not self.message.is_mentioned
+
+    @property
     def received(self) -> float:
         return self.id / 1e6
 

@@ -43,6 +43,9 @@ class PluginIndex:
         self._database = database
         self._plugin_id = plugin_id
         self._embedder = embedder
+        self._additions = 0
+        self._embedded: tuple[str, int] | None = None
+        """The model that has read everything, and the count of additions when it began."""
 
     async def put(
         self, collection: str, source: str, texts: Sequence[str], users: Sequence[str] = ()
@@ -61,6 +64,7 @@ class PluginIndex:
         for start in range(0, len(texts), ROWS_AT_ONCE):
             rows = await asyncio.to_thread(_with_words, texts[start : start + ROWS_AT_ONCE])
             await self._database.write(partial(add, rows))
+            self._additions += 1
 
     async def search(self, collection: str, query: str, limit: int = 5) -> list[Passage]:
         scope, wanted = self._scope(collection), max(limit, CANDIDATES)
@@ -89,18 +93,22 @@ class PluginIndex:
         return {name for (name,) in rows}
 
     async def embed(self) -> bool:
-        last = 0
-        while client := self._embedder():
-            model = client.model.ref
-            if not (rows := await self._rows(_UNEMBEDDED, last, self._plugin_id, model, ROWS_AT_ONCE)):
-                break
+        if not (client := self._embedder()):
+            return True
+        model, additions, last = client.model.ref, self._additions, 0
+        if self._embedded == (model, additions):
+            return True
+        while rows := await self._rows(_UNEMBEDDED, last, self._plugin_id, model, ROWS_AT_ONCE):
             try:
                 found = await client.embed([text for _, _, text in rows])
             except ProviderAPIError as error:
                 log.warning("some texts are not embedded yet, so only words find them", error=str(error))
                 return False
+            if client.model.ref != model:  # The owner has just changed it. The next call starts again.
+                return True
             await self._database.write(partial(self._add_vectors, model, rows, found))
             last = rows[-1][0]
+        self._embedded = (model, additions)
         return True
 
     def _add_vectors(self, model: str, rows: list[Any], found: list[list[float]], db: Connection) -> None:

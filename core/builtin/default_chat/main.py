@@ -11,9 +11,8 @@ class DefaultChat(BasePlugin):
     async def route(self, event: KiraMessageEvent) -> None:
         message = event.message
         if not (message.is_mentioned or message.is_notice):
-            wake_words = self.ctx.chat_settings(event.session).wake_words
             message.is_mentioned = not event.is_group_message() or any(
-                says(word, event.text) for word in wake_words
+                says(word, event.text) for word in self.ctx.chat_settings(event.session).wake_words
             )
         if message.is_mentioned:
             event.flush()

@@ -4,7 +4,6 @@ import asyncio
 import math
 import re
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -26,10 +25,9 @@ JUDGE = (
     "You are given the group's latest messages, in which nobody calls on that member. Would it be natural "
     "and welcome for the member to speak now? Answer with one word: yes or no."
 )
-_YES = re.compile(r"\W*(yes\b|是)", re.I)
+YES = r"(?i)\W*(yes\b|是)"
 
 
-@dataclass
 class Presence:
     """The bot's part in one group's talk."""
 
@@ -117,7 +115,7 @@ class Joining(BasePlugin):
         lines = (f"{m.sender.nickname or m.sender.user_id}: {m.chain.render()[:JUDGED_CHARS]}" for m in talk)
         system = JUDGE.format(persona=self.ctx.chat_settings(sid).persona)
         async with asyncio.timeout(JUDGE_PATIENCE):
-            return bool(_YES.match(await client.ask("\n".join(lines), system=system)))
+            return bool(re.match(YES, await client.ask("\n".join(lines), system=system)))
 
     async def _allow_silence(self, event: KiraMessageBatchEvent, request: LLMRequest) -> None:
         if event.sid in self._groups and not any(message.is_mentioned for message in event.messages):

@@ -4,12 +4,12 @@ import asyncio
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, Field
 
-from core.builtin.knowledge.passages import split
 from core.chat import KiraMessageEvent
 from core.plugin import BasePlugin, RoostError, logger, on, read_document, register
 
@@ -18,7 +18,9 @@ COLLECTION = "files"
 KINDS = {".pdf": "application/pdf", ".html": "text/html", ".htm": "text/html"}
 KINDS |= dict.fromkeys((".md", ".markdown", ".txt", ".text", ".rst", ".csv", ""), "text/plain")
 LOOK_SECONDS = 1
+EMBED_SECONDS = 2
 EMBED_AGAIN_SECONDS = 300
+DESCRIPTION = "Search the owner's documents. Name the files that your answer rests on."
 QUERY = {"properties": {"query": {"type": "string"}}, "required": ["query"]}
 
 
@@ -40,8 +42,7 @@ class Knowledge(BasePlugin):
         self._files: dict[str, dict[str, Any]] = await self.ctx.store.items()
         """By path: the `stamp` that it was read at, and its count of `passages` or its `error`."""
         self._updating = asyncio.Lock()
-        self._withdraw: Callable[[], None] | None = None
-        self._embedded_by = ""
+        self._detachers: list[Callable[[], None]] = []
         self._embed_after = 0.0
         self._offer()
 
@@ -56,18 +57,11 @@ class Knowledge(BasePlugin):
         problems = [self._problem(name) for name, file in self._files.items() if file["error"]]
         return "\n".join([self.ctx.text("summary", files=len(counts), passages=sum(counts)), *problems])
 
-    @register.job(every=LOOK_SECONDS * 2, timeout=24 * 3600)
-    async def embed(self) -> None:
-        client = self.ctx.models.embedding()
-        if client and client.model.ref != self._embedded_by and self.ctx.clock.now() > self._embed_after:
-            self._embedded_by = client.model.ref
-            if not await self.ctx.index.embed():
-                self._embedded_by, self._embed_after = "", self.ctx.clock.now() + EMBED_AGAIN_SECONDS
-
     async def _follow(self) -> None:
         while True:
             try:
-                await self._update()
+                if self._files or self._folder.exists():
+                    await self._update()
             except RoostError as error:
                 logger.error(f"{FOLDER} cannot be indexed: {error}")
             # A large folder takes long to look through, so it is looked at less often.
@@ -95,7 +89,6 @@ class Knowledge(BasePlugin):
         await self.ctx.store.set(name, {"stamp": None, "passages": 0, "error": None})
         await self.ctx.index.put(COLLECTION, name, passages)
         self._files[name] = {"stamp": stamp, "passages": len(passages), "error": problem}
-        self._embedded_by = ""
         self._offer()
         await self.ctx.store.set(name, self._files[name])
         if problem:
@@ -104,6 +97,8 @@ class Knowledge(BasePlugin):
             logger.info(f"{FOLDER}/{name} is indexed")
 
     def _read(self, path: Path) -> list[str]:
+        from core.builtin.knowledge.passages import split
+
         if (kind := KINDS.get(path.suffix.lower())) is None:
             raise RoostError("it is not Markdown, text, HTML or PDF. Save it as one of those.")
         if path.stat().st_size > self.settings.file_mb * 2**20:
@@ -114,24 +109,24 @@ class Knowledge(BasePlugin):
         return self.ctx.text("unreadable", file=f"{FOLDER}/{name}", error=self._files[name]["error"])
 
     def _offer(self) -> None:
-        """The tool exists while there is something to find."""
+        """The tool and the job exist while there is something to find."""
         has_text = any(file["passages"] for file in self._files.values())
-        if self._withdraw and not has_text:
-            self._withdraw()
-            self._withdraw = None
-        elif has_text and not self._withdraw:
+        if not has_text:
+            while self._detachers:
+                self._detachers.pop()()
+        elif not self._detachers:
+            tool = register.tool("search_knowledge", DESCRIPTION, QUERY)(partial(self._search))
+            job = register.job(every=EMBED_SECONDS, timeout=24 * 3600)(partial(self._embed))
+            self._detachers += [self.ctx.attach(tool), self.ctx.attach(job)]
 
-            @register.tool(
-                "search_knowledge",
-                "Search the owner's documents. Name the files that your answer rests on.",
-                QUERY,
-            )
-            async def search_knowledge(event: object, query: str) -> str:
-                found = await self.ctx.index.search(COLLECTION, query, self.settings.results)
-                cited = [f"[File: {passage.source}]\n{passage.text}" for passage in found]
-                return "\n\n".join(cited) or "Nothing was found. Try other words."
+    async def _search(self, event: object, query: str) -> str:
+        found = await self.ctx.index.search(COLLECTION, query, self.settings.results)
+        cited = [f"[File: {passage.source}]\n{passage.text}" for passage in found]
+        return "\n\n".join(cited) or "Nothing was found. Try other words."
 
-            self._withdraw = self.ctx.attach(search_knowledge)
+    async def _embed(self) -> None:
+        if self.ctx.clock.now() >= self._embed_after and not await self.ctx.index.embed():
+            self._embed_after = self.ctx.clock.now() + EMBED_AGAIN_SECONDS
 
 
 def _stamps(folder: Path) -> dict[str, list[int]]:

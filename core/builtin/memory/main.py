@@ -1,5 +1,7 @@
 """Facts and summaries. Each stays in the chat where it was learnt, which keeps private things private."""
 
+from functools import partial
+
 from pydantic import BaseModel, Field
 
 from core.builtin.memory.summaries import KEY, Summaries
@@ -45,7 +47,8 @@ class Memory(BasePlugin):
 
     async def initialize(self) -> None:
         self._chats_with_facts = await self.ctx.index.collections()
-        self._has_unembedded = bool(self._chats_with_facts)
+        if self._chats_with_facts:
+            self._start_embedding()
         self._summaries = Summaries(self.ctx, await self.ctx.store.items(KEY))
 
     @on.llm_request
@@ -53,7 +56,7 @@ class Memory(BasePlugin):
         sid, settings, lines = event.sid, self.ctx.settings_for(event.sid), []
         if settings.summaries:
             self._summaries.notice_turn(sid, request)
-            if summary := self._summaries.of(sid):
+            if sid in self._summaries.chats and (summary := await self._summaries.of(sid)):
                 lines.append(f"[Earlier in this chat: {summary}]")
         if sid in self._chats_with_facts and (facts := await self._relevant(event, settings.recall)):
             lines += ["[You remember:", *map(_numbered, facts), "]"]
@@ -82,8 +85,9 @@ class Memory(BasePlugin):
         if not replaces and len(facts) >= self.ctx.settings_for(sid).max_facts:
             raise RoostError("this chat's memory is full. Replace a fact that matters less.")
         await self.ctx.index.put(sid, str(number), [fact], event.user_ids)
+        if not self._chats_with_facts:
+            self._start_embedding()
         self._chats_with_facts.add(sid)
-        self._has_unembedded = True
         return f"Remembered as {number}."
 
     @register.command(help={"en": "Show or forget what I remember here.", "zh": "查看或删除本会话的记忆。"})
@@ -92,7 +96,7 @@ class Memory(BasePlugin):
         if action.lower() == "forget" and number:
             return self.ctx.text("forgotten" if await self._forget(event, number.lower()) else "not_yours")
         lines = [_numbered(fact) for fact in await self.ctx.index.passages(sid)]
-        if summary := self._summaries.of(sid):
+        if summary := await self._summaries.of(sid):
             lines.append(self.ctx.text("summary", text=summary))
         return "\n".join([*lines, "", self._usage(sid)]) if lines else self.ctx.text("nothing")
 
@@ -111,19 +115,11 @@ class Memory(BasePlugin):
 
     @on.user_erased
     async def drop_summaries(self, user: str, sids: set[str]) -> None:
-        for sid in sids | self._summaries.chats_of(user):
+        for sid in sids | await self._summaries.chats_of(user):
             await self._summaries.forget(sid)
 
-    @register.job(every=30, timeout=3600)
-    async def summarise(self) -> None:
-        await self._summaries.write_for_quiet_chats()
-
-    @register.job(every=30, timeout=3600)
-    async def embed(self) -> None:
-        if self._has_unembedded and self.ctx.models.embedding():
-            self._has_unembedded = False
-            if not await self.ctx.index.embed():
-                self._has_unembedded = True
+    def _start_embedding(self) -> None:
+        self.ctx.attach(register.job(every=30, timeout=3600)(partial(self.ctx.index.embed)))
 
     async def _relevant(self, event: KiraMessageBatchEvent, limit: int) -> list[Passage]:
         """What the question calls up, then the askers' newest: "vegetarian" matters to any dinner."""

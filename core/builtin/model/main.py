@@ -1,5 +1,7 @@
 """/model: choose the model that answers in a chat."""
 
+from functools import partial
+
 from core.chat import KiraMessageBatchEvent, KiraMessageEvent
 from core.llm import LLMModelClient
 from core.plugin import BasePlugin, Priority, on, register
@@ -18,6 +20,9 @@ class ModelChoice(BasePlugin):
 
     async def initialize(self) -> None:
         self._chosen: dict[str, str] = await self.ctx.store.items()
+        self._is_attached = False
+        if self._chosen:
+            self._attach()
 
     @register.command(
         help={"en": "Show or change this chat's model.", "zh": "查看或切换本聊天的模型。"}, admin="in groups"
@@ -32,13 +37,19 @@ class ModelChoice(BasePlugin):
         elif ref := self._find(sid, name, any_model=admin):
             await self.ctx.store.set(sid, ref)
             self._chosen[sid] = ref
+            self._attach()
         else:
             return f"{self.ctx.text('unknown', name=name)}\n{self._menu(sid)}"
         return self._current(sid)
 
-    @on.im_batch_message(priority=Priority.HIGH)
-    async def use_chosen_model(self, event: KiraMessageBatchEvent) -> None:
-        if self._chosen and not event.model_group and (client := self._chosen_client(event.sid)):
+    def _attach(self) -> None:
+        """Turns pass this plugin only once some chat has chosen."""
+        if not self._is_attached:
+            self._is_attached = True
+            self.ctx.attach(on.im_batch_message(Priority.HIGH)(partial(self._use_chosen_model)))
+
+    async def _use_chosen_model(self, event: KiraMessageBatchEvent) -> None:
+        if not event.model_group and (client := self._chosen_client(event.sid)):
             event.model_group = [client]
 
     def _chosen_client(self, sid: str) -> LLMModelClient | None:

@@ -1,6 +1,7 @@
 """Personas: the files in data/personas. One is read for each turn that uses it, so an edit holds at once."""
 
 import asyncio
+from functools import partial
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -32,6 +33,9 @@ class Personas(BasePlugin):
 
     async def initialize(self) -> None:
         self._chosen: dict[str, str] = await self.ctx.store.items()
+        self._is_attached = False
+        if self._chosen or any(settings.default for settings in self.ctx.all_settings()):
+            self._attach()
 
     @register.command(
         help={"en": "Show or change this chat's persona.", "zh": "查看或切换本会话的人格。"},
@@ -46,14 +50,20 @@ class Personas(BasePlugin):
         elif name in files:
             await self.ctx.store.set(sid, name)
             self._chosen[sid] = name
+            self._attach()
         elif name:
             return f"{self.ctx.text('unknown', name=name[:60])}\n{choices}"
         chosen = self._name_for(sid)
         current = self.ctx.text("current", name=chosen if chosen in files else "default")
         return current if name else f"{current}\n{choices}"
 
-    @on.llm_request(priority=Priority.SYS_HIGH)
-    async def play(self, event: KiraMessageBatchEvent, request: LLMRequest) -> None:
+    def _attach(self) -> None:
+        """Turns pass this plugin only once some chat has a persona."""
+        if not self._is_attached:
+            self._is_attached = True
+            self.ctx.attach(on.llm_request(Priority.SYS_HIGH)(partial(self._play)))
+
+    async def _play(self, event: KiraMessageBatchEvent, request: LLMRequest) -> None:
         if not (name := self._name_for(event.sid)):
             return
         try:

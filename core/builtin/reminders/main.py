@@ -1,23 +1,22 @@
 """Reminders and scheduled prompts."""
 
 import asyncio
-from dataclasses import asdict
 from datetime import datetime
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
 
 from pydantic import BaseModel, Field
 
 from core.builtin.reminders.schedule import Reminder, moment_of, next_after, zone_named
-from core.chat import At, KiraMessageBatchEvent, KiraMessageEvent, Session, User
+from core.builtin.reminders.timetable import Timetable
+from core.chat import KiraMessageBatchEvent, KiraMessageEvent
 from core.llm import BaseTool, LLMRequest
-from core.plugin import BasePlugin, RoostError, logger, on, register
+from core.plugin import BasePlugin, RoostError, on, register
 
 Event = KiraMessageEvent | KiraMessageBatchEvent
 
-LATE_SECONDS = 60
-LONGEST_SLEEP = 30
-"""The clock is read again this often, in case it was set or the machine was suspended."""
+ZONE = "zone:"
 FARTHEST_SECONDS = 100 * 365 * 86400
 REMINDER = {
     "properties": {
@@ -61,19 +60,15 @@ class Reminders(BasePlugin):
 
     async def initialize(self) -> None:
         stored = await self.ctx.store.items()
-        self._zones: dict[str, str] = {
-            key[5:]: name for key, name in stored.items() if key.startswith("zone:")
-        }
-        self._all = {
-            row["number"]: Reminder(**row) for key, row in stored.items() if key.startswith("reminder:")
-        }
-        self._last_number: int = stored.get("last_number", 0)
-        self._sleep: asyncio.Task[None] | None = None
-        self._changed()
+        self._zones = {key.removeprefix(ZONE): name for key, name in stored.items() if key.startswith(ZONE)}
+        self._timetable = Timetable(self.ctx, stored)
+        self._is_describing = False
+        if stored:
+            self._start_describing()
 
     @on.loaded
     async def start(self) -> None:
-        self._running = asyncio.create_task(self._run())
+        self._running = asyncio.create_task(self._timetable.run())
 
     @register.tool(
         "remind",
@@ -95,27 +90,17 @@ class Reminders(BasePlugin):
             raise RoostError(
                 "a task runs with its author's permissions, and several are asking. Have one ask again."
             )
-        if any(
-            sum(user in each.authors for each in self._all.values()) >= self.settings.per_user
-            for user in users
-        ):
+        if any(len(self._timetable.of_user(user)) >= self.settings.per_user for user in users):
             raise RoostError(f"a user may have {self.settings.per_user} reminders. Cancel one first.")
         timezone = timezone or self._zone_of(users[-1])
         due = self._first_time(at, minutes, cron, timezone)
         adapter = event.session.adapter_name
         authors = {f"{adapter}:{each.sender.user_id}": each.sender.nickname for each in event.askers}
-        self._last_number += 1
-        reminder = Reminder(self._last_number, event.session.sid, authors, text, run, due, cron, timezone)
-        await self.ctx.store.set("last_number", reminder.number)
-        await self._save(reminder)
+        number = self._timetable.next_number()
+        reminder = Reminder(number, event.session.sid, authors, text, run, due, cron, timezone)
+        self._start_describing()
+        await self._timetable.add(reminder)
         return f"Set: {reminder}"
-
-    @on.llm_request
-    async def describe(self, event: KiraMessageBatchEvent, request: LLMRequest) -> None:
-        if self._zones and (zone := self._zones.get(event.user_ids[-1])):
-            request.section("time").content += f"[For the user, in {zone}, it is {self._now_in(zone)}.]"
-        if event.sid in self._chats and (own := self._of(event)):
-            request.tool_set.add(_Cancel(self, own))
 
     @register.command(help={"en": "List or cancel your reminders.", "zh": "查看或取消你的提醒。"})
     async def reminders(self, event: KiraMessageEvent, action: str = "", number: int = 0) -> str:
@@ -130,32 +115,42 @@ class Reminders(BasePlugin):
         if name == "default":
             await self._forget_zone(user)
         elif zone_named(name):
-            await self.ctx.store.set(f"zone:{user}", name)
+            await self.ctx.store.set(ZONE + user, name)
             self._zones[user] = name
+            self._start_describing()
         zone = self._zone_of(user)
         return self.ctx.text("zone", zone=zone or self.ctx.now().tzname(), time=self._now_in(zone))
 
     @on.user_erased
     async def erase(self, user: str, sids: set[str]) -> None:
         await self._forget_zone(user)
-        for reminder in [each for each in self._all.values() if user in each.authors]:
-            await self._remove(reminder)
+        for reminder in self._timetable.of_user(user):
+            await self._timetable.remove(reminder)
 
     async def cancel(self, event: Event, number: int) -> str:
-        if (reminder := self._all.get(number)) is None or reminder not in self._of(event):
+        if not (reminder := next((each for each in self._of(event) if each.number == number), None)):
             return self.ctx.text("not_yours")
-        await self._remove(reminder)
+        await self._timetable.remove(reminder)
         return self.ctx.text("cancelled")
+
+    def _start_describing(self) -> None:
+        """Turns pass this plugin only once it has something to tell the model."""
+        if not self._is_describing:
+            self._is_describing = True
+            self.ctx.attach(on.llm_request(partial(self._describe)))
+
+    async def _describe(self, event: KiraMessageBatchEvent, request: LLMRequest) -> None:
+        if self._zones and (zone := self._zones.get(event.user_ids[-1])):
+            request.section("time").content += f"[For the user, in {zone}, it is {self._now_in(zone)}.]"
+        if own := self._of(event):
+            request.tool_set.add(_Cancel(self, own))
 
     def _of(self, event: Event) -> list[Reminder]:
         """Those of this chat that belong to all who are asking. An admin sees the others too."""
-        sid, users, is_admin = event.session.sid, set(event.user_ids), self.ctx.is_admin(event)
-        found = [
-            each
-            for each in self._all.values()
-            if each.sid == sid and (is_admin or users <= set(each.authors))
-        ]
-        return sorted(found, key=lambda each: each.due)
+        found = self._timetable.in_chat(event.session.sid)
+        if not found or self.ctx.is_admin(event):
+            return found
+        return [each for each in found if set(event.user_ids) <= each.authors.keys()]
 
     def _first_time(self, at: str, minutes: float, cron: str, timezone: str) -> float:
         now, zone = self.ctx.clock.now(), zone_named(timezone)
@@ -173,82 +168,9 @@ class Reminders(BasePlugin):
             raise RoostError(f"that time has passed, or is too far off. It is now {self._now_in(timezone)}.")
         return due
 
-    async def _run(self) -> None:
-        while True:
-            now = self.ctx.clock.now()
-            # The others wait until their adapter is back in config.toml.
-            live = [each for each in self._all.values() if self.ctx.chats.has_adapter(each.sid)]
-            if due := sorted((each for each in live if each.due <= now), key=lambda each: each.due):
-                await asyncio.gather(*map(self._fire, due))
-            else:
-                wait = min([LONGEST_SLEEP, *(each.due - now for each in live)])
-                self._sleep = asyncio.create_task(self.ctx.clock.sleep(wait))
-                await asyncio.wait([self._sleep])
-
-    async def _fire(self, reminder: Reminder) -> None:
-        try:
-            is_late = self.ctx.clock.now() - reminder.due > LATE_SECONDS
-            # Started together, the message and the new state share a commit, so a crash cannot part them.
-            await asyncio.gather(
-                self._deliver(Reminder(**asdict(reminder)), is_late), self._advance(reminder)
-            )
-        except Exception:
-            logger.exception(f"reminder {reminder.number} failed, and is set aside until the next start")
-            self._all.pop(reminder.number, None)
-
-    async def _deliver(self, reminder: Reminder, is_late: bool) -> None:
-        session = Session.parse(reminder.sid)
-        authors = [User(user.partition(":")[2], name) for user, name in reminder.authors.items()]
-        late = [self.ctx.text("late", when=reminder.when())] if is_late else []
-        if reminder.is_prompt:
-            task = " ".join(
-                ["[The time has come for this task, which I scheduled earlier. Do it now.]", reminder.text]
-            )
-            key = f"reminder-{reminder.number}-{reminder.due:.0f}"
-            notices = [self.ctx.send(session, text) for text in late]
-            is_taken = (
-                await asyncio.gather(*notices, self.ctx.chats.prompt(session, authors[0], task, key))
-            )[-1]
-        else:
-            mentions = [
-                part
-                for each in authors
-                for part in (At(each.user_id, each.nickname), " ")
-                if session.is_group
-            ]
-            text = "\n".join([self.ctx.text("reminder", text=reminder.text), *late])
-            is_taken = (await self.ctx.send(session, *mentions, text)).ok
-        if not is_taken:
-            logger.warning(
-                f"reminder {reminder.number} did not reach {reminder.sid}: its chat or author is gone"
-            )
-
-    async def _advance(self, reminder: Reminder) -> None:
-        """However many of its times were missed, it fires once for them."""
-        if reminder.cron and reminder.number in self._all:
-            reminder.due = next_after(reminder.cron, self.ctx.clock.now(), zone_named(reminder.timezone))
-            await self._save(reminder)
-        else:
-            await self._remove(reminder)
-
-    async def _save(self, reminder: Reminder) -> None:
-        self._all[reminder.number] = reminder
-        self._changed()
-        await self.ctx.store.set(f"reminder:{reminder.number}", asdict(reminder))
-
-    async def _remove(self, reminder: Reminder) -> None:
-        self._all.pop(reminder.number, None)
-        self._changed()
-        await self.ctx.store.delete(f"reminder:{reminder.number}")
-
-    def _changed(self) -> None:
-        self._chats = {each.sid for each in self._all.values()}
-        if self._sleep:
-            self._sleep.cancel()
-
     async def _forget_zone(self, user: str) -> None:
         if self._zones.pop(user, None):
-            await self.ctx.store.delete(f"zone:{user}")
+            await self.ctx.store.delete(ZONE + user)
 
     def _zone_of(self, user: str) -> str:
         return self._zones.get(user) or str(self.ctx.timezone or "")

@@ -6,7 +6,6 @@ from functools import partial
 from pydantic import BaseModel
 
 from core.builtin.senses.cache import Cache
-from core.builtin.senses.tags import ImgTag, RecordTag
 from core.chat import Image, KiraMessageBatchEvent, Record, Sticker, TagSet
 from core.llm import LLMModelClient, LLMRequest
 from core.plugin import BasePlugin, Priority, RoostError, logger, on
@@ -137,6 +136,8 @@ class Senses(BasePlugin):
                 media.caption = media.caption or UNSEEN
 
     async def _offer_tags(self, event: KiraMessageBatchEvent, request: LLMRequest, tags: TagSet) -> None:
+        from core.builtin.senses.tags import ImgTag, RecordTag
+
         settings, models, kinds = self.ctx.settings_for(event.session), self.ctx.models, event.message_types
         if (client := self._model_of(event)) and client.model.small:
             return

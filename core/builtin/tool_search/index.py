@@ -47,6 +47,7 @@ class Index:
 
     def best(self, text: str, count: int) -> list[str]:
         """The names of the tools that fit best. One that is named outright comes first."""
+        text = text[-LONGEST_TEXT:]
         scores = dict.fromkeys(self._names.intersection(re.findall(r"[\w-]+", text, re.ASCII)), math.inf)
         for term in set(terms_of(text)):
             weights = self._weights.get(term, {})

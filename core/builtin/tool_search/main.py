@@ -1,14 +1,18 @@
 """With too many tools for one request, it carries the relevant ones, and the model searches for the rest."""
 
+from __future__ import annotations
+
 import asyncio
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, Field
 
-from core.builtin.tool_search.index import LONGEST_TEXT, Index
 from core.chat import KiraMessageBatchEvent
 from core.llm import BaseTool, LLMRequest, ToolSet
 from core.plugin import BasePlugin, Priority, on
+
+if TYPE_CHECKING:
+    from core.builtin.tool_search.index import Index
 
 KEPT_INDEXES = 8
 """Chats and users may be allowed different tools, and each set has its own index."""
@@ -21,17 +25,20 @@ class ToolSearch(BasePlugin):
 
     async def initialize(self) -> None:
         self._indexes: dict[tuple[tuple[str, str], ...], Index] = {}
+        self._fewest = min(settings.max_tools for settings in self.ctx.all_settings())
 
     @on.llm_request(priority=Priority.SYS_LOW)
     async def narrow(self, event: KiraMessageBatchEvent, request: LLMRequest) -> None:
-        tool_set, settings = request.tool_set, self.ctx.settings_for(event.session)
-        if len(tool_set.tools) <= settings.max_tools:
+        tool_set = request.tool_set
+        if len(tool_set.tools) <= self._fewest:
+            return
+        if len(tool_set.tools) <= (settings := self.ctx.settings_for(event.session)).max_tools:
             return
         # A tool that a plugin added to this very request is there for a reason.
         fixed = {tool.name for tool in tool_set if tool.pinned} | tool_set.owners.keys()
         others = [tool for tool in tool_set if tool.name not in fixed]
         index = await self._index_of(others)
-        asked = " ".join(message.chain.plain_text for message in event.askers)[-LONGEST_TEXT:]
+        asked = " ".join(message.chain.plain_text for message in event.askers)
         wanted = [*index.best(asked, settings.relevant), *_lately_called(request)[: settings.relevant]]
         kept = fixed.union(list(dict.fromkeys(wanted))[: max(settings.max_tools - len(fixed) - 1, 0)])
         search = Search(tool_set, others, index, settings.relevant)
@@ -39,6 +46,8 @@ class ToolSearch(BasePlugin):
         tool_set.add(search)
 
     async def _index_of(self, tools: list[BaseTool]) -> Index:
+        from core.builtin.tool_search.index import Index
+
         key = tuple((tool.name, tool.description) for tool in tools)
         if (index := self._indexes.get(key)) is None:
             index = self._indexes[key] = await asyncio.to_thread(Index, tools)

@@ -5,11 +5,11 @@ import json
 import re
 from urllib.parse import urlencode, urlsplit
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 from core.plugin import BasePlugin, RoostError, read_document, register
 
-READABLE = re.compile(r"text/.*|application/(pdf|json|xml|.*\+(xml|json)|octet-stream)")
+READABLE = r"text/.*|application/(pdf|json|xml|.*\+(xml|json)|octet-stream)"
 PAGE = {
     "properties": {
         "url": {"type": "string"},
@@ -25,8 +25,15 @@ class Web(BasePlugin):
         page_mb: float = Field(5, gt=0)
         page_chars: int = Field(12_000, ge=100)
         timeout: float = Field(20, gt=0)
-        searxng: str = Field("", pattern="^(https?://.+)?$")
+        searxng: str = ""
         results: int = Field(6, ge=1)
+
+        @field_validator("searxng")
+        @classmethod
+        def _check_address(cls, address: str) -> str:
+            if address and not re.match("https?://.", address):
+                raise ValueError('expected an address such as "http://127.0.0.1:8888"')
+            return address
 
     async def initialize(self) -> None:
         if self.settings.searxng:
@@ -41,7 +48,7 @@ class Web(BasePlugin):
     async def read_page(self, event: object, url: str, start: int = 0) -> str:
         limit, start = int(self.settings.page_mb * 2**20), int(start)
         page = await self.ctx.download(url.strip(), max_bytes=limit, timeout=self.settings.timeout)
-        if not READABLE.fullmatch(page.mime):
+        if not re.fullmatch(READABLE, page.mime):
             raise RoostError(f"that is {page.mime}, which holds no text.")
         text = await asyncio.to_thread(read_document, page.data, page.mime, page.charset)
         end = start + self.settings.page_chars

@@ -28,6 +28,7 @@ from core.adapter import (
     read_upload,
     unpack,
 )
+from core.adapter.recent import Recent
 from core.chat import Session
 
 LONGEST_NONCE = 25
@@ -48,7 +49,7 @@ class DiscordAdapter(LiveAdapter):
         super().__init__(name, settings, host)
         self._client: Client | None = None
         self._gateway: Gateway | None = None
-        self._private_channels: dict[str, int] = {}
+        self._private_channels = Recent[str, int]()
 
     def get_client(self) -> Client:
         """The `discord.Client`, for plugins that call Discord themselves."""

@@ -6,16 +6,16 @@ from uuid import uuid4
 
 from adapters.http.request import Request
 from core.adapter import fastjson
+from core.adapter.recent import Recent
 from core.chat import Forward, MessageChain
 
-REMEMBERED = 10_000
 LONGEST_RECAP = 8000
 """Characters of earlier messages that a new chat starts with."""
 
 
 class Conversations:
     def __init__(self) -> None:
-        self._chats: dict[bytes, str] = {}
+        self._chats = Recent[bytes, str]()
 
     def place(self, request: Request, user: str) -> tuple[str, MessageChain]:
         """The chat that a request belongs to, and what that chat has not heard yet."""
@@ -30,8 +30,6 @@ class Conversations:
         return chat, MessageChain.of(quoted, question.chain())
 
     def remember(self, request: Request, user: str, answer: str, chat: str) -> None:
-        if len(self._chats) >= REMEMBERED:
-            del self._chats[next(iter(self._chats))]
         self._chats[_digest(user, [*_dialogue(request), answer])] = chat
 
 

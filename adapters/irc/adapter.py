@@ -5,12 +5,12 @@ from typing import NoReturn
 from adapters.irc.connection import Connection, connect
 from adapters.irc.incoming import read_message
 from adapters.irc.login import Login
-from adapters.irc.protocol import FORMAT, Line, fold
+from adapters.irc.protocol import TEXT_FORMAT, Line, fold
 from adapters.irc.settings import IrcSettings
 from core.adapter import Adapter, AdapterHost, Outgoing, Piece, RefusedError, UnavailableError, log, unpack
+from core.adapter.recent import Recent
 from core.chat import BaseMessageElement, Media, MessageChain, Text
 
-REMEMBERED_NICKS = 5000
 _CANNOT_JOIN = {"403", "405", "470", "471", "473", "474", "475", "476", "477", "489"}
 _CANNOT_SEND = {"401", "403", "404", "486", "716"}
 _LOST = "The connection to the IRC server was lost."
@@ -26,7 +26,7 @@ class IrcAdapter(Adapter):
         super().__init__(name, settings, host)
         self._channels = {fold(entry.split()[0]): entry.split() for entry in settings.channels}
         """Each channel's name as the owner spells it, and its key if it has one."""
-        self._nicks: dict[str, str] = {}
+        self._nicks = Recent[str, str]()
         """The nick under which each user last spoke in private."""
         self._connection: Connection | None = None
         self._unconfirmed: dict[str, tuple[str, asyncio.Future[Exception | None]]] = {}
@@ -72,7 +72,7 @@ class IrcAdapter(Adapter):
             del self._unconfirmed[token]
 
     def split(self, chain: MessageChain) -> list[MessageChain]:
-        return FORMAT.split(MessageChain(map(_as_text, chain.message_list)))
+        return TEXT_FORMAT.split(MessageChain(map(_as_text, chain.message_list)))
 
     async def check(self) -> str:
         async with connect(self.settings) as connection:
@@ -105,10 +105,7 @@ class IrcAdapter(Adapter):
         channel = None if is_private else self._channels.get(fold(target), [target])[0]
         if message := read_message(line, self.self_id, channel, has_accounts):
             if is_private:
-                self._nicks.pop(message.sender.user_id, None)
                 self._nicks[message.sender.user_id] = line.nick
-                if len(self._nicks) > REMEMBERED_NICKS:
-                    del self._nicks[next(iter(self._nicks))]
             self.host.receive(message)
 
     def _refused(self, line: Line, target: str) -> None:

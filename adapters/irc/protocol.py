@@ -15,7 +15,7 @@ _RFC1459_LOWER = str.maketrans("[]\\", "{}|")
 TEXT_BYTES = 512 - len(f":{'n' * 32}!{'u' * 12}@{'h' * 64} PRIVMSG {'#' * 64} :\r\n")
 """What is left of a line when the server has put the longest likely prefix before it."""
 
-FORMAT = TextFormat(
+TEXT_FORMAT = TextFormat(
     Style(
         {
             "bold": between("\x02"),

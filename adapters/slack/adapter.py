@@ -26,6 +26,7 @@ from core.adapter import (
     read_upload,
     unpack,
 )
+from core.adapter.recent import Recent
 from core.chat import KiraIMMessage, Session
 
 PING_INTERVAL = 15.0
@@ -44,7 +45,7 @@ class SlackAdapter(LiveAdapter):
     def __init__(self, name: str, settings: SlackSettings, host: AdapterHost) -> None:
         super().__init__(name, settings, host)
         self._client: AsyncWebClient | None = None
-        self._private_channels: dict[str, str] = {}
+        self._private_channels = Recent[str, str]()
 
     def get_client(self) -> AsyncWebClient:
         """For plugins that call the Web API themselves."""

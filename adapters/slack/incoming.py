@@ -8,14 +8,14 @@ from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from adapters.slack import mrkdwn
-from adapters.slack.api import Json
-from core.adapter import log, media_class
+from adapters.slack.api import Json, translated_errors
+from core.adapter import RefusedError, log, media_class
+from core.adapter.recent import Recent
 from core.chat import At, BaseMessageElement, Group, KiraIMMessage, MessageChain, Reply, Session, Text, User
 
 SPOKEN_SUBTYPES = (None, "bot_message", "file_share", "me_message", "thread_broadcast")
 LOOKUP_TIMEOUT = 1.0
 """Slack sends an event again when it is not acknowledged within three seconds."""
-REMEMBERED = 4096
 
 
 class Incoming:
@@ -23,7 +23,7 @@ class Incoming:
         self._adapter = adapter
         self._client = client
         self._my_id = my_id
-        self._known: dict[str, Json] = {}
+        self._known = Recent[str, Json]()
 
     async def message(self, event: Json) -> KiraIMMessage | None:
         """A mention comes as `message` and as `app_mention`. Both get the id `ts`, so the host keeps one."""
@@ -115,15 +115,15 @@ class Incoming:
         )
 
     async def _look_up(self, key: str, ask: Callable[[], Awaitable[AsyncSlackResponse]]) -> Json:
-        """Asked once. A message is worth answering without what this would have added."""
+        """Asked until Slack has answered. A message is worth answering without what this would add."""
         if key not in self._known:
-            if len(self._known) >= REMEMBERED:
-                del self._known[next(iter(self._known))]
-            self._known[key] = {}
             try:
                 async with asyncio.timeout(LOOKUP_TIMEOUT):
-                    data = (await ask()).data
+                    with translated_errors():
+                        data = (await ask()).data
                 self._known[key] = data if isinstance(data, dict) else {}
             except Exception as failure:
                 log.debug("a look-up on Slack failed", adapter=self._adapter, error=str(failure))
-        return self._known[key]
+                if isinstance(failure, RefusedError):
+                    self._known[key] = {}
+        return self._known.get(key, {})

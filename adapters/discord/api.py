@@ -9,7 +9,7 @@ import discord
 from discord.http import Route
 
 from adapters.discord.settings import DiscordSettings
-from core.adapter import RateLimitedError, RefusedError, SetupError, UnavailableError, proxy_for
+from core.adapter import RateLimitedError, RefusedError, SetupError, UnavailableError, fastjson, proxy_for
 
 WRONG_TOKEN = (
     "Discord does not accept the token. Reset it on the Bot page of the Developer Portal,"
@@ -18,6 +18,8 @@ WRONG_TOKEN = (
 
 # These warn at every start that voice channels need other packages. Roost joins none.
 discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
+# With its own parser, an event that holds half a surrogate pair ends the connection, and each resumed one.
+discord.utils._from_json = fastjson.loads  # type: ignore[assignment]
 
 
 class Client(discord.Client):

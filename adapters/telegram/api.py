@@ -9,21 +9,36 @@ from telegram import Bot, error
 from telegram.request import HTTPXRequest
 
 from adapters.telegram.settings import TelegramSettings
-from core.adapter import RateLimitedError, RefusedError, SetupError, UnavailableError, proxy_for
+from core.adapter import RateLimitedError, RefusedError, SetupError, UnavailableError, fastjson, proxy_for
 
 Json = dict[str, Any]
 
 UPDATE_KINDS = ["message"]
 ANSWER_WITHIN = 8.0
 """Seconds that a poll may take beyond its own timeout, before it counts as lost."""
+LONGEST_REASON = 300
 WRONG_TOKEN = "Telegram does not accept the token. Get the current one from @BotFather, and set it as token."
+
+
+class _NotJsonError(error.TelegramError):
+    """Something other than the Bot API has answered, such as a proxy."""
+
+
+class _Request(HTTPXRequest):
+    @staticmethod
+    def parse_json_payload(payload: bytes) -> Json:
+        """The SDK's own keeps half a surrogate pair, and logs a traceback for each error page."""
+        try:
+            return cast(Json, fastjson.loads(payload))
+        except ValueError:
+            raise _NotJsonError("The answer is not JSON.") from None
 
 
 class Client(Bot):
     @classmethod
     def create(cls, settings: TelegramSettings) -> "Client":
         """This reads the system's certificates, so it belongs in a thread."""
-        request = HTTPXRequest(
+        request = _Request(
             connect_timeout=10,
             read_timeout=60,
             write_timeout=30,
@@ -54,11 +69,13 @@ def translated_errors(token: str) -> Iterator[None]:
         # The public attribute warns that its type is about to change.
         raise RateLimitedError(limit._retry_after.total_seconds()) from None
     except error.InvalidToken as failure:
-        if failure.__cause__:  # The SDK takes any 404 for this, even a page that is not the Bot API's.
+        if isinstance(failure.__cause__, _NotJsonError):  # The SDK takes any 404 for a wrong token.
             raise UnavailableError("What answers at api_url is not Telegram's Bot API.") from None
         raise SetupError(WRONG_TOKEN) from None
     except error.TelegramError as failure:
-        reason = failure.message.replace(token, "TOKEN")
-        if isinstance(failure, error.BadRequest | error.Forbidden) or "too large" in reason.lower():
+        reason = failure.message.replace(token, "TOKEN")[:LONGEST_REASON]
+        is_telegrams = not isinstance(failure.__cause__, _NotJsonError)
+        is_refusal = is_telegrams and isinstance(failure, error.BadRequest | error.Forbidden)
+        if is_refusal or "too large" in reason.lower():
             raise RefusedError(f"Telegram refused: {reason}") from None
         raise UnavailableError(f"Telegram cannot be reached: {reason}") from None

@@ -150,6 +150,13 @@ async def test_awkward_text_stays_readable(stage, bot):
     ) == "my_var: 1 < 2 && <b>a-b.</b> half \ufffd pair"
 
 
+# IRC carries bytes, and neither Synapse nor OpenAI's client lets such a text through.
+@pytest.mark.parametrize("platform", ["discord", "onebot", "slack", "telegram"], indirect=True)
+async def test_a_message_with_half_a_surrogate_pair_is_answered(stage):
+    await stage.say("half \ud83d pair")
+    assert (await stage.hear("pair")).text == "re: half \ufffd pair"
+
+
 @on_stages("groups")
 async def test_in_a_group_the_bot_speaks_when_it_is_addressed(stage, bot):
     await stage.say("lunch is at noon", chat="group")

@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack
 import aiohttp
 import pytest
 from aiohttp import web
+from structlog.testing import capture_logs
 
 from adapters.telegram import TelegramAdapter, api
 from core.adapter import MenuCommand, Outgoing, RefusedError, SetupError, link, live
@@ -164,6 +165,16 @@ async def test_a_mirrors_error_page_is_not_taken_for_a_wrong_token(stage, bench)
     await bench.start()
     assert "api_url" in bench.link.error
     await stage.until(lambda: bench.link.state == "up")
+
+
+@pytest.mark.parametrize("status", [200, 400, 403, 502])
+async def test_an_answer_outlasts_a_proxys_page_which_is_logged_briefly(stage, bench, caplog, status):
+    stage.calls.answer_next("sendMessage", web.Response(status=status, text="<p>Blocked</p>" * 1000))
+    with capture_logs() as logs:
+        await bench.send(PRIVATE, "kept")
+    assert [sent.text for sent in stage.sent] == ["kept"]
+    assert len(str(logs)) < 1000
+    assert "Blocked" not in caplog.text
 
 
 async def test_an_answer_is_kept_while_the_token_is_refused(stage, bench, monkeypatch):

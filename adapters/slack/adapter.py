@@ -18,6 +18,7 @@ from core.adapter import (
     LiveAdapter,
     Outgoing,
     Piece,
+    RefusedError,
     SetupError,
     UnavailableError,
     fastjson,
@@ -46,6 +47,8 @@ class SlackAdapter(LiveAdapter):
         super().__init__(name, settings, host)
         self._client: AsyncWebClient | None = None
         self._private_channels = Recent[str, str]()
+        self._has_agent_sessions = True
+        """Until Slack has refused their status to this app, and taken the older kind."""
 
     def get_client(self) -> AsyncWebClient:
         """For plugins that call the Web API themselves."""
@@ -109,10 +112,10 @@ class SlackAdapter(LiveAdapter):
             await self.get_client().chat_delete(channel=(await self._address(session))[0], ts=message_id)
 
     async def show_typing(self, session: Session) -> None:
-        await self._set_status(session, "is typing…")
+        await self._set_status(session, is_working=True)
 
     async def hide_typing(self, session: Session) -> None:
-        await self._set_status(session, "")
+        await self._set_status(session, is_working=False)
 
     def chat_interval(self, session: Session) -> float:
         return 1
@@ -167,14 +170,22 @@ class SlackAdapter(LiveAdapter):
             self._private_channels[place] = opened["channel"]["id"]
         return place if session.is_group else self._private_channels[place], thread or None
 
-    async def _set_status(self, session: Session, status: str) -> None:
-        """Slack has no typing indicator for apps, only a status line in threads."""
-        if "/" in session.session_id:
-            with translated_errors():
-                channel, thread = await self._address(session)
-                await self.get_client().assistant_threads_setStatus(
-                    channel_id=channel, thread_ts=thread or "", status=status
-                )
+    async def _set_status(self, session: Session, *, is_working: bool) -> None:
+        """Slack has no typing indicator for apps, only a status in threads."""
+        if "/" not in session.session_id:
+            return
+        with translated_errors():
+            channel, thread = await self._address(session)
+        client, where = self.get_client(), {"channel_id": channel, "thread_ts": thread}
+        if self._has_agent_sessions:
+            with suppress(RefusedError), translated_errors():
+                status = "processing" if is_working else "active"
+                await client.api_call("agents.sessions.setStatus", json=where | {"status": status})
+                return
+        with translated_errors():
+            status = "is typing…" if is_working else ""
+            await client.api_call("assistant.threads.setStatus", json=where | {"status": status})
+        self._has_agent_sessions = False
 
 
 async def _acknowledge(

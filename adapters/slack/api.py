@@ -29,7 +29,7 @@ _WHERE_TO_FIND = {
     "app_token": "Make one with the scope connections:write on the app's Basic Information page.",
 }
 
-# The SDK points to a successor, which only apps that are declared as agents may call.
+# That method is called only where Slack has refused its successor.
 warnings.filterwarnings("ignore", "assistant.threads.setStatus is deprecated")
 
 

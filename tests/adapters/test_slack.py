@@ -70,7 +70,9 @@ async def test_markdown_becomes_mrkdwn_and_pings_nobody(stage, bench):
     assert stage.calls.to("chat.postMessage")[0]["text"] == expected
 
 
-async def test_a_thread_quotes_its_opening_and_shows_a_status(stage, bench):
+@pytest.mark.parametrize("is_agent", [False, True])
+async def test_a_thread_quotes_its_opening_and_shows_a_status(stage, bench, is_agent):
+    stage.is_agent = is_agent
     await stage.push(stage.event("a barn owl?", "thread", parent_user_id=BOT))
     message = await bench.message()
     assert (message.session.sid, message.is_mentioned) == (f"{GROUP}/{THREAD}", True)
@@ -79,12 +81,23 @@ async def test_a_thread_quotes_its_opening_and_shows_a_status(stage, bench):
     await stage.until(lambda: stage.typing)
     bench.show(message.session, "ended")
     await stage.until(lambda: not stage.typing)
+    assert len(stage.calls.to("assistant.threads.setStatus")) == (0 if is_agent else 2)
 
 
 async def test_a_message_arrives_although_its_senders_name_cannot_be_had(stage, bench):
     stage.calls.answer_next("users.info", web.json_response({"ok": False, "error": "missing_scope"}))
     await stage.say("hello")
     assert (await bench.message()).sender.user_id == USER
+    await stage.say("again")
+    await bench.message(2)
+    assert len(stage.calls.to("users.info")) == 1
+
+
+async def test_a_name_that_an_outage_hid_is_asked_for_again(stage, bench):
+    stage.calls.answer_next("users.info", web.Response(status=503))
+    for text in ("one", "two"):
+        await stage.say(text)
+    assert [(await bench.message(number)).sender.nickname for number in (1, 2)] == [None, "Alice"]
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,7 @@ class SlackStage(Stage):
     )
     long_text = 4000
     user_id = USER
+    is_agent = False
     wrong_settings = {"bot_token": "xoxb-not-the-test-token"}
 
     async def start(self, stack, request):
@@ -145,6 +146,9 @@ class SlackStage(Stage):
     def _act(self, method, params):
         sent = next((sent for sent in self.sent if sent.id == params.get("ts")), None)
         match method:
+            case "agents.sessions.setStatus" if self.is_agent:
+                self.typing = {"processing": True, "active": False}[params["status"]]
+                return {}
             case "assistant.threads.setStatus":
                 self.typing = bool(params.get("status"))
                 return {}

@@ -24,7 +24,7 @@ class MatrixAdapter(LiveAdapter):
     Settings = MatrixSettings
     platform = "Matrix"
     message_types = ["text", "at", "reply", "img", "record", "file"]
-    text_format = outgoing.FORMAT
+    text_format = outgoing.TEXT_FORMAT
     typing_lasts = 20
     settings: MatrixSettings
 

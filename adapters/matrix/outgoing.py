@@ -17,7 +17,7 @@ def _pill(name: str, user_id: str) -> str:
     return f'<a href="https://matrix.to/#/{quote(user_id, safe="@:")}">{name.replace("@@", "@", 1)}</a>'
 
 
-FORMAT = TextFormat(
+TEXT_FORMAT = TextFormat(
     replace(HTML, wraps={**HTML.wraps, "mention": _pill}),
     # An event holds 65,536 bytes of JSON, and an edit has the text in it three times.
     limit=16_000,

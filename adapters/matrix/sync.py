@@ -10,6 +10,7 @@ from adapters.matrix.homeserver import Homeserver, Json
 from adapters.matrix.incoming import read_chain, read_message
 from adapters.matrix.rooms import STATE_TYPES, Room
 from core.adapter import AdapterHost, RateLimitedError, RefusedError, UnavailableError, fastjson, log
+from core.adapter.recent import Recent
 from core.chat import KiraIMMessage, Reply
 
 POLL_SECONDS = 30
@@ -31,6 +32,8 @@ class Sync:
         self._server = server
         self._host = host
         self._since: str | None = None
+        self._inviters = Recent[str, str]()
+        """By room. A sync tells of an invitation once, and the owner may allow its sender later."""
         self._warned: set[str] = set()
 
     async def step(self, own_id: str, *, wait: bool) -> None:
@@ -43,8 +46,13 @@ class Sync:
         rooms = batch.get("rooms", {})
         for room_id in rooms.get("leave", {}):
             self.rooms.pop(room_id, None)
+            self._inviters.pop(room_id, None)
+        for room_id, news in rooms.get("invite", {}).items():
+            self._note_invitation(room_id, news, own_id)
         reading = [self._read_room(room_id, news, own_id) for room_id, news in rooms.get("join", {}).items()]
-        joining = [self._invited(room_id, news, own_id) for room_id, news in rooms.get("invite", {}).items()]
+        joining = [
+            self._accept(room) for room, user in self._inviters.items() if self._host.allows(user, room)
+        ]
         for outcome in await asyncio.gather(*reading, *joining, return_exceptions=True):
             if isinstance(outcome, BaseException):
                 raise outcome
@@ -58,13 +66,16 @@ class Sync:
         except (RefusedError, UnavailableError) as error:  # Its own server may be down for good.
             log.warning("a room could not be joined", adapter=self._adapter, room=room, reason=str(error))
 
-    async def _invited(self, room_id: str, news: Json, own_id: str) -> None:
+    def _note_invitation(self, room_id: str, news: Json, own_id: str) -> None:
         for event in news["invite_state"]["events"]:
             if event.get("type") == "m.room.member" and event.get("state_key") == own_id:
-                if self._host.allows(event["sender"], room_id):
-                    await self.join(room_id)
-                else:
-                    log.info("a stranger's invitation was ignored", sender=event["sender"], room=room_id)
+                self._inviters[room_id] = sender = event["sender"]
+                if not self._host.allows(sender, room_id):
+                    log.info("an invitation waits until allow names its sender", sender=sender, room=room_id)
+
+    async def _accept(self, room_id: str) -> None:
+        await self.join(room_id)
+        del self._inviters[room_id]
 
     async def _read_room(self, room_id: str, news: Json, own_id: str) -> None:
         was_member = room_id in self.rooms

@@ -172,14 +172,20 @@ async def test_a_private_room_is_opened_once_and_never_shared_with_a_third(matri
     assert len(matrix.joined) == 2
 
 
-async def test_a_strangers_invitation_is_ignored(matrix, bench):
+async def test_a_strangers_invitation_waits_until_they_are_allowed(matrix, bench):
     stranger, token = await matrix.register("mallory")
     bench.strangers.add(stranger)
-    await matrix.call("POST", "createRoom", {"invite": [matrix.bot_id]}, token=token)
+    room = (await matrix.call("POST", "createRoom", {"invite": [matrix.bot_id]}, token=token))["room_id"]
     await matrix.say("hello")
     await bench.hear("hello")
     joined = await matrix.call("GET", "joined_rooms", token=matrix.bot_token)
     assert joined["joined_rooms"] == [await matrix.room("private")]
+
+    bench.strangers.clear()
+    for word in ("wakes the sync", "follows the join"):
+        await matrix.say(word)
+        await bench.hear(word)
+    assert room in (await matrix.call("GET", "joined_rooms", token=matrix.bot_token))["joined_rooms"]
 
 
 async def test_a_password_login_joins_the_configured_rooms(matrix, start):

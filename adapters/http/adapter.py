@@ -38,7 +38,7 @@ class HttpAdapter(Adapter):
     platform = "HTTP"
     message_types = ["text", "img", "record", "file"]
     streams = True
-    self_id = "roost"
+    self_id = "roost/bot"  # The host drops the bot's own messages, and no user's name holds a slash.
     settings: HttpSettings
 
     def __init__(self, name: str, settings: HttpSettings, host: AdapterHost) -> None:

@@ -75,6 +75,10 @@ async def test_a_named_user_is_remembered_and_answered_in_turn(bot, client):
     assert roles(bot).count("user") == 3
 
 
+async def test_a_user_may_have_the_bots_name(client):
+    assert await ask(client, "hello", user="roost") == "re: hello"
+
+
 @pytest.mark.parametrize("stream", [False, True])
 async def test_every_step_of_a_turn_is_in_the_answer_once(bot, client, stream):
     await bot.install("owls", PLUGIN)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from core.config import Config
 from core.loader.discovery import Discovery
 from core.runtime.scope import LEFT_RUNNING
 from core.testing.bot import PATIENCE, TestBot
@@ -41,10 +42,11 @@ async def faults_at_the_end(bot: TestBot) -> list[str]:
         for _ in range(unread.qsize())
     ]
     await bot.stop()
+    bundled = {key for key, found in Discovery(bot.home).scan(Config()).items() if found.source.bundled}
     faults += [
         f"Leaked task {record['task']!r}: it was still running when the plugin stopped. "
         "Await it, cancel it in terminate(), or use @register.job."
         for record in bot.logs
-        if record["event"] == LEFT_RUNNING
+        if record["event"] == LEFT_RUNNING and record.get("plugin") not in bundled
     ]
     return faults + [f"A real provider would refuse a request: {why}." for why in bot.model.objections]

@@ -10,32 +10,35 @@ from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from core import __version__
+from core.app import Bot
 from core.base.errors import RoostError
 from core.base.text import mend
-from core.bench import Bench
 from core.chat import Media
-from core.cli.bench import open_bench
+from core.cli.plugins_only import plugins_only
 from core.config import load_config
 from core.formats.mcp.session import first_of
+from core.tools.by_hand import Caller, ToolsByHand
 
 
 async def serve(home: Path, *, admin: bool) -> None:
     """Until the input ends. The handshake is answered at once; tools wait for the plugins to load."""
     config = load_config(home)
-    ready: asyncio.Future[Bench] = asyncio.get_running_loop().create_future()
+    caller: Caller = "admin" if admin else "user"
+    ready: asyncio.Future[Bot] = asyncio.get_running_loop().create_future()
 
     async def list_tools(_context: object, _params: object) -> types.ListToolsResult:
-        bench = await asyncio.shield(ready)
-        await bench.bot.loader.rescan(patient=False)
-        await bench.bot.loader.settled()
+        bot = await asyncio.shield(ready)
+        await bot.loader.rescan(patient=False)
+        await bot.loader.settled()
         tools = [
             types.Tool(name=tool.name, description=tool.description, input_schema=tool.parameters)
-            for tool in bench.tools()
+            for tool in ToolsByHand(bot, caller).offered()
         ]
         return types.ListToolsResult(tools=tools)
 
     async def call_tool(_context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
-        outcome = await (await asyncio.shield(ready)).call(params.name, params.arguments or {})
+        bot = await asyncio.shield(ready)
+        outcome = await ToolsByHand(bot, caller).call(params.name, params.arguments or {})
         content: list[types.ContentBlock] = [
             types.TextContent(text=mend(text)) for text in (outcome.text, *outcome.sent) if text
         ]
@@ -43,9 +46,9 @@ async def serve(home: Path, *, admin: bool) -> None:
         return types.CallToolResult(content=content, is_error=outcome.is_error)
 
     async def run_plugins() -> None:
-        async with open_bench(home, config, caller="admin" if admin else "user") as bench:
-            ready.set_result(bench)
-            await bench.bot.wait()
+        async with plugins_only(home, config) as bot:
+            ready.set_result(bot)
+            await bot.wait()
 
     server = Server("Roost", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool)
     try:

@@ -33,3 +33,11 @@ def test_a_mistake_in_the_configuration_is_reported(ready):
     result = ready("doctor")
     assert result.returncode == 1
     assert 'Did you mean "debounce"?' in result.stdout
+
+
+def test_it_ends_although_a_plugin_leaves_a_thread_running(ready):
+    plugin = ready.home / "data/plugins/dice/main.py"
+    thread = "import threading\nthreading.Thread(target=threading.Event().wait, daemon=False).start()\n"
+    plugin.write_text(plugin.read_text() + thread)
+    result = ready("doctor")
+    assert (result.returncode, result.stdout.splitlines()[-1]) == (0, "All is well.")

@@ -8,6 +8,7 @@ import click
 from adapters.console.view import printable, progress_bar
 from core.base.logs import Logs, Record
 from core.base.secrets import Secrets
+from core.cli.plugins_only import wait_for_no_thread
 from core.cli.setup.checks import findings
 
 
@@ -15,6 +16,7 @@ from core.cli.setup.checks import findings
 @click.pass_obj
 def command(home: Path) -> None:
     """Check the configuration and each provider, adapter and plugin."""
+    wait_for_no_thread()
     if failures := asyncio.run(_report(home)):
         raise click.ClickException(f"{failures} of the checks failed.")
     click.echo("All is well.")

@@ -9,7 +9,7 @@ from aiohttp import web
 from pydantic import RootModel
 
 from core.base.fastjson import Json
-from core.bench import Bench
+from core.tools.by_hand import ToolsByHand
 from core.web.adapter import NAME, dashboard_of
 from core.web.api.media import described
 from core.web.reading import body_of
@@ -37,7 +37,7 @@ async def call(bot: Bot, request: web.Request) -> Json:
         raise web.HTTPNotFound(text=f'There is no tool "{name}".')
     await dashboard_of(bot)
     began = perf_counter()
-    outcome = await Bench(bot, "owner", NAME).call(name, arguments)
+    outcome = await ToolsByHand(bot, "owner", NAME).call(name, arguments)
     ms = round((perf_counter() - began) * 1000, 1)
     keep = bot.pipeline.attachments.keep
     files = [described(await keep(await f.to_bytes(), f.name, f.mime), f.name) for f in outcome.files]

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from core.base.errors import RoostError
-from core.cli.bench import open_bench
+from core.cli.plugins_only import plugins_only
 from core.config import PluginEntry, load_config
 from core.loader.discovery import PLUGINS_FOLDER
 from core.loader.fetching import is_address
@@ -36,8 +36,8 @@ async def try_out(home: Path, ids: list[str]) -> None:
         if key not in ids
     }
     config = config.model_copy(update={"plugins": config.plugins | others})
-    async with open_bench(home, config, level="critical") as bench:
-        infos = [info for info in bench.bot.loader.infos() if info.plugin_id in ids]
+    async with plugins_only(home, config, level="critical") as bot:
+        infos = [info for info in bot.loader.infos() if info.plugin_id in ids]
     for info in infos:
         if info.error:
             click.echo(f"Warning: {info.plugin_id} did not load: {info.error}", err=True)

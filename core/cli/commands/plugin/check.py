@@ -7,10 +7,10 @@ from pathlib import Path
 
 import click
 
+from core.app import Bot
 from core.base.errors import RoostError
-from core.bench import Bench
-from core.cli.bench import open_bench
 from core.cli.commands.plugin._shared import located
+from core.cli.plugins_only import plugins_only
 from core.config import CONFIG_FILE, Config, PluginEntry
 from core.formats import Finding, Order
 from core.loader.discovery import PLUGINS_FOLDER, Discovery
@@ -53,16 +53,16 @@ async def _check(home: Path, folder: Path) -> list[tuple[PluginInfo, list[Findin
     """One that is shipped switched off is checked too."""
     ids = [each.manifest.plugin_id for each in Discovery(home).read(folder)]
     config = Config(plugins=dict.fromkeys(ids, PluginEntry(enabled=True)))
-    async with open_bench(home, config, level="critical") as bench:
-        infos = [info for info in bench.bot.loader.infos() if not info.bundled]
-        return [(info, await _findings(bench, info)) for info in infos]
+    async with plugins_only(home, config, level="critical") as bot:
+        infos = [info for info in bot.loader.infos() if not info.bundled]
+        return [(info, await _findings(bot, info)) for info in infos]
 
 
-async def _findings(bench: Bench, info: PluginInfo) -> list[Finding]:
-    candidate = bench.bot.loader.slots[info.plugin_id].wanted
+async def _findings(bot: Bot, info: PluginInfo) -> list[Finding]:
+    candidate = bot.loader.slots[info.plugin_id].wanted
     if not candidate or not candidate.format or candidate.error:
         return []
-    order = Order(bench.bot.home, candidate.source, candidate.manifest, candidate.entry, _tell)
+    order = Order(bot.home, candidate.source, candidate.manifest, candidate.entry, _tell)
     try:
         return await candidate.format.check(order)
     except RoostError as error:

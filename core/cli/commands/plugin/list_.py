@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from core.cli.bench import open_bench
+from core.cli.plugins_only import plugins_only
 from core.cli.table import echo_table
 from core.plugin import PluginInfo
 
@@ -30,8 +30,8 @@ def command(home: Path, as_json: bool) -> None:
 
 
 async def _infos(home: Path) -> list[PluginInfo]:
-    async with open_bench(home, level="critical") as bench:
-        return sorted(bench.bot.loader.infos(), key=lambda info: (not info.bundled, info.plugin_id))
+    async with plugins_only(home, level="critical") as bot:
+        return sorted(bot.loader.infos(), key=lambda info: (not info.bundled, info.plugin_id))
 
 
 def _offers(info: PluginInfo) -> str:

@@ -6,12 +6,13 @@ from typing import Any, TextIO
 
 import click
 
+from core.app import Bot
 from core.base.errors import RoostError
 from core.base.files import decode, read_text
 from core.base.text import mend, suggestion
-from core.bench import Bench, Outcome
-from core.cli.bench import open_bench
+from core.cli.plugins_only import plugins_only
 from core.tools.arguments import ArgumentError, parse
+from core.tools.by_hand import Outcome, ToolsByHand
 
 
 @click.command("call")
@@ -36,9 +37,8 @@ def command(ctx: click.Context, name: str, arguments: str, batch: str | None, as
 
 
 async def _call_once(home: Path, name: str, arguments: dict[str, Any], as_json: bool, out: TextIO) -> bool:
-    async with open_bench(home, tool=name) as bench:
-        _require(bench, name)
-        outcome = await bench.call(name, arguments)
+    async with plugins_only(home, tool=name) as bot:
+        outcome = await _tools_with(name, bot).call(name, arguments)
     if as_json:
         click.echo(_as_json(outcome), out)
     else:
@@ -50,11 +50,11 @@ async def _call_once(home: Path, name: str, arguments: dict[str, Any], as_json: 
 
 async def _call_each(home: Path, name: str, calls: dict[int, dict[str, Any]], out: TextIO) -> bool:
     failed = 0
-    async with open_bench(home, tool=name) as bench:
-        _require(bench, name)
+    async with plugins_only(home, tool=name) as bot:
+        tools = _tools_with(name, bot)
         with click.progressbar(calls.items(), label=name, show_pos=True, file=sys.stderr) as progress:
             for number, arguments in progress:
-                outcome = await bench.call(name, arguments)
+                outcome = await tools.call(name, arguments)
                 failed += outcome.is_error
                 if out.isatty() and sys.stderr.isatty():
                     click.echo("\r\x1b[K", sys.stderr, nl=False)  # The bar is drawn again below the result.
@@ -63,10 +63,12 @@ async def _call_each(home: Path, name: str, calls: dict[int, dict[str, Any]], ou
     return not failed
 
 
-def _require(bench: Bench, name: str) -> None:
-    if name not in (names := [tool.name for tool in bench.tools()]):
+def _tools_with(name: str, bot: Bot) -> ToolsByHand:
+    tools = ToolsByHand(bot, "owner")
+    if name not in (names := [tool.name for tool in tools.offered()]):
         hint = suggestion(name, names) or " `roost tool list` shows those that there are."
         raise RoostError(f'There is no tool "{name}".{hint}')
+    return tools
 
 
 def _read(batch: str, folder: Path) -> dict[int, dict[str, Any]]:

@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
-from core.cli.bench import open_bench
+from core.cli.plugins_only import plugins_only
 from core.cli.table import echo_table
+from core.tools.by_hand import ToolsByHand
 
 
 @click.command("list")
@@ -29,11 +30,9 @@ def command(home: Path, as_json: bool) -> None:
 
 
 async def _tools(home: Path) -> list[dict[str, Any]]:
-    async with open_bench(home) as bench:
-        handlers = bench.bot.registry.live.tools
-        return [
-            {**tool.get_schema(), "plugin": handlers[tool.name].scope.plugin_id} for tool in bench.tools()
-        ]
+    async with plugins_only(home) as bot:
+        handlers, tools = bot.registry.live.tools, ToolsByHand(bot, "owner").offered()
+        return [{**tool.get_schema(), "plugin": handlers[tool.name].scope.plugin_id} for tool in tools]
 
 
 def _arguments(tool: dict[str, Any]) -> str:

@@ -14,32 +14,26 @@ import click
 from core.app import Bot
 from core.base.logs import Logs, Record, as_text
 from core.base.secrets import Secrets
-from core.bench import Bench, Caller
 from core.cli.run import end_despite_threads
 from core.config import Config
 
 
 @asynccontextmanager
-async def open_bench(
-    home: Path,
-    config: Config | None = None,
-    *,
-    caller: Caller = "owner",
-    level: str = "warning",
-    tool: str = "",
-) -> AsyncIterator[Bench]:
+async def plugins_only(
+    home: Path, config: Config | None = None, *, level: str = "warning", tool: str = ""
+) -> AsyncIterator[Bot]:
     """It waits for every plugin to run or fail, unless `tool` is there sooner. Their prints go to stderr."""
 
     def write(record: Record) -> None:
         print(as_text(record), file=sys.stderr)
 
-    click.get_current_context().find_root().with_resource(_ending_despite_threads())
+    wait_for_no_thread()
     secrets = Secrets()
     Logs(secrets, write, level=level)
     with redirect_stdout(sys.stderr):
         async with Bot(home, config=config, secrets=secrets).plugins_only() as bot:
             await _settle(bot, tool)
-            yield Bench(bot, caller)
+            yield bot
 
 
 async def _settle(bot: Bot, tool: str) -> None:
@@ -50,6 +44,11 @@ async def _settle(bot: Bot, tool: str) -> None:
         for line in sorted(doing - told):
             print(bot.secrets.redact(line), file=sys.stderr)
         told |= doing
+
+
+def wait_for_no_thread() -> None:
+    """Let this command end although a plugin that it is about to start leaves a thread running."""
+    click.get_current_context().find_root().with_resource(_ending_despite_threads())
 
 
 @contextmanager

@@ -55,29 +55,29 @@ class _Chat:
         return KiraIMSentResult()
 
 
-class Bench:
-    """Tools see one private chat."""
+class ToolsByHand:
+    """The tools that one caller may use. They see one private chat."""
 
     def __init__(self, bot: Bot, caller: Caller, adapter: str = "roost-cli") -> None:
-        self.bot = bot
+        self._bot = bot
         self._caller = caller
         self._adapter = adapter
         if caller != "user":
             bot.access.trusted_adapters.add(adapter)
 
-    def tools(self) -> list[BaseTool]:
-        offered = self.bot.toolbox.offered(self._event())
+    def offered(self) -> list[BaseTool]:
+        offered = self._bot.toolbox.offered(self._event())
         return [tool for tool in offered if self._caller == "owner" or not self._needs_a_yes(tool.name)]
 
     async def call(self, name: str, arguments: str | dict[str, Any]) -> Outcome:
-        return await self.bot.tasks.spawn(self._call(name, arguments))
+        return await self._bot.tasks.spawn(self._call(name, arguments))
 
     async def _call(self, name: str, arguments: str | dict[str, Any]) -> Outcome:
-        outcome, event, redact = Outcome(), self._event(), self.bot.secrets.redact
-        approve = partial(self.bot.toolbox.decide, event, True) if self._needs_a_yes(name) else None
+        outcome, event, redact = Outcome(), self._event(), self._bot.secrets.redact
+        approve = partial(self._bot.toolbox.decide, event, True) if self._needs_a_yes(name) else None
         reply_sender.set(_Chat(outcome, approve))
-        result = await self.bot.toolbox.call(event, name, arguments, ToolSet(self.tools()))
-        await self.bot.bus.emit("tool_result", event, result)
+        result = await self._bot.toolbox.call(event, name, arguments, ToolSet(self.offered()))
+        await self._bot.bus.emit("tool_result", event, result)
         outcome.text, outcome.is_error = redact(str(result.text)), result.is_error
         outcome.sent = [redact(text) for text in outcome.sent]
         files = [*outcome.files, *(each for each in result.attachments if isinstance(each, Media))]
@@ -91,11 +91,11 @@ class Bench:
         return outcome
 
     def _needs_a_yes(self, name: str) -> bool:
-        handler = self.bot.registry.live.tools.get(name)
-        return handler is not None and self.bot.access.needs_a_yes(handler)
+        handler = self._bot.registry.live.tools.get(name)
+        return handler is not None and self._bot.access.needs_a_yes(handler)
 
     def _event(self) -> KiraMessageBatchEvent:
-        now, session = int(self.bot.clock.now()), Session(self._adapter, "dm", "owner")
+        now, session = int(self._bot.clock.now()), Session(self._adapter, "dm", "owner")
         user = User("owner", "owner")
         message = KiraIMMessage("0", "roost", MessageChain(), now, user, session, is_mentioned=True)
         info = AdapterInfo(True, self._adapter, self._adapter, "cli")

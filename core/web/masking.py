@@ -2,26 +2,30 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection
+from datetime import date, time
 from typing import TYPE_CHECKING, Any
 
 from core.base.fastjson import Json
-from core.base.secrets import MASK
+from core.base.secrets import MASK, Secrets
 from core.config.validation import config_error
 
 if TYPE_CHECKING:
     from core.app import Bot
 
+LARGEST_EXACT = 2**53 - 1
+"""JavaScript rounds a larger whole number, such as a Discord id."""
+
 
 def masked(bot: Bot, tables: Json) -> Json:
     """The tables of config.toml. A plugin's schema may call a setting secret whatever its name is."""
-    shown: Json = bot.secrets.mask(tables)
+    shown: Json = _spelled_out(bot.secrets.mask(tables))
     marked = {
         key for slot in bot.loader.slots.values() if slot.wanted for key in slot.wanted.manifest.secret_keys
     }
-    return shown | {
-        name: _hide(shown[name], marked) for name in ("plugins", "chat", "chats") if name in shown
-    }
+    with_settings: Json = {name: shown[name] for name in ("plugins", "chat", "chats") if name in shown}
+    return shown | _hide(with_settings, marked, bot.secrets)
 
 
 def unmasked(new: Any, shown: Any, real: Any, path: tuple[str, ...]) -> Any:
@@ -57,10 +61,24 @@ def _as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _hide(value: Any, keys: Collection[str]) -> Any:
-    if not isinstance(value, dict):
-        return value
+def _hide(table: Json, keys: Collection[str], secrets: Secrets) -> Json:
     return {
-        key: MASK if key in keys and item and isinstance(item, str) else _hide(item, keys)
-        for key, item in value.items()
+        key: _hide(item, keys, secrets) if isinstance(item, dict) else secrets.mask(item, secret=key in keys)
+        for key, item in table.items()
     }
+
+
+def _spelled_out(value: Any) -> Any:
+    """With a text for each value that would not come back from a browser as it went."""
+    match value:
+        case dict():
+            return {key: _spelled_out(item) for key, item in value.items()}
+        case list():
+            return [_spelled_out(item) for item in value]
+        case int() if abs(value) > LARGEST_EXACT:
+            return str(value)
+        case float() if not math.isfinite(value):
+            return str(value)
+        case date() | time():
+            return value.isoformat()
+    return value

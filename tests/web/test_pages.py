@@ -305,6 +305,25 @@ async def test_a_provider_and_a_platform_are_added_and_tested_and_a_stranger_adm
         assert await bot.private("carol").ask("hi") == "Hello"
 
 
+async def test_a_long_id_keeps_every_digit(bot, page):
+    known, typed = 1234567890123456789, 2234567890123456789
+    schema = {"channel": {"type": "integer"}, "extra": {"type": "json"}}
+    await bot.install("weather", WEATHER | {"schema.json": json.dumps(schema)})
+    await bot.configure(f'[adapters.api]\ntype = "http"\nallow = [{known}]')
+    await visit(page, "Settings", "Platforms")
+    await press(row(page, "api"), "Edit")
+    await press(page.get_by_role("group", name="Allow"), "Add")
+    await page.get_by_label("Allow 2").fill("ann")
+    await save(page)
+    await visit(page, "Plugins", "weather")
+    await page.locator("main").get_by_role("link", name="Settings").click()
+    await page.get_by_label("Channel").fill(str(typed))
+    await page.get_by_label("Extra").fill(f"[{typed}]")
+    await save(page, page)
+    assert bot.app.config.adapters["api"]["allow"] == [known, "ann"]
+    assert bot.app.config.plugins["weather"].settings == {"channel": typed, "extra": [typed]}
+
+
 async def test_personas_roles_and_budgets_apply_at_once(bot, page):
     await bot.install("weather", WEATHER)
     dialog, alice = page.get_by_role("dialog"), bot.private()
@@ -313,6 +332,12 @@ async def test_personas_roles_and_budgets_apply_at_once(bot, page):
     await dialog.get_by_label("Name").fill("owl")
     await dialog.get_by_label("Text").fill("You are an owl.")
     await save(page)
+    await press(page, "Add a persona")
+    await dialog.get_by_label("Name").fill("Owl")
+    await dialog.get_by_label("Text").fill("This would replace the first.")
+    await press(dialog, "Save")
+    await expect(dialog.get_by_role("alert")).to_contain_text("one called owl")
+    await press(dialog, "Cancel")
     await visit(page, "Roles")
     await press(page, "Add a role")
     await dialog.get_by_label("Name").fill("everyone")

@@ -97,3 +97,12 @@ async def test_admitting_a_stranger_admits_nobody_else(bot, api):
         await api("POST /api/strangers", {"chat": chat})
     assert bot.app.config.adapters["test"]["allow"] == ["${HOME}", "club"]
     assert [each["chat"] for each in await api("GET /api/strangers")] == ["test:dm:*"]
+
+
+async def test_values_that_json_cannot_carry_come_back_unchanged(api, file):
+    values = "pin = 4321, day = 2024-02-29, most = inf, id = 1234567890123456789"
+    file.write_text(before := file.read_text().replace('pin = "4321"', values))
+    settings = (await api("GET /api/settings"))["tables"]["plugins"]["weather"]["settings"]
+    assert (settings["pin"], settings["id"]) == (MASK, "1234567890123456789")
+    await api("PATCH /api/settings", change("plugins", "weather", "settings", to=settings | {"home": "Rome"}))
+    assert file.read_text() == before.replace("Oslo", "Rome")

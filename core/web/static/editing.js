@@ -15,6 +15,7 @@ const HINTS = new Map([
   ["default", t("As provider:model. Several are tried in order.")],
   ["input_price", t("For a million tokens.")],
   ["output_price", t("For a million tokens.")],
+  ["timezone", t("Such as Europe/Oslo. Empty is the machine's.")],
   ["user_rate_limit", t("Turns a minute for one user.")],
 ]);
 
@@ -57,7 +58,8 @@ export function nameField(taken = {}, suggested) {
     read: () => {
       const name = read().name.trim();
       if (!name || name.includes(":")) throw new Error(t("A name cannot be empty, or hold a colon."));
-      if (Object.hasOwn(taken, name)) throw new Error(t("There is one called {name} already.", { name }));
+      const same = Object.keys(taken).find((each) => each.toLowerCase() === name.toLowerCase());
+      if (same) throw new Error(t("There is one called {name} already.", { name: same }));
       return name;
     },
   };

@@ -134,7 +134,13 @@ function number(schema, value, { isRequired }) {
       node.valueAsNumber <= schema.exclusiveMinimum || node.valueAsNumber >= schema.exclusiveMaximum;
     node.setCustomValidity(isOutside ? boundsOf(schema) : "");
   });
-  return { node, read: () => (node.value === "" ? undefined : node.valueAsNumber) };
+  return { node, read: () => (node.value === "" ? undefined : exact(node.valueAsNumber, node.value)) };
+}
+
+/** A whole number that JavaScript would round, such as a Discord id, is sent as the digits that were typed. */
+function exact(value, typed) {
+  if (Number.isSafeInteger(value) || !/^-?[1-9]\d*$/.test(typed)) return value;
+  return JSON.rawJSON?.(typed) ?? typed;
 }
 
 function text(schema, value, { settings, key, isRequired }) {
@@ -203,7 +209,8 @@ function json(schema, value, { isRequired, name }) {
   node.value = value === undefined ? "" : JSON.stringify(value, null, 2);
   const read = () => {
     try {
-      return node.value.trim() ? JSON.parse(node.value) : undefined;
+      if (!node.value.trim()) return undefined;
+      return JSON.parse(node.value, (_, item, found) => exact(item, found?.source));
     } catch {
       if (schema.type) throw new Error(t("{name} is not valid JSON.", { name }));
       return node.value;

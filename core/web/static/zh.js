@@ -215,6 +215,7 @@ export default {
   "Try a tool": "试用工具",
   "Try again": "重试",
   Turns: "对话轮次",
+  "Such as Europe/Oslo. Empty is the machine's.": "例如 Asia/Shanghai。留空则使用本机时区。",
   "Turns a minute for one user.": "每个用户每分钟的轮数。",
   "User and group ids, or * for everyone. Admins are always allowed.":
     "用户或群的 ID，* 表示所有人。管理员始终获准。",
@@ -237,6 +238,7 @@ export default {
   "{count} days": "{count} 天",
   "{count} messages": "{count} 条消息",
   "{count} of its messages still wait for the platform.": "还有 {count} 条消息等待平台接收。",
+  "1 turn": "1 轮",
   "{count} turns": "{count} 轮",
   "{input} tokens in, {output} out": "输入 {input} token，输出 {output}",
   "{name} is not valid JSON.": "{name} 不是有效的 JSON。",

@@ -12,6 +12,7 @@ const ADAPTER_EXTRAS = [
   "deny",
   "proxy",
   "send_rate_limit",
+  "stream",
   "heartbeat",
   "poll_timeout",
   "ca_file",

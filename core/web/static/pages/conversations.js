@@ -59,8 +59,8 @@ async function chooser(view, current) {
       h("div.title", title),
       about,
     );
-  const one = ({ chat, title, turns }) =>
-    link(chat, title || chat, note(title && chat, t("{count} turns", { count: amount(turns) })));
+  const counted = (turns) => (turns === 1 ? t("1 turn") : t("{count} turns", { count: amount(turns) }));
+  const one = ({ chat, title, turns }) => link(chat, title || chat, note(title && chat, counted(turns)));
   return h(
     "div.card.chooser",
     h("nav", link("", t("All chats")), await paged((page) => api("GET /api/chats", page), one)),

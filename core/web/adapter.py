@@ -9,8 +9,8 @@ from core.adapter import Activity, Adapter, AdapterHost, AdapterSettings, Outgoi
 from core.base.errors import RoostError
 from core.base.fastjson import Json
 from core.chat import Media, MessageChain, Session, User
-from core.web.api.media import described
 from core.web.feed import Feed
+from core.web.files import described
 
 if TYPE_CHECKING:
     from core.app import Bot

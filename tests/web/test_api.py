@@ -122,3 +122,11 @@ async def test_activity_counts_each_day_apart(bot, api):
         (d["turns"], d["failed"], d["input_tokens"], d["cost"]) for d in await api("GET /api/activity?days=3")
     ]
     assert days == [(0, 0, 0, 0), (1, 0, 100, 1), (2, 1, 100, 1)]
+
+
+async def test_a_groups_talk_is_not_counted_as_queued(bot, http, api, token):
+    await bot.group().say("lunch is at noon")
+    await bot.settle()
+    assert (await api("GET /api/overview"))["queued"]["turns"] == 0
+    metrics = await http.get("/metrics", headers={"Authorization": f"Bearer {token}"})
+    assert 'roost_queued{stage="turns"} 0' in await metrics.text()

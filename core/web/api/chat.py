@@ -13,7 +13,8 @@ from core.base.errors import RoostError
 from core.base.fastjson import Json
 from core.chat import File, Image, KiraIMMessage, Media, MessageChain
 from core.web.adapter import OWNER, dashboard_of
-from core.web.api.media import described, path_of
+from core.web.api.media import path_of
+from core.web.files import described
 from core.web.markdown import tree_of
 from core.web.reading import Body, body_of
 from core.web.streaming import stream

@@ -11,7 +11,7 @@ from core.base.fastjson import Json
 from core.store import TurnRecord
 from core.store.browse import LARGEST_ID, PAGE, Arrival, Browser, time_of
 from core.store.export import exported
-from core.web.api.media import described
+from core.web.files import described
 from core.web.reading import number_in
 
 if TYPE_CHECKING:

@@ -12,6 +12,7 @@ from core.base.fastjson import Json
 from core.store.activity import Day, activity_of
 from core.store.browse import Browser
 from core.web.api.conversations import message_of
+from core.web.metrics import queued
 from core.web.reading import number_in
 
 if TYPE_CHECKING:
@@ -19,18 +20,12 @@ if TYPE_CHECKING:
 
 
 async def show(bot: Bot, _: web.Request) -> Any:
-    pipeline = bot.pipeline
     set_aside = await asyncio.to_thread(Browser(bot.home).set_aside)
     overview = {
         "adapters": [_adapter(bot, name) for name in bot.config.adapters],
         "providers": [vars(health) for health in bot.models.health()],
-        "queued": {
-            "intake": pipeline.intake.lanes.total,
-            "turns": pipeline.turns.total
-            - sum(len(chat.context()) for chat in pipeline.turns.chats.values()),
-            "outbox": pipeline.delivery.lanes.total,
-        },
-        "working": len(pipeline.working_on(None)),
+        "queued": queued(bot),
+        "working": len(bot.pipeline.working_on(None)),
         "set_aside": [message_of(arrival) for arrival in set_aside],
         "failing_plugins": [info.plugin_id for info in bot.loader.infos() if info.error],
         "store_problem": bot.store.database.problem,

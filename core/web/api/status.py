@@ -9,7 +9,7 @@ from aiohttp import web
 from core.base.fastjson import Json
 from core.plugin import PluginInfo
 from core.web.masking import masked
-from core.web.metrics import Exposition
+from core.web.metrics import exposition
 from core.web.routes import json_response
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ async def health(bot: Bot, _: web.Request) -> web.Response:
 
 async def metrics(bot: Bot, _: web.Request) -> web.Response:
     headers = {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
-    return web.Response(body=Exposition(bot).text().encode(), headers=headers)
+    return web.Response(body=exposition(bot).encode(), headers=headers)
 
 
 async def plugins(bot: Bot, _: web.Request) -> list[PluginInfo]:

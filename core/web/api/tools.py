@@ -11,7 +11,7 @@ from pydantic import RootModel
 from core.base.fastjson import Json
 from core.tools.by_hand import ToolsByHand
 from core.web.adapter import NAME, dashboard_of
-from core.web.api.media import described
+from core.web.files import described
 from core.web.reading import body_of
 
 if TYPE_CHECKING:

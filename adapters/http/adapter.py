@@ -8,14 +8,13 @@ from contextlib import suppress
 from weakref import WeakValueDictionary
 
 from aiohttp import web
-from pydantic import ValidationError
 
 from adapters.http import wire
 from adapters.http.answer import Answer
 from adapters.http.conversations import Conversations
-from adapters.http.request import Request
+from adapters.http.request import Request, read_request
 from adapters.http.settings import HttpSettings
-from core.adapter import Activity, Adapter, AdapterHost, Outgoing, RefusedError, fastjson, read_upload
+from core.adapter import Activity, Adapter, AdapterHost, Outgoing, RefusedError, read_upload
 from core.chat import (
     At,
     BaseMessageElement,
@@ -46,7 +45,6 @@ class HttpAdapter(Adapter):
         self.trusted = settings.trusted
         self._conversations = Conversations()
         self._answers: dict[str, Answer] = {}
-        self._streaming: set[Answer] = set()
         self._queues: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._exchanges: set[asyncio.Task[None]] = set()
         host.route("POST", f"{settings.path}/chat/completions", self._complete)
@@ -72,7 +70,7 @@ class HttpAdapter(Adapter):
         answer.add(text, was_streamed=message.is_answer)
 
     def observe(self, session: Session, activity: Activity) -> None:
-        if (answer := self._answers.get(session.sid)) and answer in self._streaming:
+        if (answer := self._answers.get(session.sid)) and answer.streams:
             if activity.kind == "text":
                 answer.stream(activity.text)
             elif activity.kind in ("started", "tool_call"):
@@ -84,13 +82,14 @@ class HttpAdapter(Adapter):
 
     async def _complete(self, http: web.Request) -> web.StreamResponse:
         try:
-            request = Request.model_validate(fastjson.loads(await http.read()))
+            request = read_request(await http.read())
         except ValueError as invalid:
-            return wire.respond(wire.error_body(_explain(invalid), "invalid_request_error"), 400)
+            return wire.respond(wire.error_body(str(invalid), "invalid_request_error"), 400)
         if not self.host.allows(user := request.user or ANONYMOUS):
             advice = f'The user "{user}" is not allowed. See allow and deny under [adapters.{self.name}].'
             return wire.respond(wire.error_body(advice, "permission_error"), 403)
-        completion, answer = wire.Completion(request.model or self.settings.model), Answer()
+        completion = wire.Completion(request.model or self.settings.model)
+        answer = Answer(streams=bool(request.stream))
         # It outlives a caller who hangs up, so that the chat's next caller does not get this answer.
         exchange = asyncio.create_task(self._exchange(request, user, completion.id, answer))
         self._exchanges.add(exchange)
@@ -104,27 +103,15 @@ class HttpAdapter(Adapter):
 
     async def _exchange(self, request: Request, user: str, message_id: str, answer: Answer) -> None:
         chat, chain = self._conversations.place(request, user)
-        session = Session(self.name, "dm", chat, user)
+        session, sender, now = Session(self.name, "dm", chat, user), User(user, user), int(time.time())
+        message = KiraIMMessage(message_id, self.self_id, chain, now, sender, session, is_mentioned=True)
         async with self._queues.setdefault(chat, asyncio.Lock()):
             self._answers[session.sid] = answer
-            if request.stream:
-                self._streaming.add(answer)
             try:
-                await self.host.receive(
-                    KiraIMMessage(
-                        message_id,
-                        self.self_id,
-                        chain,
-                        int(time.time()),
-                        User(user, user),
-                        session,
-                        is_mentioned=True,
-                    )
-                )
+                await self.host.receive(message)
                 await self.host.settled(session)
             finally:
                 del self._answers[session.sid]
-                self._streaming.discard(answer)
         self._conversations.remember(request, user, answer.text, chat)
 
     async def _stream(
@@ -194,11 +181,3 @@ async def _markdown(element: BaseMessageElement) -> str:
     if isinstance(element, At):
         return f"@{element.nickname or element.pid}"
     return "" if isinstance(element, Reply | Poke) else element.repr
-
-
-def _explain(invalid: ValueError) -> str:
-    if not isinstance(invalid, ValidationError):
-        return "The body is not JSON."
-    problem = invalid.errors()[0]
-    where = ".".join(map(str, problem["loc"])) or "The request"
-    return f"{where}: {problem['msg'].removeprefix('Value error, ')}."

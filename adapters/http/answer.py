@@ -6,7 +6,8 @@ SEPARATOR = "\n\n"
 
 
 class Answer:
-    def __init__(self) -> None:
+    def __init__(self, *, streams: bool) -> None:
+        self.streams = streams
         self.text = ""
         self.grown = asyncio.Event()
         self._streamed: list[str] = []

@@ -1,11 +1,15 @@
 """A chat completion request. Its sampling options and tools are ignored: the bot has its own."""
 
 import base64
+import re
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
+from core.adapter import fastjson
 from core.chat import BaseMessageElement, File, Image, MessageChain, Record
+
+LONGEST_NAME = 128
 
 
 def _base64(data: str) -> str:
@@ -22,6 +26,13 @@ def _address(url: str) -> str:
 
 def _file_data(data: str) -> str:
     return data if data.startswith("data:") else f"base64://{_base64(data)}"
+
+
+def _user_name(name: str) -> str:
+    # It becomes a chat's id, in which a slash starts a thread.
+    if len(name) > LONGEST_NAME or "/" in name or re.search(r"[\x00-\x1f]", name):
+        raise ValueError(f"expected one line of at most {LONGEST_NAME} characters, without a slash")
+    return name
 
 
 class _TextPart(BaseModel):
@@ -85,13 +96,13 @@ class Message(BaseModel):
 
 
 class StreamOptions(BaseModel):
-    include_usage: bool = False
+    include_usage: bool | None = False
 
 
 class Request(BaseModel):
     messages: list[Message] = Field(min_length=1)
     model: str | None = None
-    user: str | None = Field(None, pattern=r"^[^/\x00-\x1f]{0,128}$")
+    user: Annotated[str, AfterValidator(_user_name)] | None = None
     stream: bool | None = False
     stream_options: StreamOptions | None = None
 
@@ -101,3 +112,15 @@ class Request(BaseModel):
         if last.role != "user" or not last.chain().render().strip():
             raise ValueError('the last message must have the role "user" and some content')
         return self
+
+
+def read_request(body: bytes) -> Request:
+    """Raises ValueError, in words for the caller."""
+    try:
+        return Request.model_validate(fastjson.loads(body))
+    except ValidationError as invalid:
+        problem = invalid.errors()[0]
+        where = ".".join(map(str, problem["loc"])) or "The request"
+        raise ValueError(f"{where}: {problem['msg'].removeprefix('Value error, ')}.") from None
+    except (ValueError, RecursionError):
+        raise ValueError("The body is not JSON.") from None

@@ -61,6 +61,10 @@ class DashboardAdapter(Adapter):
 async def dashboard_of(bot: Bot) -> DashboardAdapter:
     if NAME in bot.config.adapters:
         raise RoostError(f"The dashboard needs the name of [adapters.{NAME}]. Rename that table.")
+    running = bot.pipeline.platforms.get(NAME)
+    if running and isinstance(running.adapter, DashboardAdapter) and running.adapter.is_caught_up:
+        return running.adapter
+    # Read before it opens: a turn that is resumed then shows itself.
     earlier = await bot.store.turns.read(CHAT.sid, EARLIER_TURNS)
     adapter = await bot.open_adapter(NAME, (DashboardAdapter, AdapterSettings(type=NAME)))
     assert isinstance(adapter, DashboardAdapter)

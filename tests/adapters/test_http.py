@@ -97,7 +97,7 @@ async def test_every_step_of_a_turn_is_in_the_answer_once(bot, client, stream):
 
 
 def test_a_step_that_is_delivered_after_the_next_one_began_is_not_repeated():
-    answer = Answer()
+    answer = Answer(streams=True)
     answer.stream("One.")
     answer.start_step()
     answer.stream("Tw")
@@ -162,3 +162,10 @@ async def test_a_bad_request_is_explained(bot, client, messages, problem):
     with pytest.raises(openai.BadRequestError, match=problem):
         await client.chat.completions.create(model="any", messages=messages)
     assert bot.model.requests == []
+
+
+async def test_a_name_that_cannot_be_a_chats_and_a_body_that_is_no_json_are_explained(client):
+    with pytest.raises(openai.BadRequestError, match="without a slash"):
+        await ask(client, "hello", user="org/ann")
+    with pytest.raises(openai.BadRequestError, match="not JSON"):
+        await client.post("/chat/completions", cast_to=object, content=b"[" * 100_000)

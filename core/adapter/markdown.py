@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.token import Token
     from markdown_it.tree import SyntaxTreeNode as Node
 
 Kind = Literal["bold", "italic", "strike", "code", "block", "quote", "link", "mention", "escaped"]
@@ -34,6 +35,8 @@ _MAY_BE_MARKDOWN = re.compile(r"[*_`~\\|]|\]\(|<\w+:|^[ \t]*(?:[#>]|[-+] |---)",
 _WRAPPERS: dict[str, Kind] = {"strong": "bold", "em": "italic", "s": "strike"}
 _UNPARSED_BOLD = re.compile(r"\*\*([^\s*](?:[^*]*[^\s*])?)\*\*")
 _WORD = re.compile(r"\w+", re.ASCII)
+_LANGUAGE = re.compile(r"[\w+#.-]{0,30}", re.ASCII)
+_CELL_BORDER = re.compile(r"(?<!\\)\|")
 _DEEPEST_NESTING = 20
 _LONGEST = 50_000
 """Characters. Parsing more would take seconds, so such a text is sent as it was typed."""
@@ -49,6 +52,7 @@ def parse(markdown: str) -> list[Span]:
     tokens = _parser().parse(markdown)
     if any(token.level >= _DEEPEST_NESTING - 1 for token in tokens):
         return [Span(markdown)]  # The parser drops what lies deeper.
+    _keep_ragged_tables(tokens, markdown.split("\n"))
     try:
         spans = list(_blocks(SyntaxTreeNode(tokens), (), ""))
     except RecursionError:
@@ -71,6 +75,18 @@ def _parser() -> MarkdownIt:
     )
     parser.parse("a")  # The first use compiles its rules, which is not safe once threads share it.
     return parser
+
+
+def _keep_ragged_tables(tokens: list[Token], lines: list[str]) -> None:
+    """The parser drops the cells that a row has too many of, as when one holds `a | b`."""
+    for token in tokens:
+        if token.type == "table_open" and token.map:
+            rows = [line.strip("> \t") for line in lines[slice(*token.map)]]
+            _, columns, *cells = (
+                len(_CELL_BORDER.split(row.removeprefix("|").removesuffix("|"))) for row in rows
+            )
+            if max(cells, default=0) > columns:
+                token.meta["as_typed"] = "\n".join(rows)
 
 
 def _with(marks: Marks, kind: Kind, value: str = "") -> Marks:
@@ -109,11 +125,12 @@ def _block(node: Node, marks: Marks, indent: str) -> Iterator[Span]:
         case "heading":
             yield from _inline(node.children[0], _with(marks, "bold"), indent)
         case "fence":
-            language = re.match(r"[\w+#.-]{0,30}", node.info.strip(), re.ASCII)
-            code = node.content.removesuffix("\n")
-            yield Span(code, _with(marks, "block", language[0] if language else ""))
+            language, code = node.info.strip(), node.content
+            if not _LANGUAGE.fullmatch(language):  # The code begins on the fence's own line.
+                language, code = "", f"{language}\n{code}"
+            yield Span(code.removesuffix("\n"), _with(marks, "block", language))
         case "table":
-            yield Span(_table(node), _with(marks, "block"))
+            yield Span(node.meta.get("as_typed") or _table(node), _with(marks, "block"))
         case "hr":
             yield Span("———", marks)
         case "blockquote":

@@ -21,22 +21,27 @@ class Bench:
         self.may_commit.set()
         self._adapter_class = adapter_class
         self._keys = itertools.count()
-        self._running = None
+        self.running = None
 
     async def start(self, **settings):
         """Start the adapter, in the place of one that is running."""
         await self.stop()
-        table = {**self.stage.settings, "send_rate_limit": 0, **settings}
-        self.adapter = self._adapter_class("it", self._adapter_class.Settings(**table), self)
-        self.link = Link(self.adapter, self.alerts.append)
-        self._running = asyncio.create_task(self.link.run())
-        self._running.add_done_callback(lambda _: self.stage.changed())
+        self.launch(settings)
         await self.stage.until(lambda: self.link.state != "connecting")
 
+    def launch(self, settings):
+        """A setting of None takes one of the stage's away."""
+        table = {**self.stage.settings, "send_rate_limit": 0, **settings}
+        given = {key: value for key, value in table.items() if value is not None}
+        self.adapter = self._adapter_class("it", self._adapter_class.Settings(**given), self)
+        self.link = Link(self.adapter, self.alerts.append)
+        self.running = asyncio.create_task(self.link.run())
+        self.running.add_done_callback(lambda _: self.stage.changed())
+
     async def stop(self):
-        if self._running:
-            self._running.cancel()
-            await asyncio.wait([self._running])
+        if self.running:
+            self.running.cancel()
+            await asyncio.wait([self.running])
 
     async def message(self, number=1):
         await self.stage.until(lambda: len(self.received) >= number)

@@ -1,11 +1,9 @@
 """A bench that does not wait for its adapter to connect, so that a test can watch the link come and go."""
 
-import asyncio
 import os
 from contextlib import AsyncExitStack
 
 from core.adapter import Outgoing
-from core.adapter.link import Link
 from core.chat import KiraIMMessage, MessageChain, Session
 from tests.adapters.bench import Bench
 from tests.adapters.stage import Stage
@@ -13,14 +11,9 @@ from tests.adapters.stage import Stage
 
 class OpenBench(Bench):
     def __init__(self, adapter_class, stage: Stage, stack: AsyncExitStack, **settings) -> None:
-        """A setting of None takes one of the stage's away."""
         super().__init__(stage, adapter_class)
         self.strangers: set[str] = set()
-        table = {**stage.settings, "send_rate_limit": 0, **settings}
-        given = {key: value for key, value in table.items() if value is not None}
-        self.adapter = adapter_class("it", adapter_class.Settings(**given), self)
-        self.link = Link(self.adapter, self.alerts.append)
-        self.running = self._running = asyncio.create_task(self.link.run())
+        self.launch(settings)
         stack.push_async_callback(self.stop)
 
     async def state(self, state: str):

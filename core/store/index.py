@@ -22,6 +22,7 @@ ROWS_AT_ONCE = 64
 """Small steps, so that no turn waits long behind a large document."""
 QUERY_SECONDS = 3
 """How long a search waits for its query's embedding, before it goes by words alone."""
+SHORTEST_EMBEDDED = 200
 CANDIDATES = 20
 RANK_OFFSET = 10
 """Of reciprocal rank fusion: the larger it is, the more it counts to be in both lists."""
@@ -43,6 +44,7 @@ class PluginIndex:
         self._database = database
         self._plugin_id = plugin_id
         self._embedder = embedder
+        self._nearest = vectors.Nearest()
         self._additions = 0
         self._embedded: tuple[str, int] | None = None
         """The model that has read everything, and the count of additions when it began."""
@@ -52,6 +54,7 @@ class PluginIndex:
     ) -> None:
         place, owners = (self._plugin_id, mend(collection), mend(source)), dumps(list(users)).decode()
         scope = self._scope(collection)
+        name = "" if source.isdecimal() else source  # A number says nothing of what it holds.
 
         def add(rows: list[tuple[str, str]], db: Connection) -> None:
             for text, terms in rows:
@@ -60,9 +63,10 @@ class PluginIndex:
                 db.execute(sql, (row.lastrowid, scope, terms))
 
         while await self._database.write(lambda db: db.execute(_REMOVE, (*place, ROWS_AT_ONCE)).rowcount):
-            pass
+            self._nearest.changed()
         for start in range(0, len(texts), ROWS_AT_ONCE):
-            rows = await asyncio.to_thread(_with_words, texts[start : start + ROWS_AT_ONCE])
+            rows = await asyncio.to_thread(_with_words, name, texts[start : start + ROWS_AT_ONCE])
+            name = ""
             await self._database.write(partial(add, rows))
             self._additions += 1
 
@@ -73,7 +77,7 @@ class PluginIndex:
         def find(db: Connection) -> list[Passage]:
             rankings = [words.best_matches(db, scope, query, wanted)]
             if meaning:
-                rankings.append(vectors.nearest(db, scope, *meaning, wanted))
+                rankings.append(self._nearest.find(db, scope, *meaning, wanted))
             scores: dict[int, float] = defaultdict(float)
             for ranking in rankings:
                 for rank, number in enumerate(ranking):
@@ -100,13 +104,14 @@ class PluginIndex:
             return True
         while rows := await self._rows(_UNEMBEDDED, last, self._plugin_id, model, ROWS_AT_ONCE):
             try:
-                found = await client.embed([text for _, _, text in rows])
+                found = await _vectors_of(client, [text for _, _, text in rows])
             except ProviderAPIError as error:
                 log.warning("some texts are not embedded yet, so only words find them", error=str(error))
                 return False
             if client.model.ref != model:  # The owner has just changed it. The next call starts again.
                 return True
             await self._database.write(partial(self._add_vectors, model, rows, found))
+            self._nearest.changed()
             last = rows[-1][0]
         self._embedded = (model, additions)
         return True
@@ -138,5 +143,21 @@ class PluginIndex:
         return str(int.from_bytes(hashlib.sha256(dumps([self._plugin_id, mend(collection)])).digest()[:8]))
 
 
-def _with_words(texts: Sequence[str]) -> list[tuple[str, str]]:
-    return [(text, words.indexed(text)) for text in map(mend, texts)]
+async def _vectors_of(client: EmbeddingModelClient, texts: list[str]) -> list[list[float]]:
+    """A model that takes only short texts reads their beginnings, or one long text would hold up all."""
+    while True:
+        try:
+            return await client.embed(texts)
+        except ProviderAPIError as error:
+            length = max(map(len, texts)) // 2
+            if error.kind not in ("too_long", "refused") or length < SHORTEST_EMBEDDED:
+                raise
+            texts = [text[:length] for text in texts]
+
+
+def _with_words(name: str, texts: Sequence[str]) -> list[tuple[str, str]]:
+    """A source's name finds its first text alone. In all of them, its words would tell none apart."""
+    return [
+        (text, words.indexed(text if number else f"{name} {text}"))
+        for number, text in enumerate(map(mend, texts))
+    ]

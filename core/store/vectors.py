@@ -8,6 +8,8 @@ from sqlite3 import Connection
 
 SHORTLIST = 50
 
+_SIGNS = "SELECT id, signs FROM passage_vectors WHERE scope = ? AND model = ?"
+
 
 def packed(vector: list[float]) -> tuple[bytes, bytes]:
     """Its signs, and itself at length 1."""
@@ -16,18 +18,32 @@ def packed(vector: list[float]) -> tuple[bytes, bytes]:
     return signs, struct.pack(f"<{len(vector)}f", *[number / length for number in vector])
 
 
-def nearest(db: Connection, scope: str, model: str, vector: list[float], limit: int) -> list[int]:
-    """The ids of the passages that are most like the vector, best first."""
-    wanted, layout = _signs(vector), struct.Struct(f"<{len(vector)}f")
-    rows = db.execute("SELECT id, signs FROM passage_vectors WHERE scope = ? AND model = ?", (scope, model))
-    distances = [((int.from_bytes(signs) ^ wanted).bit_count(), number) for number, signs in rows]
-    ids = ",".join(str(number) for _, number in heapq.nsmallest(max(SHORTLIST, limit), distances))
-    scored = [
-        (sum(map(mul, layout.unpack(data), vector)), number)
-        for number, data in db.execute(f"SELECT id, vector FROM passage_vectors WHERE id IN ({ids})")
-        if len(data) == layout.size
-    ]
-    return [number for score, number in heapq.nlargest(limit, scored) if score > 0]
+class Nearest:
+    """Keeps the signs of the scope that was searched last, since reading them is most of a search."""
+
+    def __init__(self) -> None:
+        self._changes = 0
+        self._key: tuple[str, str, int] | None = None
+        self._signs: list[tuple[int, int]] = []
+
+    def changed(self) -> None:
+        """Call it after a commit that adds or removes vectors."""
+        self._changes += 1
+
+    def find(self, db: Connection, scope: str, model: str, vector: list[float], limit: int) -> list[int]:
+        """The ids of the passages that are most like the vector, best first."""
+        if (key := (scope, model, self._changes)) != self._key:
+            rows = db.execute(_SIGNS, (scope, model))
+            self._key, self._signs = key, [(int.from_bytes(signs), number) for number, signs in rows]
+        wanted, layout = _signs(vector), struct.Struct(f"<{len(vector)}f")
+        distances = [((signs ^ wanted).bit_count(), number) for signs, number in self._signs]
+        ids = ",".join(str(number) for _, number in heapq.nsmallest(max(SHORTLIST, limit), distances))
+        scored = [
+            (sum(map(mul, layout.unpack(data), vector)), number)
+            for number, data in db.execute(f"SELECT id, vector FROM passage_vectors WHERE id IN ({ids})")
+            if len(data) == layout.size
+        ]
+        return [number for score, number in heapq.nlargest(limit, scored) if score > 0]
 
 
 def _signs(vector: list[float]) -> int:

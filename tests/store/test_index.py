@@ -19,6 +19,8 @@ class Embedder:
     async def embed(self, texts):
         if self.is_down:
             raise ProviderAPIError("down")
+        if max(map(len, texts)) > 512:
+            raise ProviderAPIError("input must have less than 512 tokens", "refused")
         self.read += texts
         return [[float(any(word in text for word in topic)) for topic in TOPICS] for text in texts]
 
@@ -42,6 +44,14 @@ async def test_meaning_finds_what_words_miss_among_more_than_the_shortlist(datab
     assert await found(index, "chicken") == ["my hen"]
     await index.put("c", "a", ["jam"])
     assert await found(index, "chicken hen") == []
+
+
+async def test_a_text_that_is_too_long_for_the_model_is_known_by_its_beginning(database):
+    embedder = Embedder()
+    index = PluginIndex(database, "p", lambda: embedder)
+    await index.put("c", "a", [long := "my hen " + "x" * 900, "jam"])
+    assert await index.embed()
+    assert [await found(index, "chicken"), await found(index, "marmalade")] == [[long], ["jam"]]
 
 
 async def test_words_serve_through_an_outage_and_a_new_model_reads_everything_again(database):

@@ -1,4 +1,6 @@
 import io
+import os
+import sys
 
 import pytest
 from pypdf import PdfWriter
@@ -86,6 +88,44 @@ async def test_an_unreadable_file_is_named_and_the_others_are_read(bot, name, da
     assert problem.startswith(f"data/knowledge/{name} cannot be read")
     assert reason in problem
     assert name in bot.log
+
+
+async def test_a_file_that_was_too_large_is_read_once_the_limit_is_raised(bot):
+    await bot.configure("[plugins.knowledge.settings]\nfile_mb = 0.00001")
+    drop(bot, "hours.txt", b"We open at nine.")
+    assert "larger than file_mb" in await indexed(bot)
+    await bot.configure("[plugins.knowledge.settings]\nfile_mb = 1")
+    assert await indexed(bot) == "Files: 1. Passages: 1."
+
+
+async def test_a_file_is_found_by_its_name(bot):
+    drop(bot, "refund-policy.md", b"You have 30 days.")
+    drop(bot, "hours.md", b"We open at nine.")
+    drop(bot, "Thumbs.db", b"\0")
+    assert await indexed(bot) == "Files: 2. Passages: 2."
+    assert await search(bot, "refunds") == "[File: refund-policy.md]\nYou have 30 days."
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+async def test_names_that_are_not_utf_8_stay_apart(bot):
+    drop(bot, os.fsdecode(b"\xb0\xa1.txt"), b"aardvark")
+    drop(bot, os.fsdecode(b"\xb0\xa2.txt"), b"buffalo")
+    await indexed(bot)
+    assert await search(bot, "aardvark") == "[File: \\xb0\\xa1.txt]\naardvark"
+
+
+async def test_a_linked_folder_is_read_once_even_if_it_leads_back(bot):
+    folder = drop(bot, "a.txt", b"here").parent
+    (wiki := bot.home / "wiki").mkdir()
+    (wiki / "b.txt").write_text("capybara")
+    (wiki / "back").symlink_to(folder)
+    (folder / "wiki").symlink_to(wiki)
+    assert await indexed(bot) == "Files: 2. Passages: 2."
+    assert await search(bot, "capybara") == "[File: wiki/b.txt]\ncapybara"
+
+
+def test_an_endless_heading_is_cut_like_any_text():
+    assert max(map(len, split(f"# {'word ' * 1000}\nbody"))) <= PASSAGE_CHARS
 
 
 @pytest.mark.parametrize("unit", ["A sentence here. ", "没有空格的句子", "x", "one\n\ntwo "])

@@ -1,22 +1,19 @@
 """The files in data/knowledge, indexed as they change and searched by a tool."""
 
 import asyncio
-import os
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, Field
 
+from core.builtin.knowledge.files import Stamp, find_files, read_passages
 from core.chat import KiraMessageEvent
-from core.plugin import BasePlugin, RoostError, logger, on, read_document, register
+from core.plugin import BasePlugin, RoostError, logger, on, register
 
 FOLDER = "data/knowledge"
 COLLECTION = "files"
-KINDS = {".pdf": "application/pdf", ".html": "text/html", ".htm": "text/html"}
-KINDS |= dict.fromkeys((".md", ".markdown", ".txt", ".text", ".rst", ".csv", ""), "text/plain")
 LOOK_SECONDS = 1
 EMBED_SECONDS = 2
 EMBED_AGAIN_SECONDS = 300
@@ -41,6 +38,9 @@ class Knowledge(BasePlugin):
         self._folder = self.ctx.home / FOLDER
         self._files: dict[str, dict[str, Any]] = await self.ctx.store.items()
         """By path: the `stamp` that it was read at, and its count of `passages` or its `error`."""
+        for file in self._files.values():
+            if file["error"]:  # A setting, or Roost itself, may have changed since.
+                file["stamp"] = None
         self._updating = asyncio.Lock()
         self._detachers: list[Callable[[], None]] = []
         self._embed_after = 0.0
@@ -69,20 +69,20 @@ class Knowledge(BasePlugin):
 
     async def _update(self) -> None:
         async with self._updating:
-            stamps = await asyncio.to_thread(_stamps, self._folder)
-            for name in self._files.keys() - stamps.keys():
+            found = await asyncio.to_thread(find_files, self._folder)
+            for name in self._files.keys() - found.keys():
                 await self.ctx.index.put(COLLECTION, name, [])
                 await self.ctx.store.delete(name)
                 del self._files[name]
                 self._offer()
-            for name, stamp in stamps.items():
+            for name, (path, stamp) in found.items():
                 if self._files.get(name, {}).get("stamp") != stamp:
-                    await self._index(name, stamp)
+                    await self._index(name, path, stamp)
 
-    async def _index(self, name: str, stamp: list[int]) -> None:
+    async def _index(self, name: str, path: Path, stamp: Stamp) -> None:
         passages, problem = [], None
         try:
-            passages = await asyncio.to_thread(self._read, self._folder / name)
+            passages = await asyncio.to_thread(read_passages, path, self.settings.file_mb)
         except Exception as error:  # Whatever a file does to its parser, the others are still read.
             problem = getattr(error, "strerror", None) or str(error)
         # Noted first, so that a crash leaves no passage that nothing would ever remove or replace.
@@ -95,15 +95,6 @@ class Knowledge(BasePlugin):
             logger.warning(self._problem(name))
         else:
             logger.info(f"{FOLDER}/{name} is indexed")
-
-    def _read(self, path: Path) -> list[str]:
-        from core.builtin.knowledge.passages import split
-
-        if (kind := KINDS.get(path.suffix.lower())) is None:
-            raise RoostError("it is not Markdown, text, HTML or PDF. Save it as one of those.")
-        if path.stat().st_size > self.settings.file_mb * 2**20:
-            raise RoostError(f"it is larger than file_mb, which is {self.settings.file_mb:g}.")
-        return split(read_document(path.read_bytes(), kind))
 
     def _problem(self, name: str) -> str:
         return self.ctx.text("unreadable", file=f"{FOLDER}/{name}", error=self._files[name]["error"])
@@ -127,21 +118,3 @@ class Knowledge(BasePlugin):
     async def _embed(self) -> None:
         if self.ctx.clock.now() >= self._embed_after and not await self.ctx.index.embed():
             self._embed_after = self.ctx.clock.now() + EMBED_AGAIN_SECONDS
-
-
-def _stamps(folder: Path) -> dict[str, list[int]]:
-    stamps = {}
-    for parent, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        for path in (
-            Path(parent, name) for name in sorted(files) if name[0] not in ".~#" and name[-1] != "~"
-        ):
-            with suppress(OSError):
-                if path.is_file():
-                    status = path.stat()
-                    stamps[path.relative_to(folder).as_posix()] = [
-                        status.st_mtime_ns,
-                        status.st_size,
-                        status.st_mode,
-                    ]
-    return stamps

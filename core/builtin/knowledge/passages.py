@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 
 PASSAGE_CHARS = 900
+HEADING = r"(#{1,6}) +(\S.{0,200})"
+"""A longer line is taken as text, since a heading is repeated in each of its passages."""
 
 
 def split(text: str) -> list[str]:
@@ -16,7 +18,7 @@ def _sections(text: str) -> Iterator[tuple[str, str]]:
     lines: list[str] = []
     in_code = False
     for line in [*text.split("\n"), None]:
-        heading = None if line is None or in_code else re.match(r"(#{1,6}) +(\S.*)", line)
+        heading = None if line is None or in_code else re.fullmatch(HEADING, line)
         if line is not None and not heading:
             in_code ^= line.startswith("```")
             lines.append(line)

@@ -1,0 +1,51 @@
+"""The files in data/knowledge. These functions read the disk, so call them off the event loop."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from core.builtin.knowledge.passages import split
+from core.plugin import RoostError, read_document
+
+KINDS = {".pdf": "application/pdf", ".html": "text/html", ".htm": "text/html"}
+KINDS |= dict.fromkeys((".md", ".markdown", ".txt", ".text", ".rst", ".csv", ""), "text/plain")
+SYSTEM_FILES = ("Thumbs.db", "desktop.ini", "__MACOSX")
+
+Stamp = list[int]
+"""It changes when its file does."""
+
+
+def find_files(folder: Path) -> dict[str, tuple[Path, Stamp]]:
+    """By the name that each is cited by. Links are followed, and a folder is entered once."""
+    found, entered = {}, set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        if (real := os.path.realpath(parent)) in entered:
+            folders.clear()
+            continue
+        entered.add(real)
+        folders[:] = sorted(filter(_is_wanted, folders))
+        for path in (Path(parent, name) for name in sorted(filter(_is_wanted, files))):
+            with suppress(OSError):
+                if path.is_file():
+                    status = path.stat()
+                    found[_name_of(path, folder)] = path, [status.st_mtime_ns, status.st_size, status.st_mode]
+    return found
+
+
+def read_passages(path: Path, file_mb: float) -> list[str]:
+    """Raises RoostError and OSError."""
+    if (kind := KINDS.get(path.suffix.lower())) is None:
+        raise RoostError("it is not Markdown, text, HTML or PDF. Save it as one of those.")
+    if path.stat().st_size > file_mb * 2**20:
+        raise RoostError(f"it is larger than file_mb, which is {file_mb:g}.")
+    return split(read_document(path.read_bytes(), kind))
+
+
+def _is_wanted(name: str) -> bool:
+    """Not what is hidden, nor what editors and file managers leave behind."""
+    return name[0] not in ".~#" and name[-1] != "~" and name not in SYSTEM_FILES
+
+
+def _name_of(path: Path, folder: Path) -> str:
+    """A zip from another system leaves names that are not UTF-8. Escaped, they stay distinct."""
+    return os.fsencode(path.relative_to(folder).as_posix()).decode(errors="backslashreplace")

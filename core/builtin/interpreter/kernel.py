@@ -68,8 +68,9 @@ class Kernel:
         await self._call("prepare", {"code": code}, {}, SETUP_TIMEOUT)
         request = {"code": code, "functions": list(map(asdict, functions)), "timeout": self.settings.timeout}
         reply: dict[str, Any] = await self._call("run", request, offers, self.settings.timeout)
-        if excess := await self._enforce():  # Quick code is over before the watch has looked.
-            raise WorkerError(excess)
+        await self._enforce()  # Quick code is over before the watch has looked.
+        if not self.is_running:
+            raise WorkerError(self._connection.ending)
         return reply
 
     def stop(self, reason: str) -> None:
@@ -115,11 +116,9 @@ class Kernel:
                 await self._enforce()
                 looked = monotonic()
 
-    async def _enforce(self) -> str:
+    async def _enforce(self) -> None:
         if (pid := self._worker.pid) and (excess := await asyncio.to_thread(self._excess, pid)):
             self.stop(excess)
-            return excess
-        return ""
 
     def _excess(self, pid: int) -> str:
         import psutil

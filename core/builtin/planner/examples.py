@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from core.builtin.planner.posts import PLAN_FIELDS, PLANNER, Post, as_text, fields_of, role_of
-from core.plugin import logger
+from core.plugin import RoostError, logger, read_document
 
 DEFAULT_FOLDER = "planner_examples"
 
@@ -20,8 +20,8 @@ def read_examples(folder: Path) -> list[list[Post]]:
     examples = []
     for path in paths:
         try:
-            examples.append(_posts_of(yaml.safe_load(path.read_text("utf-8"))))
-        except (OSError, ValueError, yaml.YAMLError) as error:
+            examples.append(_posts_of(yaml.safe_load(read_document(path.read_bytes(), "text/plain"))))
+        except (OSError, RoostError, ValueError, yaml.YAMLError) as error:
             logger.warning("the example %s is left out: %s", path, error)
         except (AttributeError, KeyError, TypeError):
             logger.warning(

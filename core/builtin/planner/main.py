@@ -8,6 +8,7 @@ from typing import Any
 from core.builtin.planner.posts import PLANNER, USER, Conversation, Post
 from core.builtin.planner.round import Round
 from core.builtin.planner.settings import Settings
+from core.builtin.planner.step import PYTHON
 from core.builtin.planner.texts import TEXTS
 from core.chat import ChatEvent, KiraIMMessage, KiraMessageBatchEvent, KiraMessageEvent, Media, MessageChain
 from core.llm import BaseTool, ProviderAPIError
@@ -93,8 +94,7 @@ class Planner(BasePlugin):
 
     @on.user_erased
     async def erase(self, user: str, sids: set[str]) -> None:
-        for sid in sids:
-            await self.forget(sid)
+        await asyncio.gather(*map(self.forget, sids))
 
     @register.job(every=3600)
     async def expire(self) -> None:
@@ -151,8 +151,22 @@ class Planner(BasePlugin):
         return answer.message
 
     def _tools_for(self, event: ChatEvent) -> list[BaseTool]:
-        wants_code = not self.ctx.settings_for(event.session).plugin_only
-        return [tool for tool in self.ctx.tools.offered(event) if (tool.name == "run_python") == wants_code]
+        offered = self.ctx.tools.offered(event)
+        if not self.ctx.settings_for(event.session).plugin_only:
+            return [tool for tool in offered if tool.name == PYTHON]
+        withheld = {PYTHON, *self._tools_for_code_only()}
+        return [tool for tool in offered if tool.name not in withheld]
+
+    def _tools_for_code_only(self) -> list[str]:
+        """A TaskWeaver plugin says whether it works without code around it. Other tools all do."""
+        plugins = self.ctx.plugins
+        return [
+            tool
+            for info in plugins.infos()
+            if info.format == "taskweaver"
+            and not getattr(plugins.instance(info.plugin_id), "plugin_only", True)
+            for tool in info.tools
+        ]
 
     def _why_no_tools(self, event: ChatEvent) -> str:
         return self.ctx.text("no_tools" if self.ctx.settings_for(event.session).plugin_only else "no_python")

@@ -11,6 +11,7 @@ from core.chat import KiraMessageBatchEvent, Media
 from core.llm import BaseTool, LLMRequest, OpenAIMessage, ToolResult, ToolSet
 from core.plugin import PluginContext, shorten
 
+PYTHON = "run_python"
 CALLS_PER_STEP = 8
 """Beside the retries."""
 REPORTED_CHARS = 6000
@@ -72,6 +73,6 @@ class Step:
 
 def _as_code(name: str, arguments: str) -> str:
     with suppress(ValueError, TypeError, KeyError):
-        if name == "run_python":
+        if name == PYTHON:
             return f"```python\n{json.loads(arguments)['code']}\n```"
     return f"{name}({arguments})"

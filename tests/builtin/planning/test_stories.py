@@ -96,3 +96,15 @@ async def test_stop_ends_running_code(bot):
     assert (await chat.ask("/stop")).endswith("Stopped.")
     bot.model.will(*step("Add", "1 + 1"), quoting_the_result)
     assert "Here it is:\n2\n\nNote: this is a new session" in await chat.ask("/plan add")
+
+
+async def test_plugin_only_offers_the_taskweaver_plugins_that_are_marked_for_it(bot):
+    await bot.configure("[plugins.planner.settings]\nplugin_only = true")
+    spec = ASCII_RENDER["ascii_render.yaml"]
+    for mark, is_offered in (("", False), ("    plugin_only: true", True)):
+        await bot.install("ascii_render", ASCII_RENDER | {"ascii_render.yaml": spec + mark})
+        assert bot.info("ascii_render").tools == ["ascii_render"]
+        bot.model.will(to_user("Hi."))
+        await bot.private("admin").ask("/plan hello")
+        assert ("- ascii_render:" in bot.model.last.system) == is_offered
+        assert "- read_page:" in bot.model.last.system

@@ -151,3 +151,13 @@ async def test_only_someone_who_called_is_told_of_the_rate_limit(bot):
     await bot.until(lambda: (chat := bot.app.pipeline.turns.chats.get(club.sid)) and chat.napping)
     bot.clock.advance(61)
     assert [sent.text for sent in await club.replies()] == ["Two."]
+
+
+async def test_the_judge_knows_the_persona_that_the_group_has_chosen(bot):
+    (bot.home / "data/personas").mkdir()
+    (bot.home / "data/personas/pirate.md").write_text("You are a pirate.")
+    club = await club_with(bot, "judge = true")
+    await club.ask("/persona pirate", user="admin")
+    await remark(club, "anyone for sailing?")
+    await bot.until(lambda: bot.model.requests)
+    assert "described like this:\nYou are a pirate." in bot.model.last.system

@@ -167,3 +167,16 @@ async def test_it_waits_for_an_adapter_that_was_removed(bot, run):
     config.write_text(whole)
     await bot.restart()
     assert "This is late" in (await chat.next()).text
+
+
+async def test_one_that_is_set_twice_is_kept_once(bot):
+    chat = bot.private()
+    first = await remind(bot, chat, cron="0 9 * * *")
+    assert await remind(bot, chat, cron="0 9 * * *") == first
+    assert "Set: 2." in await remind(bot, chat, cron="0 9 * * *", text="feed the hens")
+
+
+async def test_it_leaves_no_task_behind(bot):
+    await remind(bot, bot.private(), minutes=5)
+    await bot.stop()
+    assert "left running" not in bot.log

@@ -55,6 +55,15 @@ async def test_the_offer_follows_the_folder_and_names_serve_without_a_vision_mod
     assert bot.model.last.system.endswith("There are:\n  2: happy dog")
 
 
+async def test_a_file_that_is_no_picture_is_named_and_not_offered(bot, folder):
+    (folder / "empty.gif").touch()
+    (folder / "page.png").write_text("<html>404</html>")
+    await bot.configure(ON)
+    await bot.group().ask("hello")
+    assert bot.model.last.system.endswith("There are:\n  1: cat")
+    assert bot.log.count("page.png is left out") == 1
+
+
 async def test_a_description_that_failed_is_tried_again_later(bot, folder):
     bot.model.will(ProviderAPIError("no", "refused"))
     await bot.configure(ON + VISION)

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from core.chat import Image
-from core.plugin import PluginContext, RoostError
+from core.plugin import PluginContext, RoostError, logger
 
 SUFFIXES = {"image/png": ".png", "image/jpeg": ".jpg", "image/gif": ".gif", "image/webp": ".webp"}
+SIGNATURES = (b"\x89PNG", b"\xff\xd8", b"GIF8", b"RIFF")
 
 
 @dataclass
@@ -90,11 +91,11 @@ class Collection:
             try:
                 status = path.stat()
                 stamp = (path.name, status.st_mtime_ns, status.st_size)
-                digests[stamp] = self._digests.get(stamp) or _md5_of(path)
+                digests[stamp] = self._digests[stamp] if stamp in self._digests else _md5_of(path)
             except OSError:
                 continue
         self._digests = digests
-        return {md5: name for (name, _, _), md5 in digests.items()}
+        return {md5: name for (name, _, _), md5 in digests.items() if md5}
 
 
 def _is_sticker(path: Path) -> bool:
@@ -102,4 +103,8 @@ def _is_sticker(path: Path) -> bool:
 
 
 def _md5_of(path: Path) -> str:
-    return hashlib.md5(path.read_bytes(), usedforsecurity=False).hexdigest()
+    """Empty for a file that is no picture, which a platform would refuse with the rest of its message."""
+    if not (data := path.read_bytes()).startswith(SIGNATURES):
+        logger.warning("%s is left out: it is not a PNG, JPEG, GIF or WebP picture", path)
+        return ""
+    return hashlib.md5(data, usedforsecurity=False).hexdigest()

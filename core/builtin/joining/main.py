@@ -113,9 +113,14 @@ class Joining(BasePlugin):
         if not (client := self.ctx.models.role("fast") or self.ctx.models.role()):
             raise RoostError('Set `fast = "PROVIDER:MODEL"` under [models] in config.toml.')
         lines = (f"{m.sender.nickname or m.sender.user_id}: {m.chain.render()[:JUDGED_CHARS]}" for m in talk)
-        system = JUDGE.format(persona=self.ctx.chat_settings(sid).persona)
+        system = JUDGE.format(persona=await self._persona_in(sid))
         async with asyncio.timeout(JUDGE_PATIENCE):
             return bool(re.match(YES, await client.ask("\n".join(lines), system=system)))
+
+    async def _persona_in(self, sid: str) -> str:
+        """A dropped-in plugin may have taken the place of `personas`."""
+        text_for = getattr(self.ctx.plugins.instance("personas"), "text_for", None)
+        return (await text_for(sid) if text_for else None) or self.ctx.chat_settings(sid).persona
 
     async def _allow_silence(self, event: KiraMessageBatchEvent, request: LLMRequest) -> None:
         if event.sid in self._groups and not any(message.is_mentioned for message in event.messages):

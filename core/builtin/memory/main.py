@@ -1,9 +1,8 @@
 """Facts and summaries. Each stays in the chat where it was learnt, which keeps private things private."""
 
-from functools import partial
-
 from pydantic import BaseModel, Field
 
+from core.builtin.attaching import on_demand
 from core.builtin.memory.summaries import KEY, Summaries
 from core.chat import KiraMessageBatchEvent, KiraMessageEvent
 from core.llm import LLMRequest
@@ -47,6 +46,9 @@ class Memory(BasePlugin):
 
     async def initialize(self) -> None:
         self._chats_with_facts = await self.ctx.index.collections()
+        self._start_embedding = on_demand(
+            self.ctx, register.job(every=30, timeout=3600), self.ctx.index.embed
+        )
         if self._chats_with_facts:
             self._start_embedding()
         self._summaries = Summaries(self.ctx, await self.ctx.store.items(KEY))
@@ -85,9 +87,8 @@ class Memory(BasePlugin):
         if not replaces and len(facts) >= self.ctx.settings_for(sid).max_facts:
             raise RoostError("this chat's memory is full. Replace a fact that matters less.")
         await self.ctx.index.put(sid, str(number), [fact], event.user_ids)
-        if not self._chats_with_facts:
-            self._start_embedding()
         self._chats_with_facts.add(sid)
+        self._start_embedding()
         return f"Remembered as {number}."
 
     @register.command(help={"en": "Show or forget what I remember here.", "zh": "查看或删除本会话的记忆。"})
@@ -117,9 +118,6 @@ class Memory(BasePlugin):
     async def drop_summaries(self, user: str, sids: set[str]) -> None:
         for sid in sids | await self._summaries.chats_of(user):
             await self._summaries.forget(sid)
-
-    def _start_embedding(self) -> None:
-        self.ctx.attach(register.job(every=30, timeout=3600)(partial(self.ctx.index.embed)))
 
     async def _relevant(self, event: KiraMessageBatchEvent, limit: int) -> list[Passage]:
         """What the question calls up, then the askers' newest: "vegetarian" matters to any dinner."""

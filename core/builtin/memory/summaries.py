@@ -3,9 +3,10 @@
 import asyncio
 import re
 from collections.abc import Iterable
-from functools import partial
 from typing import Any
 
+from core.builtin.attaching import on_demand
+from core.builtin.choices import configured_model
 from core.llm import LLMModelClient, LLMRequest, ProviderAPIError
 from core.plugin import PluginContext, logger, register
 
@@ -33,7 +34,7 @@ class Summaries:
         self._backlogs: dict[str, tuple[int, float]] = {}
         """By chat: how many turns have left the window since its summary, and when the last did."""
         self._writing: dict[str, asyncio.Task[None]] = {}
-        self._has_job = False
+        self._start_job = on_demand(ctx, register.job(every=30, timeout=3600), self._write_for_quiet_chats)
 
     async def of(self, sid: str) -> str:
         return str((await self._stored(sid))["text"])
@@ -57,9 +58,7 @@ class Summaries:
         if turns >= BATCH_TURNS and self._ctx.models.role("fast") and self._start(sid):
             turns = 0
         self._backlogs[sid] = (turns + 1, self._ctx.clock.now())
-        if not self._has_job:
-            self._has_job = True
-            self._ctx.attach(register.job(every=30, timeout=3600)(partial(self._write_for_quiet_chats)))
+        self._start_job()
 
     async def forget(self, sid: str) -> None:
         self._backlogs.pop(sid, None)
@@ -91,12 +90,9 @@ class Summaries:
         task.add_done_callback(lambda _: self._writing.pop(sid))
         return task
 
-    def _model_for(self, sid: str) -> LLMModelClient | None:
-        models, own = self._ctx.models, self._ctx.chat_settings(sid).model
-        return models.role("fast") or (models.client(own[0]) if own else models.role())
-
     async def _write(self, sid: str) -> None:
-        model, window = self._model_for(sid), self._ctx.chat_settings(sid).history_turns
+        model = self._ctx.models.role("fast") or configured_model(self._ctx, sid)
+        window = self._ctx.chat_settings(sid).history_turns
         if model is None or model.model.small or not window:
             return
         covered = (await self._stored(sid))["turn"]

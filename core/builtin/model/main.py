@@ -1,7 +1,7 @@
 """/model: choose the model that answers in a chat."""
 
-from functools import partial
-
+from core.builtin.attaching import on_demand
+from core.builtin.choices import Choices, configured_model
 from core.chat import KiraMessageBatchEvent, KiraMessageEvent
 from core.llm import LLMModelClient
 from core.plugin import BasePlugin, Priority, on, register
@@ -19,10 +19,9 @@ class ModelChoice(BasePlugin):
     }
 
     async def initialize(self) -> None:
-        self._chosen: dict[str, str] = await self.ctx.store.items()
-        self._is_attached = False
-        if self._chosen:
-            self._attach()
+        attach = on_demand(self.ctx, on.im_batch_message(Priority.HIGH), self._use_chosen_model)
+        self._choices = Choices(self.ctx, attach)
+        await self._choices.load()
 
     @register.command(
         help={"en": "Show or change this chat's model.", "zh": "查看或切换本聊天的模型。"}, admin="in groups"
@@ -32,34 +31,24 @@ class ModelChoice(BasePlugin):
         if not name:
             return f"{self._current(sid)}\n{self._menu(sid)}"
         if name == "default":
-            await self.ctx.store.delete(sid)
-            self._chosen.pop(sid, None)
+            await self._choices.forget(sid)
         elif ref := self._find(sid, name, any_model=admin):
-            await self.ctx.store.set(sid, ref)
-            self._chosen[sid] = ref
-            self._attach()
+            await self._choices.choose(sid, ref)
         else:
             return f"{self.ctx.text('unknown', name=name)}\n{self._menu(sid)}"
         return self._current(sid)
-
-    def _attach(self) -> None:
-        """Turns pass this plugin only once some chat has chosen."""
-        if not self._is_attached:
-            self._is_attached = True
-            self.ctx.attach(on.im_batch_message(Priority.HIGH)(partial(self._use_chosen_model)))
 
     async def _use_chosen_model(self, event: KiraMessageBatchEvent) -> None:
         if not event.model_group and (client := self._chosen_client(event.sid)):
             event.model_group = [client]
 
     def _chosen_client(self, sid: str) -> LLMModelClient | None:
-        """A thread has its group's choice unless it has its own. A choice lapses with its provider."""
-        ref = self._chosen.get(sid) or self._chosen.get(sid.partition("/")[0])
+        """A choice lapses with its provider."""
+        ref = self._choices.of(sid)
         return self.ctx.models.client(ref) if ref else None
 
     def _current(self, sid: str) -> str:
-        client, own = self._chosen_client(sid), self.ctx.chat_settings(sid).model
-        client = client or (self.ctx.models.client(own[0]) if own else self.ctx.models.role())
+        client = self._chosen_client(sid) or configured_model(self.ctx, sid)
         return self.ctx.text("current", model=client.model.ref) if client else self.ctx.text("none")
 
     def _offered(self, sid: str) -> list[str]:

@@ -1,16 +1,15 @@
 """Personas: the files in data/personas. One is read for each turn that uses it, so an edit holds at once."""
 
 import asyncio
-from functools import partial
-from pathlib import Path
 
 from pydantic import BaseModel
 
+from core.builtin.attaching import on_demand
+from core.builtin.choices import Choices
+from core.builtin.personas.files import FOLDER, persona_files, read_persona
 from core.chat import KiraMessageBatchEvent, KiraMessageEvent
 from core.llm import LLMRequest
-from core.plugin import BasePlugin, Priority, RoostError, logger, on, read_document, register
-
-FOLDER = "data/personas"
+from core.plugin import BasePlugin, Priority, RoostError, logger, on, register
 
 
 class Personas(BasePlugin):
@@ -32,56 +31,50 @@ class Personas(BasePlugin):
     }
 
     async def initialize(self) -> None:
-        self._chosen: dict[str, str] = await self.ctx.store.items()
-        self._is_attached = False
-        if self._chosen or any(settings.default for settings in self.ctx.all_settings()):
-            self._attach()
+        attach = on_demand(self.ctx, on.llm_request(Priority.SYS_HIGH), self._play)
+        self._choices = Choices(self.ctx, attach)
+        await self._choices.load()
+        if any(settings.default for settings in self.ctx.all_settings()):
+            attach()
 
     @register.command(
         help={"en": "Show or change this chat's persona.", "zh": "查看或切换本会话的人格。"},
         admin="in groups",
     )
     async def persona(self, event: KiraMessageEvent, name: str = "") -> str:
-        sid, name, files = event.session.sid, name.casefold(), await asyncio.to_thread(self._files)
-        choices = self.ctx.text("choices" if files else "none", names=", ".join(["default", *files]))
+        sid, name = event.session.sid, name.casefold()
+        files = await asyncio.to_thread(persona_files, self.ctx.home)
+        names = ", ".join(dict.fromkeys(["default", *files]))
+        choices = self.ctx.text("choices" if files else "none", names=names)
         if name == "default":
-            await self.ctx.store.delete(sid)
-            self._chosen.pop(sid, None)
+            await self._choices.forget(sid)
         elif name in files:
-            await self.ctx.store.set(sid, name)
-            self._chosen[sid] = name
-            self._attach()
+            await self._choices.choose(sid, name)
         elif name:
             return f"{self.ctx.text('unknown', name=name[:60])}\n{choices}"
         chosen = self._name_for(sid)
         current = self.ctx.text("current", name=chosen if chosen in files else "default")
         return current if name else f"{current}\n{choices}"
 
-    def _attach(self) -> None:
-        """Turns pass this plugin only once some chat has a persona."""
-        if not self._is_attached:
-            self._is_attached = True
-            self.ctx.attach(on.llm_request(Priority.SYS_HIGH)(partial(self._play)))
-
-    async def _play(self, event: KiraMessageBatchEvent, request: LLMRequest) -> None:
-        if not (name := self._name_for(event.sid)):
-            return
+    async def text_for(self, sid: str) -> str | None:
+        """The chat's persona. None when it has none from a file, or that cannot be read."""
+        if not (name := self._name_for(sid)):
+            return None
         try:
-            request.section("persona").content = await asyncio.to_thread(self._read, name)
+            return await asyncio.to_thread(self._read, name)
         except (RoostError, OSError) as error:
             logger.warning(problem := self.ctx.text("unreadable", name=name, error=error))
             self.ctx.chats.alert(problem)
+            return None
+
+    async def _play(self, event: KiraMessageBatchEvent, request: LLMRequest) -> None:
+        if (text := await self.text_for(event.sid)) is not None:
+            request.section("persona").content = text
 
     def _name_for(self, sid: str) -> str:
-        """A thread has its group's choice unless it has its own."""
-        chosen = self._chosen.get(sid) or self._chosen.get(sid.partition("/")[0])
-        return chosen or str(self.ctx.settings_for(sid).default).casefold()
-
-    def _files(self) -> dict[str, Path]:
-        found = sorted((self.ctx.home / FOLDER).glob("[!.]*"))
-        return {path.stem.casefold(): path for path in found if path.suffix.lower() in (".md", ".txt")}
+        return self._choices.of(sid) or str(self.ctx.settings_for(sid).default).casefold()
 
     def _read(self, name: str) -> str:
-        if (path := self._files().get(name)) is None:
+        if (path := persona_files(self.ctx.home).get(name)) is None:
             raise RoostError(f"there is no {FOLDER}/{name}.md. Add it, or choose another with /persona.")
-        return read_document(path.read_bytes(), "text/plain").strip()
+        return read_persona(path)

@@ -1,13 +1,12 @@
 """Reminders and scheduled prompts."""
 
-import asyncio
 from datetime import datetime
-from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
 
 from pydantic import BaseModel, Field
 
+from core.builtin.attaching import on_demand
 from core.builtin.reminders.schedule import Reminder, moment_of, next_after, zone_named
 from core.builtin.reminders.timetable import Timetable
 from core.chat import KiraMessageBatchEvent, KiraMessageEvent
@@ -62,13 +61,17 @@ class Reminders(BasePlugin):
         stored = await self.ctx.store.items()
         self._zones = {key.removeprefix(ZONE): name for key, name in stored.items() if key.startswith(ZONE)}
         self._timetable = Timetable(self.ctx, stored)
-        self._is_describing = False
+        self._start_describing = on_demand(self.ctx, on.llm_request, self._describe)
         if stored:
             self._start_describing()
 
     @on.loaded
     async def start(self) -> None:
-        self._running = asyncio.create_task(self._timetable.run())
+        self._timetable.start()
+
+    async def terminate(self) -> None:
+        if timetable := getattr(self, "_timetable", None):
+            timetable.stop()
 
     @register.tool(
         "remind",
@@ -96,11 +99,9 @@ class Reminders(BasePlugin):
         due = self._first_time(at, minutes, cron, timezone)
         adapter = event.session.adapter_name
         authors = {f"{adapter}:{each.sender.user_id}": each.sender.nickname for each in event.askers}
-        number = self._timetable.next_number()
-        reminder = Reminder(number, event.session.sid, authors, text, run, due, cron, timezone)
+        reminder = Reminder(0, event.session.sid, authors, text, run, due, cron, timezone)
         self._start_describing()
-        await self._timetable.add(reminder)
-        return f"Set: {reminder}"
+        return f"Set: {await self._timetable.add(reminder)}"
 
     @register.command(help={"en": "List or cancel your reminders.", "zh": "查看或取消你的提醒。"})
     async def reminders(self, event: KiraMessageEvent, action: str = "", number: int = 0) -> str:
@@ -132,12 +133,6 @@ class Reminders(BasePlugin):
             return self.ctx.text("not_yours")
         await self._timetable.remove(reminder)
         return self.ctx.text("cancelled")
-
-    def _start_describing(self) -> None:
-        """Turns pass this plugin only once it has something to tell the model."""
-        if not self._is_describing:
-            self._is_describing = True
-            self.ctx.attach(on.llm_request(partial(self._describe)))
 
     async def _describe(self, event: KiraMessageBatchEvent, request: LLMRequest) -> None:
         if self._zones and (zone := self._zones.get(event.user_ids[-1])):

@@ -20,8 +20,16 @@ class Timetable:
         self._ctx = ctx
         self._last_number: int = stored.get("last_number", 0)
         self._all = {row["number"]: Reminder(**row) for key, row in stored.items() if key.startswith(KEY)}
+        self._running: asyncio.Task[None] | None = None
         self._sleep: asyncio.Task[Any] | None = None
         self._changed()
+
+    def start(self) -> None:
+        self._running = asyncio.create_task(self._run())
+
+    def stop(self) -> None:
+        for task in filter(None, (self._running, self._sleep)):
+            task.cancel()
 
     def in_chat(self, sid: str) -> list[Reminder]:
         """The soonest first."""
@@ -31,19 +39,22 @@ class Timetable:
     def of_user(self, user: str) -> list[Reminder]:
         return [each for each in self._all.values() if user in each.authors]
 
-    def next_number(self) -> int:
+    async def add(self, new: Reminder) -> Reminder:
+        """Returns it with its number. One that is set again, as by a turn that resumes, is kept once."""
+        for reminder in self.in_chat(new.sid):
+            if replace(new, number=reminder.number) == reminder:
+                return reminder
         self._last_number += 1
-        return self._last_number
-
-    async def add(self, reminder: Reminder) -> None:
-        await asyncio.gather(self._ctx.store.set("last_number", self._last_number), self._save(reminder))
+        reminder = replace(new, number=self._last_number)
+        await asyncio.gather(self._ctx.store.set("last_number", reminder.number), self._save(reminder))
+        return reminder
 
     async def remove(self, reminder: Reminder) -> None:
         self._all.pop(reminder.number, None)
         self._changed()
         await self._ctx.store.delete(f"{KEY}{reminder.number}")
 
-    async def run(self) -> None:
+    async def _run(self) -> None:
         while True:
             now = self._ctx.clock.now()
             # The others wait until their adapter is back in config.toml.

@@ -1,10 +1,11 @@
 """Seeing and hearing for a model that only reads, and speaking and drawing for one that only writes."""
 
 import asyncio
-from functools import partial
 
 from pydantic import BaseModel
 
+from core.builtin.attaching import on_demand
+from core.builtin.choices import configured_model
 from core.builtin.senses.cache import Cache
 from core.chat import Image, KiraMessageBatchEvent, Record, Sticker, TagSet
 from core.llm import LLMModelClient, LLMRequest
@@ -37,7 +38,7 @@ class Senses(BasePlugin):
     async def initialize(self) -> None:
         self.captions = Cache(self.ctx, "caption")
         self.transcripts = Cache(self.ctx, "transcript")
-        self._offers_tags = False
+        self._start_offering = on_demand(self.ctx, on.llm_request, self._offer_tags)
 
     async def describe(self, picture: Image | Sticker, client: LLMModelClient | None = None) -> str:
         """What a picture shows, from the cache or else from the vision model. Raises RoostError."""
@@ -82,16 +83,15 @@ class Senses(BasePlugin):
     @on.im_batch_message(priority=Priority.HIGH - 1, timeout=PATIENCE + 10)
     async def perceive(self, event: KiraMessageBatchEvent) -> None:
         models = self.ctx.models
-        if not self._offers_tags and (models.speech() or models.image()):
-            self._offers_tags = True
-            self.ctx.attach(on.llm_request(partial(self._offer_tags)))
+        if models.speech() or models.image():
+            self._start_offering()
         if (models.role("vision") or models.transcription()) and (unread := self._unread(event)):
             before = [message.chain.render() for message in event.messages]
             await asyncio.gather(*map(self._read, unread[-READ_PER_TURN:]))
             for message, old in zip(event.messages, before, strict=True):
                 message.message_str = (message.message_str or old).replace(old, message.chain.render(), 1)
 
-    @on.user_erased()
+    @on.user_erased
     async def forget(self, user: str, sids: set[str]) -> None:
         """The caches do not know whose a picture or a voice was."""
         await self.captions.clear()
@@ -112,10 +112,7 @@ class Senses(BasePlugin):
         return unread
 
     def _model_of(self, event: KiraMessageBatchEvent) -> LLMModelClient | None:
-        if event.model_group:
-            return event.model_group[0]
-        own = self.ctx.chat_settings(event.session).model
-        return self.ctx.models.client(own[0]) if own else self.ctx.models.role()
+        return event.model_group[0] if event.model_group else configured_model(self.ctx, event.sid)
 
     def _model_sees(self, event: KiraMessageBatchEvent) -> bool:
         client = self._model_of(event)

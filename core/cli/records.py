@@ -1,16 +1,14 @@
 """What the commands that show a bot's stored records share."""
 
 import time
-import tomllib
 from contextlib import suppress
 from pathlib import Path
 
 from adapters.console.view import printable
 from core.base.errors import RoostError
-from core.base.files import read_text
 from core.base.secrets import Secrets
-from core.config import CONFIG_FILE, load_config
-from core.config.reading import read_env_file
+from core.config import load_config
+from core.config.reading import read_env_file, read_tables
 from core.store import InboxEntry
 
 EXCERPT_CHARS = 200
@@ -21,8 +19,8 @@ def secrets_of(home: Path) -> Secrets:
     secrets = Secrets()
     with suppress(RoostError, OSError):
         secrets.learn(read_env_file(home))
-    with suppress(RoostError, OSError, tomllib.TOMLDecodeError):
-        secrets.learn(tomllib.loads(read_text(home / CONFIG_FILE)))
+    with suppress(RoostError):
+        secrets.learn(read_tables(home))
         secrets.learn(load_config(home).model_dump())
     return secrets
 

@@ -1,37 +1,77 @@
 """Changing config.toml and .env as a careful owner would: comments and `${REFERENCES}` stay."""
 
-from collections.abc import Mapping
+import tomllib
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from copy import deepcopy
+from difflib import SequenceMatcher
 from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import tomlkit
-from tomlkit.exceptions import TOMLKitError
+from tomlkit.exceptions import KeyAlreadyPresent, ParseError
+from tomlkit.items import Array
 
 from core.base.files import read_text, write_atomically
-from core.config.reading import CONFIG_FILE, ENV_FILE, parse_config
+from core.config.reading import CONFIG_FILE, ENV_FILE, parse_config, parse_tables
 from core.config.root import Config
-from core.config.validation import ConfigError
+from core.config.validation import config_error
 
 Changes = Mapping[tuple[str, ...], Any]
 """New values by their path of keys. None removes a key or a table."""
 
 
 def edited(text: str, changes: Changes) -> str:
-    try:
-        document = tomlkit.parse(text)
-    except TOMLKitError as error:
-        raise ConfigError(f"{CONFIG_FILE} is not valid TOML: {error}. Mend that line.") from None
-    for (key, *deeper), value in changes.items():
-        table: Any = document
-        while deeper and key in table:
-            table, key = table[key], deeper.pop(0)
-        if value is not None:
-            # A new table goes in whole. Where its siblings are scattered, tomlkit would hand back a copy.
-            table[key] = reduce(lambda inner, name: {name: inner}, reversed(deeper), value)
-        elif not deeper:
-            table.pop(key, None)
-    return tomlkit.dumps(document)
+    """tomlkit misplaces headers among dotted keys, and commas in some lists, so each change is read back."""
+    wanted = parse_tables(text)
+    for path, value in changes.items():
+        _change(wanted, path, deepcopy(value), lambda _, new: new)
+        for write in (_in_the_old_layout, _on_one_line):
+            with suppress(tomllib.TOMLDecodeError, ParseError, KeyAlreadyPresent):
+                _change(document := tomlkit.parse(text), path, value, write)
+                if _meaning(tomllib.loads(draft := tomlkit.dumps(document))) == _meaning(wanted):
+                    text = draft
+                    break
+        else:
+            raise config_error(path, "this cannot be saved as the file is laid out. Change it by hand.")
+    return text
+
+
+def _change(table: Any, path: tuple[str, ...], value: Any, write: Callable[[Any, Any], Any]) -> None:
+    key, *deeper = path
+    while deeper and key in table:
+        table, key = table[key], deeper.pop(0)
+    if value is not None:
+        # A new table goes in whole. Where its siblings are scattered, tomlkit would hand back a copy.
+        table[key] = write(table.get(key), reduce(lambda inner, name: {name: inner}, reversed(deeper), value))
+    elif not deeper:
+        table.pop(key, None)
+
+
+def _in_the_old_layout(old: Any, new: Any) -> Any:
+    """The items that stay in a list keep their comments."""
+    if not (isinstance(old, Array) and isinstance(new, list)):
+        return new
+    matcher = SequenceMatcher(a=[*map(repr, old.unwrap())], b=[*map(repr, new)], autojunk=False)
+    for kind, start, end, first, last in reversed(matcher.get_opcodes()):
+        if kind != "equal":
+            del old[start:end]
+            for item in reversed(new[first:last]):
+                old.insert(start, item)
+    return old
+
+
+def _on_one_line(_old: Any, new: Any) -> Any:
+    (holder := tomlkit.array()).append(new)
+    return tomlkit.value(holder.as_string()[1:-1])
+
+
+def _meaning(value: Any) -> Any:
+    """For comparing. A table that is written as dotted keys vanishes with the last of them."""
+    if isinstance(value, dict):
+        return {key: inner for key, item in value.items() if (inner := _meaning(item)) != {}}
+    return [*map(_meaning, value)] if isinstance(value, list | tuple) else str(value)
 
 
 def edit_config(home: Path, changes: Changes) -> Config:

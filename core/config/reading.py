@@ -19,24 +19,27 @@ _REFERENCE = re.compile(r"(\$?)\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
 
 
 def load_config(home: Path) -> Config:
-    path = home / CONFIG_FILE
-    try:
-        text = read_text(path)
-    except FileNotFoundError:
-        raise ConfigError(
-            f"There is no {CONFIG_FILE} in {home}. Write one with `roost init`, or name a home with --home."
-        ) from None
-    except OSError as error:
-        raise ConfigError(f"{path} cannot be read: {error.strerror}.") from None
-    return parse_config(text, home)
+    return config_from(read_tables(home), home)
 
 
 def parse_config(text: str, home: Path) -> Config:
-    try:
-        tables = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f"{CONFIG_FILE} is not valid TOML: {error}. Mend that line.") from None
+    return config_from(parse_tables(text), home)
+
+
+def config_from(tables: dict[str, Any], home: Path) -> Config:
     return validate(Config, _expand(tables, {**read_env_file(home), **os.environ}, []))
+
+
+def read_tables(home: Path) -> dict[str, Any]:
+    """config.toml as it is written: unchecked, and with its `${REFERENCES}`."""
+    return parse_tables(_read(home / CONFIG_FILE))
+
+
+def parse_tables(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{CONFIG_FILE} is not valid TOML: {error}. {_advice(str(error), text)}") from None
 
 
 def read_env_file(home: Path) -> dict[str, str]:
@@ -46,8 +49,34 @@ def read_env_file(home: Path) -> dict[str, str]:
         return {}
     from dotenv import dotenv_values
 
-    values = dotenv_values(stream=io.StringIO(read_text(path)), interpolate=False)
+    values = dotenv_values(stream=io.StringIO(_read(path)), interpolate=False)
     return {name: value or "" for name, value in values.items()}
+
+
+def _read(path: Path) -> str:
+    try:
+        return read_text(path)
+    except FileNotFoundError:
+        advice = "Write one with `roost init`, or name a home with --home."
+        raise ConfigError(f"There is no {path.name} in {path.parent}. {advice}") from None
+    except OSError as error:
+        raise ConfigError(f"{path} cannot be read: {error.strerror}. Check its permissions.") from None
+
+
+def _advice(error: str, text: str) -> str:
+    """For the mistakes that are hard to see. The line itself is never shown: it may hold a secret."""
+    import unicodedata
+
+    if place := re.search(r"line (\d+), column (\d+)", error):
+        character = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+        if not (character.isascii() or character.isalnum()):
+            name = unicodedata.name(character, "hidden character").lower()
+            return f"There is a {name} at that place. Type the plain character, or none."
+    if error.startswith(("Unescaped '\\'", "Invalid hex value")):
+        return "Put a text with backslashes in single quotes, as in 'C:\\models'."
+    if error.startswith("Invalid value"):
+        return "Text goes in quotes, and true and false are in lower case."
+    return "Mend that line."
 
 
 def _expand(value: Any, variables: Mapping[str, str], path: list[str | int]) -> Any:

@@ -7,7 +7,7 @@ from datetime import tzinfo
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, model_validator
 
 from core.base.text import suggestion
 from core.chat import Session
@@ -39,6 +39,25 @@ def _public_url(url: str) -> str:
     if not url.startswith(("http://", "https://")):
         raise ValueError('expected an address such as "https://bot.example.org"')
     return url.rstrip("/")
+
+
+def _is_bare(user: str) -> bool:
+    """Whether it lacks its adapter's name. A Matrix id, "@ada:example.org", has a colon of its own."""
+    return ":" not in user or user.startswith("@")
+
+
+def _adapter_table(table: dict[str, Any]) -> dict[str, Any]:
+    """`enabled` is read before the adapter is imported, and a variable gives it as text."""
+    if "enabled" not in table:
+        return table
+    try:
+        return table | {"enabled": TypeAdapter(bool).validate_python(table["enabled"])}
+    except ValidationError:
+        raise ValueError("expected true or false for enabled") from None
+
+
+AdapterName = Annotated[str, AfterValidator(_adapter_name)]
+AdapterTable = Annotated[dict[str, Any], AfterValidator(_adapter_table)]
 
 
 class BotSettings(Section):
@@ -92,24 +111,25 @@ class WebSettings(Section):
 
 
 class Config(Section):
-    bot: BotSettings = Field(default_factory=BotSettings)
-    chat: ChatSettings = Field(default_factory=ChatSettings)
+    # A table that is left out is validated as {}. Its class as the factory would build a second validator.
+    bot: BotSettings = Field(default_factory=dict, validate_default=True)
+    chat: ChatSettings = Field(default_factory=dict, validate_default=True)
     chats: dict[str, ChatSettings] = {}
-    models: ModelRoles = Field(default_factory=ModelRoles)
+    models: ModelRoles = Field(default_factory=dict, validate_default=True)
     providers: dict[str, ProviderSettings] = {}
-    adapters: dict[Annotated[str, AfterValidator(_adapter_name)], dict[str, Any]] = {}
+    adapters: dict[AdapterName, AdapterTable] = {}
     """Each is checked by its own adapter's `Settings`."""
     plugins: dict[str, PluginEntry] = {}
     mcp: dict[str, McpServer] = {}
     roles: dict[str, Role] = {}
-    permissions: Permissions = Field(default_factory=Permissions)
-    budget: Caps = Field(default_factory=Caps)
+    permissions: Permissions = Field(default_factory=dict, validate_default=True)
+    budget: Caps = Field(default_factory=dict, validate_default=True)
     messages: dict[str, str | dict[str, str]] = {}
-    limits: Limits = Field(default_factory=Limits)
-    media: MediaSettings = Field(default_factory=MediaSettings)
-    retention: Retention = Field(default_factory=Retention)
-    log: LogSettings = Field(default_factory=LogSettings)
-    web: WebSettings = Field(default_factory=WebSettings)
+    limits: Limits = Field(default_factory=dict, validate_default=True)
+    media: MediaSettings = Field(default_factory=dict, validate_default=True)
+    retention: Retention = Field(default_factory=dict, validate_default=True)
+    log: LogSettings = Field(default_factory=dict, validate_default=True)
+    web: WebSettings = Field(default_factory=dict, validate_default=True)
 
     def for_chat(self, sid: str) -> ChatSettings:
         """[chat] with this chat's own settings over it. A thread has its group's unless it has its own."""
@@ -133,7 +153,7 @@ class Config(Section):
     def admins(self) -> frozenset[str]:
         """As "ADAPTER:USER". A bare id belongs to the one platform that there is."""
         return frozenset(
-            admin if ":" in admin else f"{name}:{admin}"
+            f"{name}:{admin}" if _is_bare(admin) else admin
             for admin in self.bot.admins
             for name in self._platforms
         )
@@ -178,7 +198,7 @@ class Config(Section):
     @model_validator(mode="after")
     def _check_references(self) -> Self:
         for index, admin in enumerate(self.bot.admins):
-            if ":" not in admin and len(self._platforms) > 1:
+            if _is_bare(admin) and len(self._platforms) > 1:
                 problem = f'say which adapter this user is on, such as "{self._platforms[0]}:{admin}".'
                 raise config_error(["bot", "admins", index], problem)
         for sid in self.chats:

@@ -93,7 +93,7 @@ def _explain(model: type[BaseModel], problem: ErrorDetails, where: Sequence[str]
         text = problem["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
         text = text if text.endswith((".", "?")) else f"{text}."
         if problem["type"] == "literal_error":
-            text += suggestion(str(problem["input"]), re.findall(r"'([^']*)'", problem["msg"]))
+            text += suggestion(str(problem["input"]).lower(), re.findall(r"'([^']*)'", problem["msg"]))
     return str(config_error([*where, *path], text))
 
 

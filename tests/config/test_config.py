@@ -1,12 +1,13 @@
 import os
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 
 from core.config import ConfigError, load_config
-from core.config.editing import edit_config, save_secret
+from core.config.editing import edit_config, edited, save_secret
 
 MAIN = Path(__file__).parents[2] / "main.py"
 
@@ -47,7 +48,16 @@ def load(home, text):
         ('[providers.a]\nproxy = "socks4://x"', "providers.a.proxy: it names a socks4:// proxy"),
         ('[web]\nlisten = "6180"', 'web.listen: expected "HOST:PORT"'),
         ('[messages]\nmodel_faild = ""', 'Did you mean "model_failed"?'),
-        ("[chat]\npersona = unquoted", "(at line 2, column 11)"),
+        ("[chat]\npersona = unquoted", "(at line 2, column 11). Text goes in quotes"),
+        ("[chat]\npersona = 你好", "Text goes in quotes"),
+        ("[chat]\npersona =\xa0'a'", "There is a no-break space at that place."),
+        ("[chat]\npersona = “a”", "There is a left double quotation mark"),
+        ('[chat]\nwake_words = ["a"，"b"]', "There is a fullwidth comma"),
+        ('[plugins.a]\nsource = "C:\\Users\\me"', "in single quotes"),
+        ('[plugins.a]\nsource = "D:\\plugins"', "in single quotes"),
+        ('[chat]\npersona = "open', "(at end of document). Mend that line."),
+        ('[log]\nlevel = "DEBUG"', 'Did you mean "debug"?'),
+        ('[adapters.qq]\nenabled = "never"', "adapters.qq: expected true or false for enabled."),
         ('[chat]\npersona = "你好"'.encode("gbk"), "config.toml, line 2: this is not UTF-8 text"),
     ],
 )
@@ -83,6 +93,27 @@ def test_files_saved_on_windows_give_the_same_values(tmp_path, encoding):
     assert "ROOST_KEY" not in os.environ
 
 
+async def test_numbers_and_booleans_may_be_written_as_text(bot):
+    await bot.configure("""
+        chat.history_turns = "3"
+        adapters.second = { type = "test", enabled = "${ROOST_UNSET:-false}" }
+    """)
+    assert bot.app.config.chat.history_turns == 3
+    assert list(bot.app.pipeline.platforms) == ["test"]
+
+
+def test_a_file_that_cannot_be_read_is_named(tmp_path, monkeypatch):
+    def read_bytes(path, real=Path.read_bytes):  # A mode would not stop root.
+        if path.name == ".env":
+            raise PermissionError(13, "Permission denied")
+        return real(path)
+
+    (tmp_path / ".env").touch()
+    monkeypatch.setattr(Path, "read_bytes", read_bytes)
+    with pytest.raises(ConfigError, match=r"\.env cannot be read: Permission denied"):
+        load(tmp_path, "")
+
+
 def test_references_have_defaults_and_an_escape(tmp_path):
     assert load(tmp_path, '[chat]\nprompt = "${ROOST_UNSET:-x} $${KEPT} $5"').chat.prompt == "x ${KEPT} $5"
 
@@ -99,11 +130,35 @@ def test_saving_keeps_comments_and_references_and_refuses_what_is_invalid(tmp_pa
 
 
 @pytest.mark.parametrize(
+    "text",
+    ["plugins.a.enabled = true\nchat.tags = true\n", "[plugins]\na.enabled = true\nz.timeout = 5\n"],
+)
+def test_a_table_that_is_added_among_dotted_keys_swallows_none_of_them(text):
+    wanted = tomllib.loads(text)
+    wanted["plugins"] |= {"a": {"enabled": True, "settings": {"n": 1}}, "b": {"enabled": False}}
+    changes = {("plugins", "a", "settings", "n"): 1, ("plugins", "b", "enabled"): False}
+    assert tomllib.loads(edited(text, changes)) == wanted
+
+
+def test_a_changed_list_keeps_the_comments_of_the_items_that_stay():
+    text = '[a]\nallow = [\n  "1", # Ann\n  "2", # Bob\n]\n'
+    assert edited(text, {("a", "allow"): ["2", "3"]}) == '[a]\nallow = [\n  "2", # Bob\n  "3",\n]\n'
+    commas_first = "a = [\n 1\n , 2 # Bob\n , 3\n]"
+    for wanted in ([4, 4], [2], [2, 3], [1, 3], [0, 1, 2, 3, 4], []):
+        assert tomllib.loads(edited(commas_first, {("a",): wanted})) == {"a": wanted}
+
+
+@pytest.mark.parametrize(
     "admin", ["1234567890123456789", '"1234567890123456789"', '"test:1234567890123456789"']
 )
 async def test_an_admins_id_may_be_a_bare_number_when_there_is_one_platform(bot, admin):
     await bot.configure(f"[bot]\nadmins = [{admin}]\n[adapters.test]\nallow = []")
     assert await bot.private("1234567890123456789").ask("hi") == "re: hi"
+
+
+def test_a_matrix_id_is_bare_despite_its_colon(tmp_path):
+    config = load(tmp_path, 'bot.admins = ["@ada:example.org"]\nadapters.home.type = "matrix"')
+    assert config.admins == {"home:@ada:example.org"}
 
 
 async def test_a_bare_admin_id_is_refused_when_it_could_be_anybodys(bot):

@@ -2,20 +2,18 @@
 
 import asyncio
 import re
-import tomllib
 from pathlib import Path
 from typing import Any
 
 import click
-import tomlkit
 
 from core.adapter_types import adapter_class, bundled_types
 from core.base.errors import RoostError
-from core.base.files import read_text
 from core.base.secrets import is_secret_name
 from core.cli.setup.asking import ask, ask_secret, choose
 from core.cli.setup.home import Plan
-from core.config import CONFIG_FILE, ConfigError, parse_config, validate
+from core.config import CONFIG_FILE, ConfigError, validate
+from core.config.reading import config_from, read_tables
 
 # Not read from each adapter's Settings, which cannot be imported before its platform's SDK is installed.
 QUESTIONS: dict[str, dict[str, tuple[str, str | None]]] = {
@@ -44,7 +42,7 @@ LISTS = {"allow", "deny", "channels", "rooms"}
 
 def plan_platform(plan: Plan, home: Path, kind: str, answers: dict[str, str], admins: list[str]) -> None:
     """The adapter is named after its type. `admins` are user ids on it."""
-    current = _current_config(home)
+    current = read_tables(home) if (home / CONFIG_FILE).exists() else {}
     settings = {"type": kind} | {key: _typed(key, text) for key, text in answers.items() if text}
     try:
         adapter = asyncio.run(adapter_class(home, kind, kind))
@@ -54,7 +52,7 @@ def plan_platform(plan: Plan, home: Path, kind: str, answers: dict[str, str], ad
         plan.notes.append(f"{error} scripts/run does that by itself.")
     else:
         whole = current.get("adapters", {}).get(kind, {}) | settings
-        expanded = parse_config(tomlkit.dumps({"adapters": {kind: whole}}), home).adapters[kind]
+        expanded = config_from({"adapters": {kind: whole}}, home).adapters[kind]
         validate(adapter.Settings, expanded, "adapters", kind)
     plan.set_table("adapters", kind, settings)
     known = current.get("bot", {}).get("admins", [])
@@ -90,10 +88,3 @@ def _typed(key: str, text: str) -> Any:
     if is_secret_name(key):
         return text
     return int(text) if re.fullmatch(r"0|[1-9]\d*", text) else {"true": True, "false": False}.get(text, text)
-
-
-def _current_config(home: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(read_text(home / CONFIG_FILE))
-    except (OSError, tomllib.TOMLDecodeError):
-        return {}  # It is new, or saving will say what is wrong with it.

@@ -119,6 +119,13 @@ class _Page(HTMLParser):
             data = data.lstrip() if self.parts[-1][-1].isspace() else data
         self._add(data)
 
+    def parse_marked_section(self, i: int, report: bool = True) -> int:
+        """A browser skips an unknown `<![...>`, where some releases of Python raise."""
+        try:
+            return super().parse_marked_section(i, report)
+        except AssertionError:
+            return self.parse_bogus_comment(i)
+
     def _add(self, text: str) -> None:
         if text and not self._hidden:
             self.parts.append(text)

@@ -29,3 +29,8 @@ def test_a_page_keeps_its_structure_and_loses_its_code():
     page = b"""<style>p {}</style><nav>Home</nav><h2>Prices</h2><p>Jam  is <b>3</b>&nbsp;&euro;.
                <ul><li>one<li>two</ul><pre>a\n  b</pre>"""
     assert read_document(page, "text/html") == "## Prices\n\nJam is 3 €.\n\none\ntwo\n\na\n  b"
+
+
+@pytest.mark.parametrize("junk", ["<![foo]>", "<![ endif ]>", "<![if IE]>"])
+def test_markup_that_a_browser_skips_does_not_cost_the_page(junk):
+    assert read_document(f"<p>Open {junk}daily.".encode(), "text/html") == "Open daily."

@@ -104,7 +104,8 @@ class _Packer:
                 yield path, name
             elif path.is_dir() and path.resolve() not in above and not _is_remade(path):
                 yield path, name
-                yield from self._walk(path, f"{name}/", above | {path.resolve()})
+                with suppress(FileNotFoundError):  # The running bot has removed it meanwhile.
+                    yield from self._walk(path, f"{name}/", above | {path.resolve()})
 
     def _add(self, path: Path, name: str) -> None:
         start = _start_of(path) if path.is_file() else b""

@@ -37,6 +37,19 @@ def forge(path, members, **manifest):
     return path
 
 
+def test_a_folder_that_the_bot_removes_meanwhile_does_not_fail_the_backup(tmp_path, monkeypatch):
+    home = write(tmp_path / "home", {"data/temp/gone": "", "data/toys/kept": ""})
+
+    def iterdir(folder, real=Path.iterdir):
+        if folder.name == "temp":
+            shutil.rmtree(folder)
+        return real(folder)
+
+    monkeypatch.setattr(Path, "iterdir", iterdir)
+    back_up(home, tmp_path / "backup.zip")
+    assert files_in(tmp_path / "backup.zip") == {"data/toys/kept"}
+
+
 async def test_a_running_bot_moves_to_another_home_with_history_pictures_and_plugin_data(
     bot, roost, tmp_path
 ):

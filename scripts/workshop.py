@@ -32,14 +32,16 @@ CHECKS = {
 def run(arguments: list[str]) -> int:
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--home", nargs="?")
-    home = parser.parse_known_args(arguments)[0].home
+    options, command = parser.parse_known_args(arguments)
+    home = options.home
     if not install("Roost's requirements", requirements()):
         if not succeeds(PYTHON, "-c", "import aiohttp, aiosqlite, click, pydantic, structlog, watchfiles"):
             sys.exit("Roost's requirements could not be installed. Check the network, then try again.")
         say("Roost's requirements could not be updated, so it starts with the ones it has.")
-    types = configured_types(Path(home or ROOT).expanduser())
+    is_test = command[:2] == ["plugin", "test"]
+    needed = ["test"] if is_test else configured_types(Path(home or ROOT).expanduser())
     for name, packages in extras().items():
-        if name in types and not install(f'the "{name}" extra', packages):
+        if name in needed and not install(f'the "{name}" extra', packages):
             say(f'The "{name}" extra could not be installed, so Roost starts without it.')
     return hand_over(PYTHON, str(ROOT / "main.py"), *([] if home else ["--home", str(ROOT)]), *arguments)
 
@@ -71,9 +73,7 @@ def requirements() -> list[str]:
 
 
 def extras() -> dict[str, list[str]]:
-    """An extra that names other extras is not passed on: pip would look for "roost" in its index."""
-    declared = read_toml(ROOT / "pyproject.toml")["project"]["optional-dependencies"]
-    return {name: [p for p in packages if not p.startswith("roost[")] for name, packages in declared.items()}
+    return dict(read_toml(ROOT / "pyproject.toml")["project"]["optional-dependencies"])
 
 
 def configured_types(home: Path) -> list[str]:

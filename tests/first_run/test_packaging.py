@@ -19,3 +19,6 @@ def test_an_installed_wheel_makes_a_home_and_runs_in_it(roost, model, tmp_path, 
     roost.config.write_text(roost.config.read_text() + "[web]\nenabled = false\n")
     assert roost(input="hi\n/roll 1\n").stdout == "Hello there.\nThe die shows 1.\n"
     assert (site / "core/provider/local/smollm2.jinja").is_file()
+
+    roost.command = [sys.executable, "-c", "from core.base.extras import *; print(install_command('test'))"]
+    assert roost().stdout.endswith('pip install "pytest-asyncio>=1.0" "pytest>=8"\n')

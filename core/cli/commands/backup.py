@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from core.base.errors import RoostError
+from core.cli.paths import as_typed
 from core.config import CONFIG_FILE
 from core.store.backup import back_up, new_backup_path
 from core.store.file import DATABASE_FILE
@@ -12,18 +13,17 @@ from core.store.file import DATABASE_FILE
 
 @click.command()
 @click.argument("target", required=False, type=click.Path(path_type=Path))
-@click.pass_context
-def command(ctx: click.Context, target: Path | None) -> None:
+@click.pass_obj
+def command(home: Path, target: Path | None) -> None:
     """Save the home as one zip file. The bot may be running.
 
     TARGET is the file to write, or a folder for it; the default is data/backups. Environments, caches
     and earlier backups are left out. Keep the file private: it holds your keys and your users' messages.
     """
-    home: Path = ctx.obj
     if not any((home / name).exists() for name in (CONFIG_FILE, DATABASE_FILE)):
         raise RoostError(f"There is no bot in {home}. Name its home with --home.")
     usual = new_backup_path(home)
-    path = ctx.meta["started_in"] / target if target else usual
+    path = as_typed(target) if target else usual
     if path.is_dir():
         path /= usual.name
     if path.exists():

@@ -6,6 +6,7 @@ import click
 
 from core.base.errors import RoostError
 from core.base.files import write_atomically
+from core.cli.paths import as_typed
 from core.cli.records import local_time, one_line, secrets_of
 from core.store.browse import LARGEST_ID, Browser, time_of
 from core.store.export import exported
@@ -14,13 +15,13 @@ from core.store.export import exported
 @click.command()
 @click.argument("chat", required=False)
 @click.option("-o", "--output", type=click.Path(path_type=Path), help="A file to write, in place of stdout.")
-@click.pass_context
-def command(ctx: click.Context, chat: str | None, output: Path | None) -> None:
+@click.pass_obj
+def command(home: Path, chat: str | None, output: Path | None) -> None:
     """Write a chat as JSON. Without CHAT, list the chats.
 
     CHAT is an id such as qq:gm:123.
     """
-    browser, secrets = Browser(ctx.obj), secrets_of(ctx.obj)
+    browser, secrets = Browser(home), secrets_of(home)
     if chat is None:
         for each in (chats := browser.chats(limit=LARGEST_ID)):
             summary = f"{each.sid} {each.title or ''}"
@@ -36,7 +37,7 @@ def command(ctx: click.Context, chat: str | None, output: Path | None) -> None:
         click.echo(content, nl=False)
         return
     try:
-        write_atomically(path := ctx.meta["started_in"] / output, content)
+        write_atomically(path := as_typed(output), content)
     except OSError as error:
         raise RoostError(f"{output} cannot be written: {error.strerror}. Choose another place.") from None
     click.echo(path)

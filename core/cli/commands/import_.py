@@ -1,7 +1,6 @@
 """`roost import`."""
 
 import asyncio
-import tomllib
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -9,12 +8,12 @@ from typing import Any
 import click
 
 from core.base.errors import RoostError
-from core.base.files import read_text
 from core.base.secrets import is_secret_name
+from core.cli.paths import as_typed
 from core.cli.setup.first_run import remember_answer
 from core.cli.setup.home import Plan, variable_for
 from core.config import CONFIG_FILE, ENV_FILE, load_config
-from core.config.reading import read_env_file
+from core.config.reading import read_env_file, read_tables
 from core.formats.kira.moving import DataFolder, Move
 from core.store import Store
 from core.store.lock import lock_home
@@ -30,7 +29,7 @@ def command() -> None:
 @click.pass_obj
 def kiraai(home: Path, folder: Path) -> None:
     """Import a KiraAI data folder, which is left as it is."""
-    source = DataFolder.find(click.get_current_context().meta["started_in"] / folder.expanduser())
+    source = DataFolder.find(as_typed(folder))
     if (home / "data").is_relative_to(source.path) or source.path.is_relative_to(home / "data"):
         raise RoostError(f"The home {home} and {source.path} overlap. Name another home with --home.")
     move = Move(source, home, _present_in(home))
@@ -52,10 +51,10 @@ def kiraai(home: Path, folder: Path) -> None:
 
 
 def _present_in(home: Path) -> dict[str, Any]:
-    if not (path := home / CONFIG_FILE).exists():
+    if not (home / CONFIG_FILE).exists():
         return {}
     load_config(home)  # A fault in it is reported before anything is changed.
-    return tomllib.loads(read_text(path))
+    return read_tables(home)
 
 
 def _plan_for(move: Move, home: Path) -> Plan:

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from core.base.errors import RoostError
+from core.cli.paths import as_typed
 from core.cli.setup.first_run import remember_answer
 from core.cli.setup.home import Plan
 from core.cli.setup.model import PROVIDERS, ask_model, plan_model
@@ -34,14 +35,13 @@ def command(
     settings: tuple[str, ...],
     admins: tuple[str, ...],
 ) -> None:
-    """Write a home, or set the model or add a platform in one that exists.
+    """Write a home, or set its model or add a platform.
 
     On a terminal, and with no flags, it asks. FOLDER is another way to name the home.
     """
-    started_in: Path = click.get_current_context().meta["started_in"]
     if folder:
-        home = (started_in / folder.expanduser()).resolve()
-    if model.endswith(".gguf") and not base_url and (file := started_in / model).is_file():
+        home = as_typed(folder).resolve()
+    if model.endswith(".gguf") and not base_url and (file := as_typed(model)).is_file():
         model = str(file)
     if (settings or admins) and not platform:
         raise click.UsageError("--set and --admin need --platform.")

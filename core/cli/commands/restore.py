@@ -5,20 +5,20 @@ from pathlib import Path
 import click
 
 from core.base.errors import RoostError
+from core.cli.paths import as_typed
 from core.cli.records import local_time
 from core.store.restore import restore
 
 
 @click.command()
 @click.argument("backup", type=click.Path(path_type=Path))
-@click.pass_context
-def command(ctx: click.Context, backup: Path) -> None:
+@click.pass_obj
+def command(home: Path, backup: Path) -> None:
     """Bring back a file that `roost backup` wrote. Stop the bot first.
 
     The home may be new. Whatever the backup replaces is kept, in a folder under data/backups.
     """
-    home: Path = ctx.obj
-    path = ctx.meta["started_in"] / backup
+    path = as_typed(backup)
     if not path.is_file():
         raise RoostError(f"There is no file {path}. Backups go to data/backups unless you name a place.")
     restored = restore(path, home)

@@ -2,19 +2,19 @@
 
 import asyncio
 import contextvars
-import sys
 from importlib import invalidate_caches
 from importlib.util import find_spec
 from pathlib import Path
 
 from core.base.errors import RoostError, describe
+from core.base.extras import install_command
 from core.base.logs import log
 from core.base.text import suggestion
 from core.llm import ProviderAPIError
 from core.provider.local.process import HERE, run_script
 from core.provider.local.weights import DEMO_MODELS, gguf_of
 
-EXTRA = ["xllamacpp==2026.10.11549", "gguf", "filelock"]
+MODULES_OF_THE_EXTRA = ("xllamacpp", "gguf", "filelock")
 
 
 class Server:
@@ -61,12 +61,10 @@ class Server:
 
     async def _serve(self) -> None:
         invalidate_caches()  # It may have been installed since the last try.
-        if not all(find_spec(package.partition("=")[0]) for package in EXTRA):
-            pip = "pip" if find_spec("pip") else "uv pip"
+        if not all(map(find_spec, MODULES_OF_THE_EXTRA)):
             raise RoostError(
-                'The local model needs the "local" extra. Install it with'
-                f" `{sys.executable} -m {pip} install {' '.join(EXTRA)}` and ask again, or choose another"
-                " model with `roost init`."
+                f'The local model needs the "local" extra. Install it with `{install_command("local")}`'
+                " and ask again, or choose another model with `roost init`."
             )
         if weights := DEMO_MODELS.get(self._model):
             file, template = await gguf_of(weights, self._proxy), str(HERE / "smollm2.jinja")

@@ -1,8 +1,6 @@
 """Against the real server and the smallest real model, which is downloaded once into the user's cache."""
 
 import sys
-import tomllib
-from pathlib import Path
 
 import aiohttp
 import psutil
@@ -12,7 +10,6 @@ from aiohttp.test_utils import TestServer
 
 from core.config import parse_config
 from core.llm import LLMRequest, ProviderAPIError
-from core.provider.local.server import EXTRA
 from core.provider.local.weights import DEMO_MODELS, gguf_of
 from core.provider.models import Models
 
@@ -90,12 +87,7 @@ async def test_a_misspelt_model_gets_the_nearest_name(local):
 
 async def test_a_missing_extra_gets_the_command_that_installs_it(local, monkeypatch):
     monkeypatch.setitem(sys.modules, "xllamacpp", None)
-    assert "pip install xllamacpp==" in await setup_error(local("smollm2-135m"))
-
-
-def test_that_command_matches_the_extra():
-    project = tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text(encoding="utf-8"))
-    assert [line.partition(">")[0] for line in project["project"]["optional-dependencies"]["local"]] == EXTRA
+    assert 'pip install "xllamacpp==' in await setup_error(local("smollm2-135m"))
 
 
 async def test_a_failed_download_says_what_to_do_and_is_tried_again(local, tmp_path, monkeypatch):

@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from core.base.errors import RoostError
+from core.cli.paths import as_typed
 from core.cli.plugins_only import plugins_only
 from core.config import PluginEntry, load_config
 from core.loader.discovery import PLUGINS_FOLDER
@@ -12,11 +13,8 @@ from core.loader.installing import Installer
 
 
 def located(source: str) -> str:
-    """A path starts where the command was typed, and not in the home."""
-    if is_address(source):
-        return source
-    started_in: Path = click.get_current_context().meta["started_in"]
-    return os.path.normpath(started_in / Path(source).expanduser())
+    """An address as it is, or a path in full."""
+    return source if is_address(source) else os.path.normpath(as_typed(source))
 
 
 def plugin_folder(home: Path, given: str) -> Path:

@@ -4,6 +4,7 @@ from importlib.util import find_spec
 import click
 
 from core.base.errors import RoostError
+from core.base.extras import install_command
 from core.cli.commands.plugin._shared import plugin_folder
 
 
@@ -15,7 +16,7 @@ def command(ctx: click.Context, folder: str, arguments: tuple[str, ...]) -> None
     """Run a plugin's tests with pytest, whose exit status it has."""
     os.chdir(plugin_folder(ctx.obj, folder))
     if not (find_spec("pytest") and find_spec("pytest_asyncio")):
-        raise RoostError("This needs Roost's `test` extra. Add it with `pip install pytest pytest-asyncio`.")
+        raise RoostError(f'This needs the "test" extra. Install it with `{install_command("test")}`.')
     import pytest
 
     # A checkout that is not installed has no entry point.

@@ -10,6 +10,7 @@ from core.app import Bot
 from core.base.errors import RoostError
 from core.base.files import decode, read_text
 from core.base.text import mend, suggestion
+from core.cli.paths import as_typed
 from core.cli.plugins_only import plugins_only
 from core.tools.arguments import ArgumentError, parse
 from core.tools.by_hand import Outcome, ToolsByHand
@@ -31,7 +32,7 @@ def command(ctx: click.Context, name: str, arguments: str, batch: str | None, as
     if batch is None:
         succeeded = asyncio.run(_call_once(ctx.obj, name, shared, as_json, sys.stdout))
     else:
-        calls = {number: shared | own for number, own in _read(batch, ctx.meta["started_in"]).items()}
+        calls = {number: shared | own for number, own in _read(batch).items()}
         succeeded = asyncio.run(_call_each(ctx.obj, name, calls, sys.stdout))
     ctx.exit(0 if succeeded else 1)
 
@@ -71,10 +72,10 @@ def _tools_with(name: str, bot: Bot) -> ToolsByHand:
     return tools
 
 
-def _read(batch: str, folder: Path) -> dict[int, dict[str, Any]]:
+def _read(batch: str) -> dict[int, dict[str, Any]]:
     """By line number. All are read first, so that a bad line does not leave the batch half done."""
     try:
-        text = decode(sys.stdin.buffer.read(), "stdin") if batch == "-" else read_text(folder / batch)
+        text = decode(sys.stdin.buffer.read(), "stdin") if batch == "-" else read_text(as_typed(batch))
     except OSError as error:
         raise RoostError(f"{batch} cannot be read: {error.strerror}.") from None
     lines = enumerate(text.split("\n"), 1)

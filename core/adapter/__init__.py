@@ -8,6 +8,7 @@ from core.adapter.settings import BaseUrl, Token
 from core.adapter.splitting import TextFormat, cut_as_written, unpack, utf8_bytes, utf16_units
 from core.adapter.styles import HTML, PLAIN, Style, between, escape_html, prefixed, tag
 from core.base import fastjson
+from core.base.deadlines import Deadlines
 from core.base.logs import log
 from core.base.net import proxy_for
 from core.chat.elements import Piece
@@ -22,6 +23,7 @@ __all__ = [
     "AdapterSettings",
     "Address",
     "BaseUrl",
+    "Deadlines",
     "Id",
     "LiveAdapter",
     "LiveSettings",

@@ -12,6 +12,7 @@ from typing import Literal
 from core.adapter.contract import Adapter, Outgoing
 from core.adapter.errors import RateLimitedError, RefusedError, SetupError, UnavailableError
 from core.adapter.splitting import UnsplitError, split_with
+from core.base.deadlines import Deadlines
 from core.base.errors import RoostError, describe
 from core.base.logs import log
 
@@ -37,6 +38,7 @@ class Link:
         self.error = ""
         self._alert = alert
         self._sendable = asyncio.Event()
+        self._deadlines = Deadlines()
         self._connections = 0
         self._next_send = 0.0
 
@@ -99,7 +101,7 @@ class Link:
             await self._turn_to_send()
             connection = self._connections
             try:
-                async with asyncio.timeout(SEND_TIMEOUT):
+                with self._deadlines.after(SEND_TIMEOUT):
                     return await self.adapter.send(message)
             except RateLimitedError as error:
                 await asyncio.sleep(error.retry_after)

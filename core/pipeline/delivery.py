@@ -6,10 +6,12 @@ import asyncio
 from collections.abc import Sequence
 from copy import copy
 from functools import partial
+from math import inf
 from typing import Any
 
 from core.adapter import Activity, Outgoing, RefusedError, UnavailableError
 from core.adapter.splitting import split_with
+from core.base.deadlines import Deadlines
 from core.base.logs import log
 from core.base.text import mend
 from core.chat import KiraIMSentResult, MediaError, MessageChain, Session, Text
@@ -29,6 +31,7 @@ class Delivery:
         self._platforms = platforms
         self._attachments = attachments
         self.lanes = Lanes(parts.tasks)
+        self._deadlines = Deadlines()
         self._posting: set[asyncio.Task[object]] = set()
 
     async def send(self, session: Session, chain: MessageChain) -> KiraIMSentResult:
@@ -122,11 +125,11 @@ class Delivery:
 
     async def _send_in_time(self, session: Session, entry: OutboxEntry) -> KiraIMSentResult:
         days = self._parts.config().retention.outbox
-        left = entry.id / 1e6 + days * 86400 - self._parts.clock.now() if days else None
+        left = entry.id / 1e6 + days * 86400 - self._parts.clock.now() if days else inf
         reason = "The platform was away for longer than outbox under [retention]."
         try:
-            if left is None or left > 0:
-                async with asyncio.timeout(left):
+            if left > 0:
+                with self._deadlines.after(left):
                     return await self._send(session, entry)
         except TimeoutError:
             pass

@@ -93,8 +93,9 @@ class Budgets:
             shares.append((_chat_account(sid), 1))
         if owner := current_owner.get():
             shares.append((("plugin", owner.plugin_id), 1))
-        for account, among in shares:
-            for spending in (self._today[account], self._ledger.unsaved(self._day, account)):
+        for spendings in (self._today, self._ledger.unsaved(self._day)):
+            for account, among in shares:
+                spending = spendings[account]
                 spending.calls += 1
                 spending.input_tokens += read // among
                 spending.output_tokens += written // among

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from core.base.fastjson import dumps
 from core.base.text import shorten
+from core.llm import LLMRequest
+from core.llm.request import plain_messages_of
 
 Messages = list[dict[str, Any]]
 
@@ -14,7 +17,36 @@ BYTES_PER_TOKEN = 3
 TOKENS_PER_IMAGE = 1000
 IMAGES_FROM_HISTORY = 4
 SHORTEST_RESULT = 200
+SHRINK_ATTEMPTS = 3
 NO_RESULT = "Error: this call was interrupted, and has no result."
+
+
+class Conversation:
+    """The messages of one call to a model: the system prompt, as much history as fits, and this turn."""
+
+    messages: Iterable[dict[str, Any]]
+
+    def __init__(self, system: Messages, history: LLMRequest, current: Messages, budget: int) -> None:
+        self._system, self._history, self._current = system, history, current
+        self._attempts_left = SHRINK_ATTEMPTS
+        plain = plain_messages_of(history)
+        whole = plain and plain.between(system, current)
+        if whole and len(whole.json) // BYTES_PER_TOKEN <= budget:
+            self.messages = whole
+        else:
+            self.messages = self._within(budget - tokens_in(system))
+
+    def shrink(self) -> bool:
+        """For a provider that finds it too long: half the size, and at last the least. False if it stays."""
+        before = list(self.messages)
+        if self._attempts_left:
+            self._attempts_left -= 1
+            half = tokens_in(before[len(self._system) :]) // 2
+            self.messages = self._within(half if self._attempts_left else 0)
+        return list(self.messages) != before
+
+    def _within(self, budget: int) -> Messages:
+        return self._system + fit(self._history.message_dicts(), self._current, budget)
 
 
 def tokens_in(messages: Messages) -> int:

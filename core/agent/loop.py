@@ -6,13 +6,12 @@ import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
 from time import perf_counter
 from typing import Any, Protocol
 
 from core.adapter import Activity
 from core.agent import prompts
-from core.agent.fitting import Messages, fit, tokens_in
+from core.agent.fitting import Conversation, Messages, tokens_in
 from core.agent.replies import Replies, Said
 from core.base.clock import Clock
 from core.base.errors import RoostError
@@ -30,7 +29,6 @@ from core.store.requests import Requests
 from core.store.turns import Turns
 from core.tools import Toolbox
 
-SHRINK_ATTEMPTS = 3
 ANSWER_RESERVE = 4096
 
 _TAG_AHEAD = re.compile(r"<msg\b.*|<(ms?)?$", re.S)
@@ -98,18 +96,19 @@ class Agent:
             return self.models.of(refs)
         raise ProviderAPIError('Set `default = "PROVIDER:MODEL"` under [models] in config.toml.', "setup")
 
-    async def ask_model(
-        self, event: KiraMessageBatchEvent, request: LLMRequest, on_text: OnText | None = None
-    ) -> LLMResponse:
+    async def ask_model(self, event: KiraMessageBatchEvent, request: LLMRequest) -> LLMResponse:
         """One call to the turn's model, shown in its trace. Raises ProviderAPIError."""
-        client, began = self.model_for(event), perf_counter()
+        return await self.ask(self.model_for(event), request, None)
+
+    async def ask(self, client: LLMModelClient, request: LLMRequest, on_text: OnText | None) -> LLMResponse:
+        began = perf_counter()
         try:
             response = await client.chat(request, on_text=on_text)
         except ProviderAPIError as error:
             record("model", client.model.ref, began, error=self.secrets.redact(str(error)))
             raise
-        tokens = {"input_tokens": response.input_tokens or 0, "output_tokens": response.output_tokens or 0}
-        record("model", response.model or client.model.ref, began, **tokens)
+        read, written = response.input_tokens or 0, response.output_tokens or 0
+        record("model", response.model or client.model.ref, began, input_tokens=read, output_tokens=written)
         return response
 
 
@@ -123,12 +122,12 @@ class _Run:
 
     async def prepare(self) -> None:
         agent, event, settings = self.agent, self.event, self.settings
-        small = self.agent.model_for(self.event).model.small
-        now = None if small else datetime.fromtimestamp(agent.clock.now()).astimezone(self.config.timezone)
-        history = await agent.history.read(self.record.sid, settings.history_turns)
+        small = agent.model_for(event).model.small
+        now = None if small else prompts.time_note(int(agent.clock.now() // 60), self.config.timezone)
+        history = await agent.history.messages(self.record.sid, settings.history_turns)
         self.tags = agent.replies.new_tags(event)
         self.request = request = LLMRequest(
-            [message for turn in history for message in turn],
+            history,
             prompts.user_prompts(event, with_ids=settings.tags),
             prompts.system_sections(event, settings, now),
         )
@@ -194,26 +193,20 @@ class _Run:
         current = [{**first, "content": self.input or first["content"]}, *rest]
         system: Messages = [{"role": "system", "content": self.system}] if self.system else []
         size = client.model.context_size
-        budget = size - min(client.model.max_tokens or ANSWER_RESERVE, size // 4) - tokens_in(system + tools)
+        budget = size - min(client.model.max_tokens or ANSWER_RESERVE, size // 4) - tokens_in(tools)
         streams = self.turn.streams and self.event.streaming and not self.taught
         on_text = self._show if streams and self.agent.registry.live.allows_streaming else None
-        messages = fit(self.request.message_dicts(), current, budget)
-        for attempts_left in reversed(range(SHRINK_ATTEMPTS + 1)):
-            request = LLMRequest(system + messages, tools=tools, tool_choice=tool_choice if tools else None)
-            sent = {"messages": request.message_dicts(), "tools": tools, "tool_choice": request.tool_choice}
-            self.agent.requests.keep(self.record.id, sent)
+        tool_choice = tool_choice if tools else None
+        conversation = Conversation(system, self.request, current, budget)
+        while True:
+            self.agent.requests.keep(self.record.id, conversation.messages, tools, tool_choice)
+            request = LLMRequest(conversation.messages, tools=tools, tool_choice=tool_choice)
             try:
-                response = await self.agent.ask_model(self.event, request, on_text)
+                response = await self.agent.ask(client, request, on_text)
                 break
             except ProviderAPIError as error:
-                fewer = fit(
-                    self.request.message_dicts(),
-                    current,
-                    tokens_in(messages) // 2 if attempts_left > 1 else 0,
-                )
-                if error.kind != "too_long" or not attempts_left or fewer == messages:
+                if error.kind != "too_long" or not conversation.shrink():
                     raise
-                messages = fewer
         self.record.input_tokens += response.input_tokens or 0
         self.record.output_tokens += response.output_tokens or 0
         return response

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from datetime import datetime
+from datetime import UTC, datetime, tzinfo
+from functools import lru_cache
 from typing import Any
 
 from core.chat import Image, KiraIMMessage, KiraMessageBatchEvent, TagSet
@@ -31,9 +32,13 @@ You may write your reply as tags. Each <msg> is sent as one chat message, and <m
 GROUP_NOTE = "Each message starts with its sender. Do not start your own that way."
 
 
-def system_sections(
-    event: KiraMessageBatchEvent, settings: ChatSettings, now: datetime | None
-) -> list[Prompt]:
+@lru_cache(maxsize=1)
+def time_note(minute: int, zone: tzinfo | None) -> str:
+    """For this minute since the epoch."""
+    return f"[It is {datetime.fromtimestamp(minute * 60, UTC).astimezone(zone):%A %Y-%m-%d %H:%M %z}.]"
+
+
+def system_sections(event: KiraMessageBatchEvent, settings: ChatSettings, now: str | None) -> list[Prompt]:
     """Every section exists, even empty, since plugins add to them by name. Without `now`, most stay so."""
     texts = {"persona": settings.persona, "attention": settings.prompt}
     if now:
@@ -43,7 +48,7 @@ def system_sections(
             texts["chat_env"] = f"[Group chat{title} on {platform}. Your id is {event.self_id}. {GROUP_NOTE}]"
         else:
             texts["chat_env"] = f"[Private chat with{title or ' a user'} on {platform}.]"
-        texts["time"] = f"[It is {now:%A %Y-%m-%d %H:%M %z}.]"
+        texts["time"] = now
     return [Prompt(texts.get(name, ""), name, "system") for name in SECTIONS]
 
 
@@ -76,8 +81,11 @@ def user_message(event: KiraMessageBatchEvent, request: LLMRequest) -> dict[str,
 
 def system_and_input(request: LLMRequest) -> tuple[str, str]:
     """The system prompt, and the turn's input as the model gets it: after the sections that keep changing."""
-    stable = [prompt for prompt in request.system_prompt if prompt.name not in DYNAMIC_PROMPT_NAMES]
-    dynamic = [prompt for prompt in request.system_prompt if prompt.name in DYNAMIC_PROMPT_NAMES]
+    stable: list[Prompt] = []
+    dynamic: list[Prompt] = []
+    for prompt in request.system_prompt:
+        if prompt.content:
+            (dynamic if prompt.name in DYNAMIC_PROMPT_NAMES else stable).append(prompt)
     return join_prompts(stable), join_prompts([*dynamic, *request.user_prompt])
 
 

@@ -22,14 +22,17 @@ Said = MessageChain | RootTagAction
 class Replies:
     def __init__(self, home: Path, registry: Registry, guard: Guard, bus: Bus) -> None:
         self._built_in = built_in_tags(home)
+        self._built_in_for: dict[tuple[str, ...], TagSet] = {}
+        """By the kinds of message that a platform can show."""
         self._registry = registry
         self._guard = guard
         self._bus = bus
 
     def new_tags(self, event: KiraMessageBatchEvent) -> TagSet:
-        tags = TagSet()
-        tags.register(*[tag for tag in self._built_in if tag.name in event.message_types])
-        return tags
+        if (tags := self._built_in_for.get(kinds := tuple(event.message_types))) is None:
+            tags = self._built_in_for[kinds] = TagSet()
+            tags.register(*[tag for tag in self._built_in if tag.name in kinds])
+        return tags.copy()
 
     def add_plugins_tags(self, tags: TagSet) -> bool:
         """Returns whether any tag of the turn is a plugin's."""

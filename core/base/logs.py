@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextvars import ContextVar
+from functools import lru_cache
 from typing import Any, TextIO
 
 from core.base import fastjson
@@ -33,19 +34,23 @@ log: structlog.typing.FilteringBoundLogger = structlog.get_logger()
 
 
 def as_json(record: Record) -> str:
-    return fastjson.dumps(record).decode()
+    return fastjson.as_text(record)
 
 
 def as_text(record: Record) -> str:
     fields = dict(record)
-    moment = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(fields.pop("time")))
-    line = f"{moment} {fields.pop('level'):<7} {fields.pop('event')}"
+    line = f"{_moment(int(fields.pop('time')))} {fields.pop('level'):<7} {fields.pop('event')}"
     traceback = fields.pop("exception", "")
     for key, value in fields.items():
         text = str(value)
         line += f" {key}={text if text.isprintable() and ' ' not in text else repr(text)}"
     # Indented, so that nobody's text can pass for a log line of its own.
     return f"{line}\n{traceback}".rstrip().replace("\n", "\n    ")
+
+
+@lru_cache(maxsize=1)
+def _moment(second: int) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(second))
 
 
 def to_stderr(render: Callable[[Record], str]) -> Sink:
@@ -101,7 +106,7 @@ class Logs:
         if owner := current_owner.get():
             record["plugin"] = owner.plugin_id
         for key, value in event.items():
-            plain = value is None or isinstance(value, int | float)
+            plain = value is None or isinstance(value, (int, float))
             record[key] = value if plain else shorten(mend(self._secrets.redact(str(value))), LONGEST_FIELD)
         for sink in self.sinks:
             try:

@@ -39,13 +39,13 @@ class Bus:
             return
         if only:
             handlers = [handler for handler in handlers if handler.scope is only]
-        began, caller = perf_counter(), current_scope()
+        began = perf_counter()
         called: list[Handler] = []
         while held := await self._call_each(hook, handlers, args):
             # Its plugin is being reloaded. Wait for the version that comes out of that, and go on with
             # the handlers that have not had this event. A plugin that waited for itself would wait for ever.
             called += handlers[: handlers.index(held)]
-            if caller and caller.plugin_id == held.scope.plugin_id:
+            if (caller := current_scope()) and caller.plugin_id == held.scope.plugin_id:
                 called.append(held)
             else:
                 await held.scope.replaced.wait()

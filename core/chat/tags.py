@@ -42,6 +42,11 @@ class TagSet:
             self._tags[tag.name] = tag() if isinstance(tag, type) else tag
             self.owners[tag.name] = current_owner.get()
 
+    def copy(self) -> TagSet:
+        tags = TagSet()
+        tags._tags, tags.owners = self._tags.copy(), self.owners.copy()
+        return tags
+
     def unregister(self, *names: str) -> None:
         for name in names:
             self._tags.pop(name, None)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from core.llm.message import OpenAIMessage
+from core.llm.plain import PlainMessages
 from core.llm.prompt import Prompt
 from core.llm.tools import ToolSet
 
@@ -21,7 +22,9 @@ class LLMRequest:
         tool_set: ToolSet | None = None,
         tool_choice: str | dict[str, Any] | None = None,
     ) -> None:
-        self._messages: list[Any] = list(messages)
+        self._messages: list[Any] | PlainMessages = (
+            messages if type(messages) is PlainMessages else list(messages)
+        )
         self.user_prompt = list(user_prompt)
         self.system_prompt = list(system_prompt)
         self.tool_set = tool_set or ToolSet()
@@ -32,8 +35,9 @@ class LLMRequest:
     @property
     def messages(self) -> list[OpenAIMessage]:
         # Converted only when somebody looks: most turns pass their history through untouched.
-        self._messages[:] = [OpenAIMessage(**m) if isinstance(m, dict) else m for m in self._messages]
-        return self._messages
+        messages = self._listed()
+        messages[:] = [OpenAIMessage(**m) if isinstance(m, dict) else m for m in messages]
+        return messages
 
     @messages.setter
     def messages(self, messages: Iterable[OpenAIMessage | dict[str, Any]]) -> None:
@@ -41,7 +45,8 @@ class LLMRequest:
 
     def message_dicts(self) -> list[dict[str, Any]]:
         """`messages` in the form of `OpenAIMessage.to_dict()`. Do not change the dictionaries."""
-        return [m if type(m) is dict else m.to_dict() for m in self._messages]
+        messages: Iterable[Any] = self._messages
+        return [m if type(m) is dict else m.to_dict() for m in messages]
 
     def section(self, name: str) -> Prompt:
         """The system prompt of this name, added at the end if there is none."""
@@ -54,9 +59,19 @@ class LLMRequest:
     def assemble_prompt(self) -> None:
         """Join the system prompts into a first message, and the user prompts into a last one."""
         if system := join_prompts(self.system_prompt):
-            self._messages.insert(0, {"role": "system", "content": system})
+            self._listed().insert(0, {"role": "system", "content": system})
         if user := join_prompts(self.user_prompt):
-            self._messages.append({"role": "user", "content": user})
+            self._listed().append({"role": "user", "content": user})
+
+    def _listed(self) -> list[Any]:
+        if not isinstance(self._messages, list):
+            self._messages = list(self._messages)
+        return self._messages
+
+
+def plain_messages_of(request: LLMRequest) -> PlainMessages | None:
+    """Those that the request was made with, unless anyone has had the chance to change them."""
+    return request._messages if isinstance(request._messages, PlainMessages) else None
 
 
 def join_prompts(prompts: Iterable[Prompt]) -> str:

@@ -39,6 +39,7 @@ class Platform:
         self._router = router
         kind, self.settings = plan
         self.adapter = kind(name, self.settings, self)
+        self.observes = kind.observe is not Adapter.observe
         self.link = Link(self.adapter, self._alert)
         self.info = AdapterInfo(
             True, name, name, kind.platform, config=self._parts.secrets.mask(dict(self.settings))

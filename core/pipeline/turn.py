@@ -36,7 +36,7 @@ class ChatTurn:
         self._pipeline = pipeline
         self._parts = parts = pipeline.parts
         self._delivery = pipeline.delivery
-        self._adapter = platform.adapter
+        self._platform = platform
         self._resumed_id = entries[0].turn_id
         self._session = session = entries[-1].message.session_on(platform.name)
         self._trace = Trace()
@@ -78,7 +78,8 @@ class ChatTurn:
         if not self._is_closed:
             self.record.outcome = "stopped"
             await self.save()
-        self._delivery.queue(self._session, [Activity("ended")])
+        if self._platform.observes:
+            self._delivery.queue(self._session, [Activity("ended")])
         self._report()
 
     async def abort(self) -> bool:
@@ -95,7 +96,7 @@ class ChatTurn:
     def observe(self, activity: Activity) -> None:
         activity.text = self._parts.secrets.redact(activity.text)
         try:
-            self._adapter.observe(self._session, activity)
+            self._platform.adapter.observe(self._session, activity)
         except Exception as error:
             log.warning("an adapter failed to show what is happening", exc_info=error)
 

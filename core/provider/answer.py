@@ -2,6 +2,7 @@
 
 import secrets
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,7 +48,7 @@ class Answer(ABC):
     def visible(self) -> str:
         return mend(split_thinking(self.text, complete=False)[0])
 
-    def finish(self, history: list[Json], origin: str) -> LLMResponse:
+    def finish(self, history: Iterable[Json], origin: str) -> LLMResponse:
         """`origin` names the model, so that no other is sent its reasoning."""
         response = self.response
         response.text_response, thoughts = split_thinking(mend(self.text))
@@ -62,7 +63,7 @@ class Answer(ABC):
                 response.finish_reason = "tool_calls"
         return response
 
-    def _tool_calls(self, history: list[Json]) -> list[Json]:
+    def _tool_calls(self, history: Iterable[Json]) -> list[Json]:
         # Some servers give no ids, and some count from zero in every answer.
         taken = {"", *(call.get("id") for message in history for call in message.get("tool_calls") or ())}
         calls = []

@@ -1,6 +1,5 @@
 """Splitting a response body into JSON values, whether it is an event stream or one document."""
 
-import json
 from typing import Any
 
 from core.base import fastjson
@@ -17,16 +16,16 @@ class Events:
         self._unread = b""
         self._data = b""
 
-    def feed(self, chunk: bytes) -> list[Any]:
-        """The values that this chunk completes. An empty chunk marks the end. Raises ValueError."""
+    def feed(self, chunk: bytes, *, is_last: bool) -> list[Any]:
+        """The values that this chunk completes. Raises ValueError."""
         self._unread += chunk
         if not self.streamed:
             self._unread = self._unread.removeprefix(b"\xef\xbb\xbf").lstrip()
             self.streamed = self._unread.startswith((b"data:", b":", b"event:", b"id:", b"retry:"))
         if self.streamed:
-            *lines, self._unread = (self._unread if chunk else self._unread + b"\n").split(b"\n")
+            *lines, self._unread = (self._unread + b"\n" if is_last else self._unread).split(b"\n")
             return self._values(lines)
-        if chunk or not self._unread:
+        if not (is_last and self._unread):
             return []
         try:
             document = fastjson.loads(self._unread)
@@ -37,20 +36,17 @@ class Events:
     def _values(self, lines: list[bytes]) -> list[Any]:
         values = []
         for line in lines:
-            if line.startswith((b"data:", b"{")):  # An error in mid-stream may come as a bare object.
+            # An error in mid-stream may come as a bare object.
+            if line and line.startswith((b"data:", b"{")):
                 data, self._data = self._data + line.removeprefix(b"data:").strip(), b""
                 if data == b"[DONE]":
                     values.append(DONE)
                 elif data.startswith(b"{"):
                     try:
-                        values.append(_parse(data))
+                        # An emoji may be split between two events. Its halves are joined in the answer.
+                        values.append(fastjson.loads(data, keep_halves=True))
                     except ValueError:
                         self._data = data  # The event may go on in the next line.
             elif self._data and not line.strip():
                 raise ValueError("an event is not JSON")
         return values
-
-
-def _parse(data: bytes) -> Any:
-    # An emoji may be split between two events. Its halves are kept, and are joined in the answer.
-    return json.loads(data) if b"\\ud" in data or b"\\uD" in data else fastjson.loads(data)

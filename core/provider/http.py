@@ -1,6 +1,5 @@
 """What the APIs that are spoken over HTTP share: the connection, the deadline, and reading an answer."""
 
-import asyncio
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
@@ -12,6 +11,7 @@ import aiohttp
 from yarl import URL
 
 from core.base import fastjson
+from core.base.deadlines import Deadline, Deadlines
 from core.base.errors import RoostError, describe
 from core.base.fastjson import Json
 from core.base.net import proxy_for
@@ -51,6 +51,7 @@ class HttpAPI(ModelAPI):
     def __init__(self, name: str, settings: ProviderSettings, home: Path) -> None:
         super().__init__(name, settings, home)
         self._session: aiohttp.ClientSession | None = None
+        self._deadlines = Deadlines()
         self._blind_models: set[str] = set()
         self.point_at(settings.base_url or self.default_url)
 
@@ -116,13 +117,11 @@ class HttpAPI(ModelAPI):
         """Post `body`, and fill `answer` from what comes back."""
         url = self.url(route)
         try:
-            async with (
-                asyncio.timeout(self.settings.timeout) as deadline,
-                await self._post(url, body, call) as response,
-            ):
-                if response.status != 200:
-                    raise await self._refusal(response)
-                await self._read(response, call, answer, deadline)
+            with self._deadlines.after(self.settings.timeout) as deadline:
+                async with await self._post(url, body, call) as response:
+                    if response.status != 200:
+                        raise await self._refusal(response)
+                    await self._read(response, call, answer, deadline)
         except (aiohttp.ClientError, OSError, *MALFORMED) as error:
             if answer.finish_reason is None:
                 raise self._explain(error, url) from None
@@ -133,15 +132,13 @@ class HttpAPI(ModelAPI):
         """Post `body`, or get for None, and return what comes back with its media type."""
         url = self.url(route)
         try:
-            async with (
-                asyncio.timeout(self.settings.timeout * UNSTREAMED_TIMEOUTS),
-                await self._post(url, body, call) as response,
-            ):
-                if response.status != 200:
-                    raise await self._refusal(response)
-                if len(data := await _body(response, MAX_BODY_BYTES)) >= MAX_BODY_BYTES:
-                    raise ProviderAPIError("The answer is too large.", "refused")
-                return data, response.content_type
+            with self._deadlines.after(self.settings.timeout * UNSTREAMED_TIMEOUTS):
+                async with await self._post(url, body, call) as response:
+                    if response.status != 200:
+                        raise await self._refusal(response)
+                    if len(data := await _body(response, MAX_BODY_BYTES)) >= MAX_BODY_BYTES:
+                        raise ProviderAPIError("The answer is too large.", "refused")
+                    return data, response.content_type
         except (aiohttp.ClientError, OSError, ValueError) as error:
             raise self._explain(error, url) from None
 
@@ -213,16 +210,16 @@ class HttpAPI(ModelAPI):
         return failure(response.status, body, response.headers, self.name, str(response.url))
 
     async def _read(
-        self, response: aiohttp.ClientResponse, call: ChatCall, answer: Answer, deadline: asyncio.Timeout
+        self, response: aiohttp.ClientResponse, call: ChatCall, answer: Answer, deadline: Deadline
     ) -> None:
-        events, content, now = Events(), response.content, asyncio.get_running_loop().time
-        progress, shown = (0, False), ""
+        events, content = Events(), response.content
+        url, headers, progress, shown = response.url, response.headers, (0, False), ""
         while True:
             chunk = await content.readany()
             ended = content.at_eof()
-            for event in events.feed(chunk) + (events.feed(b"") if ended and chunk else []):
+            for event in events.feed(chunk, is_last=ended):
                 if event is not DONE:
-                    self._check(event, response.url, response.headers)
+                    self._check(event, url, headers)
                     answer.take(event)
                 if (event is DONE or not events.streamed) and answer.size():
                     answer.finish_reason = answer.finish_reason or "stop"
@@ -233,7 +230,7 @@ class HttpAPI(ModelAPI):
             size, finished = answer.size(), answer.finish_reason is not None
             if progress != (size, finished):
                 progress = size, finished
-                deadline.reschedule(now() + (LAST_WORDS if finished else self.settings.timeout))
+                deadline.reset(LAST_WORDS if finished else self.settings.timeout)
             if size > MAX_ANSWER_CHARS or content.total_bytes > MAX_BODY_BYTES:
                 raise ProviderAPIError("The answer does not end. Set max_tokens for this model.", "refused")
 

@@ -67,7 +67,7 @@ class BlockingHistory:
 
     def _queue(self, sid: str, after: list[bytes], write: Callable[[], Awaitable[None]]) -> None:
         async def save() -> None:
-            self._store.turns.uncache(sid)  # A turn that starts now then reads behind this write.
+            self._store.turns.cache.forget(sid)  # A turn that starts now then reads behind this write.
             try:
                 await write()
             finally:

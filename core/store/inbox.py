@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from sqlite3 import Connection
 from typing import Any
 
-from core.base.fastjson import dumps, loads
+from core.base.fastjson import as_text, loads
 from core.chat import KiraIMMessage, KiraMessageBatchEvent, MessageChain
 from core.chat.codec import decode_message, encode_message
 from core.store.database import Database
@@ -50,18 +50,18 @@ class Inbox:
 
     def accept(self, entry: InboxEntry, key: str) -> asyncio.Future[bool]:
         """Commit a new entry. The result is False when the chat has had a message with this key."""
-        row = (entry.id, entry.sid, key, dumps(encode_message(entry.message)))
+        row = (entry.id, entry.sid, key, as_text(encode_message(entry.message)))
         sql = """INSERT OR IGNORE INTO inbox (id, sid, message_id, state, body)
-                 VALUES (?, ?, ?, 'new', CAST(? AS TEXT))"""
+                 VALUES (?, ?, ?, 'new', ?)"""
         return self._database.write(lambda db: db.execute(sql, row).rowcount == 1)
 
     def refuse(self, entry_id: int, sid: str, message: KiraIMMessage, reason: str) -> None:
         """Note, for `roost trace`, a message that was not taken in. Its content is not kept."""
         # Under a changed id, so that the same message can be taken when it is delivered again.
         bare = replace(message, chain=MessageChain(), raw_message=None, extra=None)
-        row = (entry_id, sid, f"{message.message_id}{REFUSED}", reason, dumps(encode_message(bare)))
+        row = (entry_id, sid, f"{message.message_id}{REFUSED}", reason, as_text(encode_message(bare)))
         sql = """INSERT OR IGNORE INTO inbox (id, sid, message_id, state, reason, body)
-                 VALUES (?, ?, ?, 'closed', ?, CAST(? AS TEXT))"""
+                 VALUES (?, ?, ?, 'closed', ?, ?)"""
         self._database.write_soon(lambda db: db.execute(sql, row))
 
     def route(self, entry: InboxEntry) -> None:
@@ -69,14 +69,14 @@ class Inbox:
         # A plugin may have moved it. The column keeps the chat that it came to, where a duplicate would come.
         body = encode_message(entry.message)
         body["sid"] = entry.sid
-        row = (entry.state, dumps(body), dumps(entry.trace), entry.id)
-        sql = "UPDATE inbox SET state = ?, body = CAST(? AS TEXT), trace = CAST(? AS TEXT) WHERE id = ?"
+        row = (entry.state, as_text(body), as_text(entry.trace), entry.id)
+        sql = "UPDATE inbox SET state = ?, body = ?, trace = ? WHERE id = ?"
         self._database.write_soon(lambda db: db.execute(sql, row))
 
     def close(self, entries: list[InboxEntry], reason: str) -> None:
         """End entries that get no turn. The next commit, or one within moments, holds it."""
-        rows = [(reason, dumps(entry.trace), entry.id) for entry in entries]
-        sql = "UPDATE inbox SET state = 'closed', reason = ?, trace = CAST(? AS TEXT) WHERE id = ?"
+        rows = [(reason, as_text(entry.trace), entry.id) for entry in entries]
+        sql = "UPDATE inbox SET state = 'closed', reason = ?, trace = ? WHERE id = ?"
         self._database.write_soon(lambda db: db.executemany(sql, rows))
         if begun := {(entry.turn_id,) for entry in entries if entry.turn_id}:
             self._database.write_soon(lambda db: db.executemany(_ABANDON, begun))

@@ -6,9 +6,10 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable
 from contextvars import Context
+from functools import partial
 from sqlite3 import Connection
 
-from core.base.fastjson import dumps, loads
+from core.base.fastjson import as_text, loads
 from core.plugin.records import Account, AuditEntry, Spending
 from core.store.database import Database
 
@@ -26,14 +27,14 @@ class Ledger:
     def __init__(self, database: Database, new_id: Callable[[], int]) -> None:
         self._database = database
         self._new_id = new_id
-        self._spent: dict[tuple[str, Account], Spending] = defaultdict(Spending)
+        self._spent: dict[str, dict[Account, Spending]] = defaultdict(partial(defaultdict, Spending))
         self._audited: list[tuple[int, AuditEntry]] = []
         self._timer: asyncio.TimerHandle | None = None
 
-    def unsaved(self, day: str, account: Account) -> Spending:
-        """What the caller adds to this is soon added to the account's day."""
+    def unsaved(self, day: str) -> dict[Account, Spending]:
+        """What the caller adds to any account in this is soon added to that account's day."""
         self._flush_soon()
-        return self._spent[day, account]
+        return self._spent[day]
 
     async def spent_since(self, day: str) -> dict[Account, Spending]:
         await self.flushed()
@@ -60,13 +61,14 @@ class Ledger:
         self._timer.cancel()
         spent = [
             (day, *account, each.calls, each.input_tokens, each.output_tokens, each.cost)
-            for (day, account), each in self._spent.items()
+            for day, accounts in self._spent.items()
+            for account, each in accounts.items()
         ]
         audited = [
-            (number, e.sid, dumps(e.users).decode(), e.action, e.outcome, e.detail)
-            for number, e in self._audited
+            (number, e.sid, as_text(e.users), e.action, e.outcome, e.detail) for number, e in self._audited
         ]
-        self._spent, self._audited, self._timer = defaultdict(Spending), [], None
+        self._spent.clear()
+        self._audited, self._timer = [], None
 
         def commit(db: Connection) -> None:
             db.executemany(_ADD, spent)

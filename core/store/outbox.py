@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from sqlite3 import Connection
 from typing import Any
 
-from core.base.fastjson import dumps, loads
+from core.base.fastjson import as_text, loads
 from core.chat import KiraIMSentResult, MessageChain
 from core.chat.codec import decode_chain, encode_chain
 from core.store.database import Database
 
-INSERT = "INSERT INTO outbox VALUES (?, ?, ?, CAST(? AS TEXT))"
+INSERT = "INSERT INTO outbox VALUES (?, ?, ?, ?)"
 
 
 @dataclass(eq=False, slots=True)
@@ -27,7 +27,7 @@ class OutboxEntry:
 
     def row(self) -> tuple[Any, ...]:
         body = {"chain": encode_chain(self.chain), "pause": self.chain.pause}
-        return (self.id, self.sid, self.turn_id, dumps(body))
+        return (self.id, self.sid, self.turn_id, as_text(body))
 
 
 class Outbox:
@@ -45,8 +45,8 @@ class Outbox:
 
     def note_refusal(self, entry: OutboxEntry, reason: str) -> None:
         """Add to the turn's trace that its answer never arrived."""
-        span = dumps({"kind": "error", "name": "send", "at": 0, "ms": 0, "error": reason})
-        sql = "UPDATE turns SET trace = json_insert(trace, '$[#]', json(CAST(? AS TEXT))) WHERE id = ?"
+        span = as_text({"kind": "error", "name": "send", "at": 0, "ms": 0, "error": reason})
+        sql = "UPDATE turns SET trace = json_insert(trace, '$[#]', json(?)) WHERE id = ?"
         self._database.write_soon(lambda db: db.execute(sql, (span, entry.turn_id)))
 
     async def pending(self) -> list[OutboxEntry]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import deque
+from collections.abc import Iterable
 from contextvars import Context
 from sqlite3 import Connection
 
@@ -27,8 +28,8 @@ class Requests:
         self._bytes = 0
         self._timer: asyncio.TimerHandle | None = None
 
-    def keep(self, turn_id: int, request: Json) -> None:
-        body = dumps(request)
+    def keep(self, turn_id: int, messages: Iterable[Json], tools: list[Json], tool_choice: object) -> None:
+        body = dumps({"messages": messages, "tools": tools, "tool_choice": tool_choice})
         self._gathered.append((turn_id, body))
         self._bytes += len(body)
         while self._bytes > GATHERED_BYTES and len(self._gathered) > 1:

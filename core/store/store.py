@@ -65,14 +65,14 @@ class Store:
         self.requests.flush()
         sids = await erase(self.database, user)
         for sid in sids:
-            self.turns.uncache(sid)
+            self.turns.cache.forget(sid)
         return sids
 
     async def expire(self, config: Config) -> None:
         await expire(self.database, config.retention, self._clock.now())
         await self.media.sweep(config.media.folder_mb * 2**20, config.retention.media)
         if config.retention.history:
-            self.turns.uncache()
+            self.turns.cache.clear()
 
     def _back_up(self, old_format: int) -> None:
         from core.store.backup import back_up, new_backup_path

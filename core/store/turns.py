@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import asyncio
-from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from sqlite3 import Connection
 from typing import Any
 
-from core.base.fastjson import dumps, loads
+from core.base.fastjson import Json, as_text, loads
+from core.llm.plain import PlainMessages, are_plain
 from core.store import outbox
 from core.store.database import Database
+from core.store.history_cache import HistoryCache, StoredTurn
 from core.store.outbox import OutboxEntry
 
 Messages = list[dict[str, Any]]
 
-CACHED_CHATS = 1000
-CACHED_BYTES = 8 * 2**20
-
-_SAVE = "INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, CAST(? AS TEXT), CAST(? AS TEXT))"
+_SAVE = "INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _IS_TAKEN = "SELECT 1 FROM turns WHERE id = ?"
 LATEST = "SELECT CAST(messages AS BLOB) FROM turns WHERE sid = ? AND kept = 1 ORDER BY id DESC LIMIT ?"
 
@@ -41,29 +39,20 @@ class TurnRecord:
     trace: list[dict[str, Any]] = field(default_factory=list)
 
 
-@dataclass(slots=True)
-class _Cached:
-    limit: int
-    turns: list[bytes]
-    """As JSON: that is compact, and every reader gets a copy that it may change."""
-    last_id: int = 0
-
-
 class Turns:
     def __init__(self, database: Database, new_id: Callable[[], int]) -> None:
         self._database = database
         self._new_id = new_id
-        self._cache: OrderedDict[str, _Cached] = OrderedDict()
-        self._cached_bytes = 0
+        self.cache = HistoryCache()
 
     def save(
         self, turn: TurnRecord, sends: Sequence[OutboxEntry] = (), then: Callable[[], None] | None = None
     ) -> asyncio.Future[None]:
         """Commit a turn's state with what it sends. With an outcome, that closes its inbox entries too."""
         kept = bool(turn.outcome and turn.keep and turn.messages)
-        messages = dumps(turn.messages)
+        messages, is_plain = as_text(turn.messages), are_plain(turn.messages)
         counts = (turn.said, turn.ms, turn.input_tokens, turn.output_tokens)
-        row = (turn.id, turn.sid, kept, turn.outcome, *counts, messages, dumps(turn.trace))
+        row = (turn.id, turn.sid, int(kept), turn.outcome, *counts, messages, as_text(turn.trace))
         entries = [("closed" if turn.outcome else "flush", turn.id, number) for number in turn.entry_ids]
         outgoing = [entry.row() for entry in sends]
 
@@ -74,7 +63,7 @@ class Turns:
 
         def committed(_: None) -> None:
             if kept:
-                self._extend_cache(turn, messages)
+                self.cache.extend(turn.sid, turn.id, StoredTurn(messages.encode(), is_plain))
             if then:
                 then()
 
@@ -82,9 +71,9 @@ class Turns:
 
     def amend(self, turn: TurnRecord) -> asyncio.Future[Any]:
         """Commit later changes to a finished turn's messages and trace."""
-        row = (dumps(turn.messages), dumps(turn.trace), turn.id)
-        sql = "UPDATE turns SET messages = CAST(? AS TEXT), trace = CAST(? AS TEXT) WHERE id = ?"
-        return self._database.write(lambda db: db.execute(sql, row), lambda _: self.uncache(turn.sid))
+        row = (as_text(turn.messages), as_text(turn.trace), turn.id)
+        sql = "UPDATE turns SET messages = ?, trace = ? WHERE id = ?"
+        return self._database.write(lambda db: db.execute(sql, row), lambda _: self.cache.forget(turn.sid))
 
     async def resume(self, turn_id: int) -> TurnRecord | None:
         sql = "SELECT sid, messages, said, input_tokens, output_tokens, trace FROM turns WHERE id = ?"
@@ -103,18 +92,14 @@ class Turns:
         return await self._database.read(lambda db: {row[0] for row in db.execute(sql)})
 
     async def read(self, sid: str, turns: int) -> list[Messages]:
-        if turns <= 0:
-            return []
-        if (cached := self._cache.get(sid)) and cached.limit >= turns:
-            self._cache.move_to_end(sid)
-            found = cached.turns[-turns:]
-        else:
-            # Through the writer, so that the cache is filled in order with the writes that change it.
-            found = await self._database.write(
-                lambda db: [row[0] for row in db.execute(LATEST, (sid, turns)).fetchall()[::-1]],
-                lambda found: self._put_cache(sid, _Cached(turns, found)),
-            )
-        return [loads(turn) for turn in found]
+        return [loads(turn.json) for turn in await self._latest(sid, turns)]
+
+    async def messages(self, sid: str, turns: int) -> Iterable[Json]:
+        """What `read` gives, as one sequence."""
+        found = await self._latest(sid, turns)
+        if len(plain := [turn.json for turn in found if turn.is_plain]) == len(found):
+            return PlainMessages.joined(plain)
+        return [message for turn in found for message in loads(turn.json)]
 
     async def older(self, sid: str, skip: int, after: int = 0, limit: int = 50) -> dict[int, Messages]:
         sql = """SELECT id, messages FROM turns WHERE sid = ? AND kept = 1 AND id > ?
@@ -127,7 +112,7 @@ class Turns:
 
     async def replace(self, sid: str, turns: list[Messages]) -> None:
         """The old turns leave the history. They stay with their traces, until those expire."""
-        rows = [(sid, True, "added", 0, 0, 0, 0, dumps(turn), None) for turn in turns]
+        rows = [(sid, True, "added", 0, 0, 0, 0, as_text(turn), None) for turn in turns]
         now = self._new_id()
 
         def commit(db: Connection) -> None:
@@ -141,25 +126,17 @@ class Turns:
                     pass
                 db.execute(_SAVE, (number, *row))
 
-        await self._database.write(commit, lambda _: self.uncache(sid))
+        await self._database.write(commit, lambda _: self.cache.forget(sid))
 
-    def uncache(self, sid: str | None = None) -> None:
-        for key in [sid] if sid else list(self._cache):
-            if cached := self._cache.pop(key, None):
-                self._cached_bytes -= sum(map(len, cached.turns))
+    async def _latest(self, sid: str, count: int) -> list[StoredTurn]:
+        if count <= 0:
+            return []
+        if (found := self.cache.get(sid, count)) is not None:
+            return found
 
-    def _extend_cache(self, turn: TurnRecord, messages: bytes) -> None:
-        cached = self._cache.get(turn.sid)
-        if cached and cached.last_id < turn.id:
-            self._put_cache(
-                turn.sid, _Cached(cached.limit, [*cached.turns, messages][-cached.limit :], turn.id)
-            )
-        else:
-            self.uncache(turn.sid)
+        def read(db: Connection) -> list[StoredTurn]:
+            rows = db.execute(LATEST, (sid, count)).fetchall()
+            return [StoredTurn(json, are_plain(loads(json))) for (json,) in reversed(rows)]
 
-    def _put_cache(self, sid: str, cached: _Cached) -> None:
-        self.uncache(sid)
-        self._cache[sid] = cached
-        self._cached_bytes += sum(map(len, cached.turns))
-        while len(self._cache) > CACHED_CHATS or self._cached_bytes > CACHED_BYTES:
-            self.uncache(next(iter(self._cache)))
+        # Through the writer, so that the cache is filled in order with the writes that change it.
+        return await self._database.write(read, lambda turns: self.cache.put(sid, count, turns))

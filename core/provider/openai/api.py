@@ -4,6 +4,7 @@ import asyncio
 import base64
 import mimetypes
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from aiohttp import FormData
@@ -15,6 +16,7 @@ from core.chat import Image, Record, Video
 from core.chat.media import sniff_mime
 from core.config import ProviderSettings
 from core.llm import LLMResponse, ProviderAPIError
+from core.llm.request import plain_messages_of
 from core.provider.api import Call, ChatCall, Embeddings
 from core.provider.http import HttpAPI
 from core.provider.openai.answer import OpenAIAnswer
@@ -41,7 +43,11 @@ class OpenAIAPI(HttpAPI):
     def key_headers(self, key: str) -> dict[str, str]:
         return {"Authorization": f"Bearer {key}"} if key else {}
 
-    async def complete(self, call: ChatCall, messages: list[Json]) -> LLMResponse:
+    async def chat(self, call: ChatCall) -> LLMResponse:
+        plain = plain_messages_of(call.request)
+        return await (self.complete(call, plain) if plain else super().chat(call))
+
+    async def complete(self, call: ChatCall, messages: Iterable[Json]) -> LLMResponse:
         origin = self.ref(call.model)
         quirks = known = self._quirks.get(call.model) or self._evident_quirks(call.model)
         while True:

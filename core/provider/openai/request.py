@@ -1,10 +1,12 @@
 """Writing a chat completion request in the dialect that a model has shown it speaks."""
 
 import re
+from collections.abc import Iterable
 from enum import Enum
 
 from core.base.fastjson import Json
 from core.llm import ProviderAPIError
+from core.llm.plain import PlainMessages
 from core.provider.answer import as_json_text, as_object
 from core.provider.api import ChatCall
 from core.provider.messages import UNSIGNED, digest, own_data, text_of
@@ -32,7 +34,9 @@ class Quirk(Enum):
         }
 
 
-def chat_body(call: ChatCall, messages: list[Json], origin: str, quirks: set[Quirk], *, stream: bool) -> Json:
+def chat_body(
+    call: ChatCall, messages: Iterable[Json], origin: str, quirks: set[Quirk], *, stream: bool
+) -> Json:
     request = call.request
     body: Json = {"model": call.model, "messages": _messages(messages, origin, quirks)}
     if stream:
@@ -67,13 +71,13 @@ def _adapt(body: Json, quirks: set[Quirk]) -> None:
         body["tools"] = body["tool_choice"] = None
 
 
-def _messages(messages: list[Json], origin: str, quirks: set[Quirk]) -> list[Json]:
+def _messages(messages: Iterable[Json], origin: str, quirks: set[Quirk]) -> Iterable[Json]:
+    if isinstance(messages, PlainMessages) and not quirks:
+        return messages
     result = []
     for message in messages:
         role, content = message["role"], message.get("content")
-        if not quirks and len(message) == 2 and type(content) is str and content.strip():
-            result.append(message)  # Most of a history is plain, and is not worth copying.
-        elif role == "assistant":
+        if role == "assistant":
             if message.get("tool_calls") or text_of(content).strip():
                 result.append(_assistant(message, origin, quirks))
         elif role == "tool":

@@ -1,0 +1,67 @@
+"""The latest turns of the chats that were active last."""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from dataclasses import dataclass
+
+CACHED_CHATS = 1000
+CACHED_BYTES = 8 * 2**20
+
+
+@dataclass(slots=True)
+class StoredTurn:
+    json: bytes
+    """Its messages. JSON is compact, and every reader gets a copy that it may change."""
+    is_plain: bool
+
+
+@dataclass(slots=True)
+class _Chat:
+    limit: int
+    turns: list[StoredTurn]
+    last_id: int = 0
+
+
+class HistoryCache:
+    def __init__(self) -> None:
+        self._chats: OrderedDict[str, _Chat] = OrderedDict()
+        self._bytes = 0
+
+    def get(self, sid: str, count: int) -> list[StoredTurn] | None:
+        if (chat := self._chats.get(sid)) is None or chat.limit < count:
+            return None
+        self._chats.move_to_end(sid)
+        return chat.turns[-count:]
+
+    def put(self, sid: str, count: int, turns: list[StoredTurn]) -> None:
+        """`turns` is what the store gave when it was asked for `count`."""
+        self.forget(sid)
+        self._chats[sid] = _Chat(count, list(turns))
+        self._grow(_size(turns))
+
+    def extend(self, sid: str, turn_id: int, turn: StoredTurn) -> None:
+        chat = self._chats.get(sid)
+        if chat is None or turn_id <= chat.last_id:
+            return self.forget(sid)
+        chat.turns.append(turn)
+        chat.last_id = turn_id
+        dropped = chat.turns.pop(0).json if len(chat.turns) > chat.limit else b""
+        return self._grow(len(turn.json) - len(dropped))
+
+    def forget(self, sid: str) -> None:
+        if chat := self._chats.pop(sid, None):
+            self._bytes -= _size(chat.turns)
+
+    def clear(self) -> None:
+        self._chats.clear()
+        self._bytes = 0
+
+    def _grow(self, size: int) -> None:
+        self._bytes += size
+        while len(self._chats) > CACHED_CHATS or self._bytes > CACHED_BYTES:
+            self.forget(next(iter(self._chats)))
+
+
+def _size(turns: list[StoredTurn]) -> int:
+    return sum([len(turn.json) for turn in turns])

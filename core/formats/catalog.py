@@ -7,7 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from core.config import Config
-from core.formats.source import Source
+from core.formats.scanning import imports
+from core.formats.source import YAML_SUFFIXES, Source
 
 ENTRY_FILES = ("main.py", "plugin.py", "__init__.py")
 SKILL_FILE = "SKILL.md"
@@ -21,16 +22,10 @@ class Signs:
     in_config: Callable[[Config], bool] = lambda config: False
 
 
-def imports(code: bytes, package: str) -> bool:
-    return (
-        re.search(rb"(?m)^(\xef\xbb\xbf)?[ \t]*(from|import)[ \t]+%b\b" % package.encode(), code) is not None
-    )
-
-
 def _uses(source: Source, package: str) -> bool:
     """A native plugin may use another framework as a library."""
     code = [data for name, data in source.files.items() if name.endswith(".py")]
-    is_native = not source.loose and any(imports(data, r"core\.plugin") for data in code)
+    is_native = not source.loose and any(imports(data, "core.plugin") for data in code)
     return not is_native and any(imports(data, package) for data in code)
 
 
@@ -42,16 +37,27 @@ def _is_native(source: Source) -> bool:
     return source.bundled or (not source.loose and any(name in source.files for name in ENTRY_FILES))
 
 
+def entry_file(source: Source) -> str:
+    """Of a native plugin."""
+    return next(name for name in ENTRY_FILES if name in source.files)
+
+
 def stray_plugins(source: Source) -> list[str]:
     """Files that lie directly in data/plugins, and are meant as a plugin's main.py."""
     files = source.files.items() if source.loose else ()
-    return [name for name, data in files if name.endswith(".py") and imports(data, r"core\.plugin")]
+    return [name for name, data in files if name.endswith(".py") and imports(data, "core.plugin")]
 
 
 def _is_skill(source: Source) -> bool:
     """A skill's own main.py is a script for the model to read, and must not be run as a plugin."""
-    is_plugin = any(imports(data, r"core\.plugin") for data in source.files.values())
+    is_plugin = any(imports(data, "core.plugin") for data in source.files.values())
     return SKILL_FILE in source.files and not (source.loose or (is_plugin and _is_native(source)))
+
+
+def is_taskweaver_spec(name: str, data: bytes) -> bool:
+    if not name.endswith(YAML_SUFFIXES):
+        return False
+    return len(set(re.findall(rb"(?m)^(?:\xef\xbb\xbf)?(name|parameters|returns)[ \t]*:", data))) > 1
 
 
 def _is_taskweaver(source: Source) -> bool:
@@ -61,22 +67,18 @@ def _is_taskweaver(source: Source) -> bool:
     return _uses(top, "taskweaver") or (has_spec and not _is_native(source))
 
 
-def is_taskweaver_spec(name: str, data: bytes) -> bool:
-    keys = set(re.findall(rb"(?m)^(?:\xef\xbb\xbf)?(name|parameters|returns)[ \t]*:", data))
-    return name.endswith((".yaml", ".yml")) and len(keys) > 1
-
-
 FORMATS = (
     Signs(
-        "core.formats.workbench:WorkbenchFormat",
+        "core.formats.workbench.format:WorkbenchFormat",
         _is_workbench,
         lambda config: any(entry.url for entry in config.plugins.values()),
     ),
-    Signs("core.formats.aworld:AWorldFormat", lambda source: _uses(source, "aworld")),
-    Signs("core.formats.taskweaver:TaskWeaverFormat", _is_taskweaver),
-    Signs("core.formats.skill:SkillFormat", _is_skill),
+    Signs("core.formats.aworld.format:AWorldFormat", lambda source: _uses(source, "aworld")),
+    Signs("core.formats.taskweaver.format:TaskWeaverFormat", _is_taskweaver),
+    Signs("core.formats.skill.format:SkillFormat", _is_skill),
     Signs(
-        "core.formats.native:NativeFormat", lambda source: _is_native(source) or bool(stray_plugins(source))
+        "core.formats.native.format:NativeFormat",
+        lambda source: _is_native(source) or bool(stray_plugins(source)),
     ),
-    Signs("core.formats.mcp:McpFormat", in_config=lambda config: bool(getattr(config, "mcp", None))),
+    Signs("core.formats.mcp.format:McpFormat", in_config=lambda config: bool(config.mcp)),
 )

@@ -1,7 +1,9 @@
 from __future__ import annotations
 
+import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -45,6 +47,15 @@ class Order:
     entry: PluginEntry
     progress: Callable[[str], None]
     """Say what slow thing is being done, such as an install. The bot then starts without waiting for it."""
+
+    @contextmanager
+    def progress_after(self, seconds: float, text: str) -> Iterator[None]:
+        """Around what is seldom slow: say so only if it lasts that long."""
+        timer = asyncio.get_running_loop().call_later(seconds, self.progress, text)
+        try:
+            yield
+        finally:
+            timer.cancel()
 
 
 @dataclass

@@ -4,7 +4,7 @@ The worker's program has a method `call(tool, chat, arguments)`. It returns an o
 
     value      the result itself, tables included
     text       what the model reads; without it, the value is shown
-    files      [{"path": ..., "name": ...}], to be sent to the chat
+    files      [{"name": ..., "path": ...}], to be sent to the chat; or with "data" in the place of "path"
     is_error   true for a failure, which `text` explains
 """
 

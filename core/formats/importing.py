@@ -12,21 +12,23 @@ import builtins
 import importlib
 import itertools
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
+from functools import cache, partial
 from importlib.abc import Loader, MetaPathFinder
-from importlib.machinery import ModuleSpec
+from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder
 from importlib.util import find_spec, module_from_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from core.base.errors import RoostError
-from core.formats.kira.needs import imported_modules
+from core.formats.scanning import own_modules
 from core.formats.source import Source
 
 PREFIX = "roost_plugin_"
 ENVIRONMENTS = "/data/envs/"
+PLUGINS = "/data/plugins/"
 
 _numbers = itertools.count(1)
 
@@ -35,6 +37,8 @@ class Package(Loader):
     def __init__(self, source: Source) -> None:
         self.name = f"{PREFIX}{next(_numbers)}"
         self._source = source
+        self._own = own_modules(source)
+        self._is_elsewhere = cache(partial(_is_elsewhere, folder=source.folder))
         self._builtins = {**vars(builtins), "__import__": self._import}
         if not any(isinstance(finder, _Finder) for finder in sys.meta_path):
             sys.meta_path.insert(0, _Finder())
@@ -42,9 +46,9 @@ class Package(Loader):
         spec.submodule_search_locations = [str(source.folder)]
         sys.modules[self.name] = self._root = module_from_spec(spec)
 
-    async def load(self, file: str) -> ModuleType:
-        """Run one of the folder's files, with what it imports."""
-        await self._import_libraries(file)
+    async def load(self, file: str, libraries: Collection[str] = ()) -> ModuleType:
+        """Run one of the folder's files. `libraries` are those that its code may import later."""
+        await self._import_libraries(file, libraries)
         if file == "__init__.py":
             self._run(file, self._root)
             return self._root
@@ -76,7 +80,7 @@ class Package(Loader):
     def _run(self, file: str, module: ModuleType) -> None:
         module.__file__ = str(self._source.folder / file)
         vars(module)["__builtins__"] = self._builtins
-        if b"\0" in self._source.files[file]:  # As in UTF-16. Python's own error names no file.
+        if b"\0" in self._source.files[file]:  # Python's own error names no file.
             raise RoostError(f"{module.__file__} is not UTF-8 text. Save the file as UTF-8.")
         exec(compile(self._source.files[file], module.__file__, "exec", dont_inherit=True), vars(module))
 
@@ -89,17 +93,18 @@ class Package(Loader):
         level: int = 0,
     ) -> ModuleType:
         """`import utils` finds the plugin's own utils.py, when nothing installed has that name."""
-        try:
-            return builtins.__import__(name, globals_, locals_, fromlist, level)
-        except ModuleNotFoundError as error:
-            first, own = name.partition(".")[0], f"plugins.{self._source.folder.name}"
-            if fromlist and f"{name}.".startswith(f"{own}."):  # KiraAI's name for its package.
-                return builtins.__import__(name.replace(own, self.name, 1), None, None, fromlist)
-            if level or error.name != first or not self.find(f"{self.name}.{first}"):
-                raise
-        return builtins.__import__(name, {"__package__": self.name}, None, fromlist, 1)
+        own = f"plugins.{self._source.folder.name}"  # KiraAI's name for its package.
+        if not level and fromlist and f"{name}.".startswith(f"{own}."):
+            return builtins.__import__(name.replace(own, self.name, 1), None, None, fromlist)
+        if not level and self._is_own(name):
+            return builtins.__import__(name, {"__package__": self.name}, None, fromlist, 1)
+        return builtins.__import__(name, globals_, locals_, fromlist, level)
 
-    async def _import_libraries(self, file: str) -> None:
+    def _is_own(self, module: str) -> bool:
+        first = module.partition(".")[0]
+        return first in self._own and not self._is_elsewhere(first)
+
+    async def _import_libraries(self, file: str, later: Collection[str]) -> None:
         """A large library takes seconds to import, so a thread does it before the plugin asks.
 
         The plugin's own code runs on the loop's thread, to which SQLite connections and the like are tied.
@@ -111,26 +116,44 @@ class Package(Loader):
                     names += [alias.name for alias in node.names]
                 elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
                     names.append(node.module)
-        names += await asyncio.to_thread(self._installed_for_it)
+        if later:
+            names += await asyncio.to_thread(_installed_for_plugins, later)
         for name in names:
-            if name not in sys.modules:
+            if not (name in sys.modules or self._is_own(name)):
                 with suppress(Exception):
                     await asyncio.to_thread(importlib.import_module, name)
 
-    def _installed_for_it(self) -> list[str]:
-        """What any of its files imports, however late, of the packages that were installed for plugins."""
-        names = [name for name in imported_modules(self._source) if name not in sys.modules]
-        origins = {name: spec.origin for name in names if (spec := find_spec(name)) and spec.origin}
-        return sorted(name for name, origin in origins.items() if ENVIRONMENTS in Path(origin).as_posix())
+
+def _is_elsewhere(name: str, folder: Path) -> bool:
+    """Whether something that is not part of a plugin has this name.
+
+    Many plugins put their folder on `sys.path`. They must still get their own modules, as now read.
+    """
+    try:
+        spec = find_spec(name)
+    except ValueError:  # It has been put into sys.modules by hand.
+        return True
+    if spec is None:
+        return False
+    place = Path(spec.origin or next(iter(spec.submodule_search_locations or ()), ""))
+    return not (place.is_relative_to(folder) or PLUGINS in place.as_posix())
+
+
+def _installed_for_plugins(names: Collection[str]) -> list[str]:
+    specs = (find_spec(name) for name in sorted(names) if name not in sys.modules)
+    return [spec.name for spec in specs if spec and ENVIRONMENTS in Path(spec.origin or "").as_posix()]
 
 
 class _Finder(MetaPathFinder):
-    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
         root = sys.modules.get(name.partition(".")[0]) if name.startswith(PREFIX) else None
         if not (root and isinstance(package := root.__loader__, Package)):
             return None
         if spec := package.find(name):
             return spec
+        compiled = PathFinder.find_spec(name, path)
+        if compiled and (compiled.origin or "").endswith(tuple(EXTENSION_SUFFIXES)):
+            return compiled
         raise ModuleNotFoundError(
             f"No module named {name.partition('.')[2]!r} in the plugin's folder", name=name
         )

@@ -43,16 +43,17 @@ def read_requirements(
     lines = []
     for raw in source.text(name).replace("\\\n", " ").splitlines():
         line = re.sub(r"(^|\s)#.*", "", raw).strip()
-        nested = re.fullmatch(r"(?:-r|--requirement)[\s=]*(.+)", line)
-        inner = nested and posixpath.normpath(posixpath.join(posixpath.dirname(name), nested[1]))
+        nested = re.fullmatch(r"(-r|--requirement|-c|--constraint)[\s=]*((?!\w+://)[^\s=].*)", line)
+        if not nested:
+            lines += [line] if line else []
+            continue
+        option, inner = nested[1], posixpath.normpath(posixpath.join(posixpath.dirname(name), nested[2]))
         if inner in (name, *within):
             raise LoadError(f"{source.folder / name} includes itself. Remove the line {line}.")
-        if inner and inner in source.files:
+        if option in ("-r", "--requirement") and inner in source.files:
             lines += read_requirements(source, inner, (name, *within))
-        elif line:
-            lines.append(
-                f"-r {source.folder / inner}" if inner and nested and "://" not in nested[1] else line
-            )
+        else:  # uv reads it, from another folder.
+            lines.append(f"{option} {source.folder / inner}")
     return lines
 
 

@@ -58,7 +58,7 @@ async def present(home: Path, event: ChatEvent, reply: Mapping[str, Any]) -> Too
         f"Table {handle} (pass that handle to a tool that takes a table): {table.preview}"
         for handle, table in zip(handles, tables, strict=True)
     ]
-    parts += [await _send(event, Path(file["path"]), file["name"]) for file in reply.get("files", ())]
+    parts += [await _send(event, file) for file in reply.get("files", ())]
     return ToolResult("\n\n".join(filter(None, parts)), is_error=bool(reply.get("is_error")), value=value)
 
 
@@ -68,10 +68,11 @@ def as_text(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=lambda data: f"({len(data)} bytes)")
 
 
-async def _send(event: ChatEvent, path: Path, name: str) -> str:
+async def _send(event: ChatEvent, file: Mapping[str, Any]) -> str:
     """From a copy in the media folder, since the message may wait in the outbox."""
+    name = file["name"]
     try:
-        data = await asyncio.to_thread(path.read_bytes)
+        data = file["data"] if "data" in file else await asyncio.to_thread(Path(file["path"]).read_bytes)
         sniffed = sniff_mime(data) or ""
         mime = sniffed or mimetypes.guess_type(name)[0]
         kept = await media_backend.get().keep(data, name, mime)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import os
 import re
 import time
@@ -17,6 +18,7 @@ DEFINING = re.compile(
     r"|manifest\.json|schema\.json"
 )
 """All that any format makes a version of. Other files are the plugin's own to change."""
+YAML_SUFFIXES = (".yaml", ".yml")
 GIT_URL = re.compile(r"\w+://|[\w.-]+@[\w.-]+:")
 SKIPPED_FOLDERS = {"__pycache__", "__MACOSX", "node_modules", "site-packages", "venv"}
 UNSETTLED_SECONDS = 3
@@ -29,7 +31,7 @@ Stamps = dict[str, tuple[int, int, int]]
 class Source:
     folder: Path
     files: dict[str, bytes]
-    """By their path in the folder, with forward slashes."""
+    """By their path in the folder, with forward slashes. What is UTF-16 on the disk is UTF-8 here."""
     bundled: bool = False
     loose: bool = False
     """These are the files that lie directly in data/plugins."""
@@ -44,7 +46,7 @@ class Source:
         files = {}
         for name in stamps:
             with suppress(OSError):
-                files[name] = (folder / name).read_bytes()
+                files[name] = _without_utf16((folder / name).read_bytes())
         newest = max((max(stamp[:2]) for stamp in stamps.values()), default=0)
         settled = abs(time.time() - newest / 1e9) > UNSETTLED_SECONDS
         return cls(folder, files, loose=loose, stamps=stamps if settled else None)
@@ -71,6 +73,14 @@ def is_skipped(name: str) -> bool:
         or name.endswith(("~", ".bak", ".tmp", ".swp"))
         or name in SKIPPED_FOLDERS
     )
+
+
+def _without_utf16(data: bytes) -> bytes:
+    """Windows PowerShell saves text so. Neither Python nor a search for a format's signs can read it."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        with suppress(UnicodeError):
+            return data.decode("utf-16").encode("utf-8-sig")
+    return data
 
 
 def _stamps(folder: Path, *, deep: bool) -> Stamps:

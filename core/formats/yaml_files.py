@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
@@ -12,18 +14,48 @@ from core.formats.source import Source
 
 Model = TypeVar("Model", bound=BaseModel)
 
+_SLIPS = {
+    r"(?m)^ *\t|:\t": "Use spaces in the place of tabs.",
+    "[\xa0\u3000]": "There is a non-breaking or wide space here. Use a plain one.",
+    r"(?m)^[ -]*\w+：": "There is a wide colon here. Use a plain one, and a space.",
+    r"(?m)^[ -]*\w+: +[^\s\"'\[{].*: ": 'Put a text that holds ": " in quotes.',
+}
+"""What to do about the usual causes, which the parser's own words do not name."""
 
-def read_yaml(source: Source, file: str) -> Any:
+
+class _Loader(yaml.SafeLoader):
+    """Dates stay text, since no other form of them can reach a worker."""
+
+
+class _TextLoader(_Loader):
+    """So do numbers: 1.10 and 0123 are not meant as 1.1 and 83."""
+
+
+def _as_typed(loader: yaml.SafeLoader, node: yaml.Node) -> Any:
+    return node.value
+
+
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", _as_typed)
+_TextLoader.add_constructor("tag:yaml.org,2002:int", _as_typed)
+_TextLoader.add_constructor("tag:yaml.org,2002:float", _as_typed)
+
+
+def parse_yaml(text: str, path: Path, *, numbers: bool = True) -> Any:
+    """Without `numbers`, they are text, as typed. Raises LoadError."""
     try:
-        return yaml.safe_load(source.text(file))
+        return yaml.load(text, _Loader if numbers else _TextLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        near = "\n".join(text.split("\n")[max(line - 2, 0) : line])
+        advice = next((f" {advice}" for slip, advice in _SLIPS.items() if re.search(slip, near)), "")
+        raise LoadError(f"{path}, line {line}: invalid YAML: {error.problem}.{advice}") from None
     except (yaml.YAMLError, ValueError) as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
-        line = f", line {mark.line + 1}" if mark else ""
-        raise LoadError(f"{source.folder / file}{line}: invalid YAML: {problem or error}.") from None
+        raise LoadError(f"{path}: invalid YAML: {' '.join(str(error).split())}.") from None
 
 
-def read_model(source: Source, file: str, model: type[Model]) -> Model:
-    path, fields = source.folder / file, read_yaml(source, file)
+def read_model(source: Source, file: str, model: type[Model], *, numbers: bool = True) -> Model:
+    path = source.folder / file
+    fields = parse_yaml(source.text(file), path, numbers=numbers)
     if not isinstance(fields, dict):
         raise LoadError(f"{path}: expected keys such as {', '.join(list(model.model_fields)[:4])}.")
     try:

@@ -9,6 +9,7 @@ import re
 import shutil
 import zipfile
 import zlib
+from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 from urllib.parse import urlsplit
 
@@ -20,6 +21,7 @@ from core.formats.source import GIT_URL
 LARGEST_DOWNLOAD = 200 * 2**20
 LARGEST_UNPACKED = 1000 * 2**20
 MOST_ENTRIES = 50_000
+UTF8_FLAG = 0x800
 LEFT_OUT = (".git", ".venv", "__pycache__", "__MACOSX", ".DS_Store")
 
 
@@ -88,8 +90,16 @@ def _unzip(file: Path | io.BytesIO, target: Path) -> None:
         raise RoostError(f"It cannot be unpacked: {error}. Name a folder, a zip or a git URL.") from None
 
 
+def _name_of(entry: zipfile.ZipInfo) -> str:
+    """macOS and Chinese Windows do not say how they encode names, and zipfile then takes them for cp437."""
+    for encoding in () if entry.flag_bits & UTF8_FLAG else ("utf-8", "gb2312"):
+        with suppress(UnicodeError):
+            return entry.filename.encode("cp437").decode(encoding)
+    return entry.filename
+
+
 def _extract(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, target: Path) -> None:
-    name = PureWindowsPath(entry.filename)  # It knows both kinds of slash, and drives.
+    name = PureWindowsPath(_name_of(entry))  # It knows both kinds of slash, and drives.
     if name.anchor or ".." in name.parts or ":" in entry.filename:
         raise RoostError(f'The zip is refused: its entry "{entry.filename}" leads out of its folder.')
     if entry.filename.endswith(("/", "\\")) or not set(name.parts).isdisjoint(LEFT_OUT):

@@ -21,6 +21,7 @@ from core.config import load_config
 from core.config.editing import edit_config
 from core.formats import Candidate
 from core.formats.git import checkout_of, run_git
+from core.formats.source import YAML_SUFFIXES
 from core.loader.discovery import DRAFT_PREFIX, PLUGINS_FOLDER, REPLACED, Discovery
 from core.loader.fetching import fetch, is_address
 from core.loader.staging import arrange, fault_in_code, is_folder_name, origin_of, swap
@@ -180,7 +181,7 @@ def _loose_files(candidate: Candidate, plugins: dict[str, Candidate]) -> list[st
     if not candidate.source.loose:
         return []
     files = candidate.source.files
-    stems = {candidate.manifest.plugin_id, *(Path(f).stem for f in files if f.endswith((".yaml", ".yml")))}
+    stems = {candidate.manifest.plugin_id, *(Path(f).stem for f in files if f.endswith(YAML_SUFFIXES))}
     if any(each is not candidate and each.source == candidate.source for each in plugins.values()):
         return []  # One file defines several.
     return [file for file in files if Path(file).stem in stems]

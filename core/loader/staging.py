@@ -13,7 +13,7 @@ from pathlib import Path
 from core.base.errors import RoostError
 from core.base.files import write_atomically
 from core.formats import Candidate
-from core.formats.catalog import ENTRY_FILES
+from core.formats.catalog import entry_file
 from core.formats.source import is_defining, is_skipped
 from core.loader.discovery import ADAPTER_FILE, Discovery
 
@@ -46,7 +46,7 @@ def fault_in_code(candidate: Candidate) -> str | None:
     source = candidate.source
     if not candidate.format or candidate.format.name != "native":
         return None
-    entry = next(name for name in ENTRY_FILES if name in source.files)
+    entry = entry_file(source)
     try:
         ast.parse(source.files[entry])
     except (SyntaxError, ValueError) as error:

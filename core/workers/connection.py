@@ -11,6 +11,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from contextvars import Context, copy_context
 from dataclasses import dataclass, field
+from functools import partial
 from time import monotonic
 from typing import Any
 
@@ -18,7 +19,7 @@ from core.base.errors import RoostError, describe
 from core.base.logs import log
 from core.workers.child import wire
 from core.workers.launch import Launch
-from core.workers.processes import kill, lines_of, running
+from core.workers.processes import OutputLog, kill, running
 
 CANCEL_GRACE = 2.0
 BUSY_POLL, FAMILY_POLL, IDLE_POLL = 0.1, 1.0, 10.0
@@ -64,7 +65,7 @@ class Connection:
         self._spawned = asyncio.Event()
         self._called = asyncio.Event()
         self._last_used = monotonic()
-        self._last_line = ""
+        self._output = OutputLog(partial(log.info, plugin=launch.name), LINES_A_SECOND)
         self.task = asyncio.create_task(self._live())
 
     @property
@@ -141,7 +142,8 @@ class Connection:
 
     async def _attend(self, process: Process) -> None:
         """Returns when the process has ended."""
-        printing = asyncio.create_task(self._log_prints(process))
+        assert process.stderr is not None
+        printing = asyncio.create_task(self._output.follow(process.stderr))
         others = [asyncio.create_task(self._read(process)), asyncio.create_task(self._watch(process))]
         try:
             await asyncio.wait(others, return_when=asyncio.FIRST_COMPLETED)
@@ -149,9 +151,11 @@ class Connection:
             await asyncio.wait([printing], timeout=0.5)
             if not expected:
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(process.wait(), 0.5)
+                    async with asyncio.timeout(0.5):
+                        await process.wait()
                 self.ending += f" ({_exit_of(process)})"
-                log.warning(self.ending, plugin=self._launch.name, last_output=self._last_line)
+                last_line = next(reversed(self._output.last_lines), "")
+                log.warning(self.ending, plugin=self._launch.name, last_output=last_line)
         finally:
             for task in (printing, *others):
                 task.cancel()
@@ -204,17 +208,6 @@ class Connection:
         if self._process and (pipe := self._process.stdin) and not pipe.is_closing():
             pipe.write(wire.encode(message))
 
-    async def _log_prints(self, process: Process) -> None:
-        assert process.stderr is not None
-        second, count = 0, 0
-        async for line in lines_of(process.stderr):
-            self._last_line = line
-            count = count + 1 if second == (second := int(monotonic())) else 1
-            if count <= LINES_A_SECOND:
-                log.info(
-                    line if count < LINES_A_SECOND else "(more output is left out)", plugin=self._launch.name
-                )
-
     async def _watch(self, process: Process) -> None:
         """Also notices an exit while a process that the worker started keeps its pipes open."""
         import psutil
@@ -226,7 +219,8 @@ class Connection:
             if not self._calls:
                 self._called.clear()
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._called.wait(), min(IDLE_POLL, idle_timeout))
+                    async with asyncio.timeout(min(IDLE_POLL, idle_timeout)):
+                        await self._called.wait()
             await asyncio.sleep(BUSY_POLL)
             if not self._calls and monotonic() - self._last_used > idle_timeout:
                 self.end(f"the worker stopped after {idle_timeout:g} s without a call")

@@ -22,6 +22,8 @@ from core.workers.processes import harmless_variables, run_command
 
 ENVIRONMENTS_FOLDER = "data/envs"
 NOTE_FILE = "note.txt"
+DRAFT_PREFIX = ".draft-"
+UNUSED_DAYS = 30
 
 _FOR_INSTALLS = re.compile(r"UV_\w+|XDG_\w+|HOME|USERPROFILE|\w*APPDATA|\w+_PROXY|SSH_AUTH_SOCK|CC|CXX", re.I)
 _PIP_TO_UV = {
@@ -85,6 +87,15 @@ async def ensure_environment(
         return await asyncio.to_thread(_publish, draft.folder, target)
     finally:
         await asyncio.to_thread(shutil.rmtree, draft.folder, ignore_errors=True)
+
+
+def remove_unused_environments(home: Path) -> None:
+    """Call it once in a run, off the event loop, when the plugins have loaded and so asked for theirs."""
+    for folder in (home / ENVIRONMENTS_FOLDER).glob("[0-9a-f]" * 16):
+        with suppress(OSError):
+            if time.time() - folder.stat().st_mtime > UNUSED_DAYS * 24 * 3600:
+                # Renamed first, so that half of one is never taken for the whole.
+                shutil.rmtree(folder.rename(folder.with_name(DRAFT_PREFIX + folder.name)))
 
 
 async def run_uv(
@@ -152,7 +163,11 @@ async def _install(
 
 
 def _existing(target: Path) -> Environment | None:
-    return Environment(target, _note_in(target)) if Environment(target).python.exists() else None
+    if not Environment(target).python.exists():
+        return None
+    with suppress(OSError):
+        os.utime(target)  # Its time is that of its last use.
+    return Environment(target, _note_in(target))
 
 
 def _note_in(folder: Path) -> str:
@@ -161,11 +176,11 @@ def _note_in(folder: Path) -> str:
 
 def _new_draft(target: Path) -> Path:
     target.parent.mkdir(parents=True, exist_ok=True)
-    for draft in target.parent.glob(".draft-*"):  # Left by a bot that was killed during an install.
+    for draft in target.parent.glob(f"{DRAFT_PREFIX}*"):  # Left by a bot that was killed during an install.
         with suppress(OSError):
             if time.time() - draft.stat().st_mtime > 24 * 3600:
                 shutil.rmtree(draft)
-    return Path(tempfile.mkdtemp(dir=target.parent, prefix=".draft-"))
+    return Path(tempfile.mkdtemp(dir=target.parent, prefix=DRAFT_PREFIX))
 
 
 def _publish(draft: Path, target: Path) -> Environment:

@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 from core.base.secrets import is_secret_name
@@ -86,6 +87,27 @@ async def lines_of(stream: asyncio.StreamReader) -> AsyncIterator[str]:
         await asyncio.sleep(0)  # A flood of output never leaves the buffer empty.
     if rest.strip():
         yield rest.decode(errors="replace").rstrip()
+
+
+class OutputLog:
+    """Passes what a process prints on to the log, up to a number of lines in each second."""
+
+    def __init__(self, write: Callable[[str], object], lines_a_second: int) -> None:
+        self.last_lines: deque[str] = deque(maxlen=5)
+        self._write, self._limit = write, lines_a_second
+        self._second = self._count = 0
+
+    def add(self, line: str) -> None:
+        self.last_lines.append(line)
+        if (second := int(monotonic())) != self._second:
+            self._second, self._count = second, 0
+        self._count += 1
+        if self._count <= self._limit:
+            self._write(line if self._count < self._limit else "(more output is left out)")
+
+    async def follow(self, stream: asyncio.StreamReader) -> None:
+        async for line in lines_of(stream):
+            self.add(line)
 
 
 async def run_command(

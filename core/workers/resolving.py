@@ -61,4 +61,5 @@ async def _compile(
         if code:
             raise install_error(output)
         pins = (await asyncio.to_thread(result.read_text, "utf-8")).splitlines()
-    return [*pins, *(line for line in requirements if line.startswith(("--", "-i", "-f")))]
+    where_from = ("-i", "--index-url", "--extra-index-url", "-f", "--find-links", "--no-", "--only-", "--pre")
+    return [*pins, *(line for line in requirements if line.startswith(where_from))]

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import hashlib
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from core.base.documents import read_document
 from core.base.errors import RoostError
 from core.workers.child.wire import Table, map_tables
 
@@ -24,10 +26,10 @@ class Tables:
     def keep(self, table: Table) -> str:
         handle = f"table_{hashlib.sha256(table.data).hexdigest()[:8]}"
         self._folder.mkdir(parents=True, exist_ok=True)
-        for old in sorted(self._folder.iterdir(), key=lambda path: -path.stat().st_mtime)[
-            KEPT_PER_CHAT - 1 :
-        ]:
-            old.unlink(missing_ok=True)
+        with suppress(FileNotFoundError):  # Another call in this chat is doing the same.
+            newest_first = sorted(self._folder.iterdir(), key=lambda path: -path.stat().st_mtime)
+            for old in newest_first[KEPT_PER_CHAT - 1 :]:
+                old.unlink()
         (self._folder / f"{handle}.{'csv' if table.format == 'csv' else 'arrow'}").write_bytes(table.data)
         return handle
 
@@ -47,7 +49,8 @@ class Tables:
             return table
         path = (self._home / text[:1000]).resolve()
         if path.is_relative_to((self._home / "data" / "media").resolve()) and path.is_file():
-            return Table(path.read_bytes(), "csv")
+            # Excel saves CSV in the encoding of the user's locale.
+            return Table(read_document(path.read_bytes(), "text/csv").encode(), "csv")
         raise RoostError(
             f'there is no table "{text[:100]}" in this chat. Pass the handle of an earlier result,'
             " the file_path of a CSV file from the chat, or the rows themselves."

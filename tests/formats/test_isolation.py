@@ -233,3 +233,23 @@ async def test_what_is_not_available_says_so(bot, body, what):
     await isolate(bot, body)
     assert await bot.private().ask("hi") == "re: hi"
     assert f"{what} is not available to a plugin that runs in a process of its own" in bot.log
+
+
+async def test_a_worker_imports_the_api_without_the_hosts_web_and_settings_packages(bot):
+    await isolate(
+        bot,
+        """
+        @register.command
+        async def loaded(self, event):
+            import sys
+            from core.config import ChatSettings, Limits
+            return str([name for name in ("aiohttp", "core.config.root") if name in sys.modules])
+        """,
+    )
+    assert await bot.private().ask("/loaded") == "[]"
+
+
+async def test_a_constraints_file_is_honoured(bot):
+    await bot.install("a", {"pins.txt": "gravel<2"})
+    await requiring(bot, "a", "-c pins.txt\ngravel")
+    assert await bot.private().ask("/a") == "1.0 here"

@@ -24,7 +24,7 @@ async def test_a_skill_is_listed_by_name_and_description_and_read_when_needed(bo
 async def test_an_edit_is_live_and_a_broken_one_leaves_the_last_good_version(bot):
     await bot.install("jam", {"SKILL.md": "Boil it."})
     await bot.install("jam", {"SKILL.md": "Simmer it."})
-    assert "not valid YAML" in (await bot.install("jam", {"SKILL.md": "---\nname: [\n---\nFry it."})).error
+    assert "invalid YAML" in (await bot.install("jam", {"SKILL.md": "---\nname: [\n---\nFry it."})).error
     assert await read(bot) == "re: Simmer it."
 
 

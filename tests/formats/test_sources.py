@@ -1,6 +1,8 @@
 """[plugins.ID] with a `source`, and the names of tools."""
 
+import re
 import subprocess
+import sys
 
 import pytest
 
@@ -60,3 +62,25 @@ def test_tool_names_become_legal_and_stay_distinct():
     names = {legal_name(name) for name in ("天气", "时间", "x" * 80 + "a", "x" * 80 + "b", "", "café")}
     assert len(names) == 6
     assert all(map(LEGAL_NAME.fullmatch, names))
+
+
+def test_native_plugins_cost_no_import_of_workers_or_other_formats(tmp_path):
+    code = f"""
+import asyncio, pathlib, sys
+from core.testing import TestBot
+
+async def main():
+    await (bot := TestBot(pathlib.Path({str(tmp_path)!r}))).start()
+    assert (await bot.install("hello", {HELLO!r})).state == "running"
+    await bot.private().ask("hi")
+    await bot.stop()
+
+before = set(sys.modules)  # The test kit has imports of its own.
+asyncio.run(main())
+print(*set(sys.modules) - before, file=open({str(tmp_path / "loaded")!r}, "w"))
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+    loaded = (tmp_path / "loaded").read_text().split()
+    assert "core.formats.native.dropped" in loaded
+    unneeded = r"core\.workers|core\.formats\.(aworld|mcp|skill|taskweaver|workbench|kira\.host)"
+    assert [name for name in loaded if re.match(unneeded, name)] == []

@@ -12,7 +12,7 @@ from core.chat import File, Image
 from core.cli import main
 from core.config import load_config
 from core.formats import Order
-from core.formats.taskweaver import run_tests
+from core.formats.taskweaver.running import run_tests
 from core.loader.discovery import Discovery
 from core.plugin import on
 from core.testing import call
@@ -273,3 +273,15 @@ async def test_plugin_tests_run_only_when_asked(bot):
     assert passed == ("starts at one", None)
     assert failed[0] == "fails"
     assert failed[1].endswith("sample.py, line 16: AssertionError: a fresh instance")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gbk"])
+def test_a_csv_file_from_a_spreadsheet_is_read_in_its_encoding(tmp_path, encoding):
+    (media := tmp_path / "data/media").mkdir(parents=True)
+    (media / "a.csv").write_bytes("城市,人口\r\n北京,2189\r\n".encode(encoding))
+    assert Tables(tmp_path, "chat").resolve("data/media/a.csv").data.decode() == "城市,人口\n北京,2189\n"
+
+
+async def test_a_provided_module_is_seen_among_several_in_one_import(bot):
+    await bot.install("sample", pair("sample", "import os, numpy\nreturn numpy.ones(1).tolist()"))
+    assert "installing numpy" in bot.log

@@ -234,3 +234,11 @@ async def test_an_update_that_is_killed_between_its_renames_is_finished(bot, ins
     assert await update.wait() == 9
     assert await roll(bot) == "2"
     assert (installed(bot), (folder / "scores.json").read_text()) == (["dice"], "[6]")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
+async def test_a_zip_that_does_not_say_how_its_names_are_encoded(bot, installer, encoding):
+    name = "骰子".encode(encoding)
+    blank = "#" * len(name)
+    await installer.install(zipped(DICE, f"{blank}/").replace(f"{blank}/".encode(), name + b"/"))
+    assert installed(bot) == ["骰子"]

@@ -1,9 +1,11 @@
 import asyncio
 import importlib.util
+import os
 
 import pytest
 
 from core.workers import InstallError, ensure_environment, run_command
+from core.workers.environments import remove_unused_environments
 from tests.wheels import make_wheel, use_local_index
 
 
@@ -46,3 +48,13 @@ async def test_a_python_that_cannot_be_had_gives_a_note(tmp_path):
         environment = await ensure_environment(tmp_path, ["pebble"], print, python="3.99")
         assert environment.note.startswith("Python 3.99 is not installed")
     assert await version_in(environment) == "2.0"
+
+
+async def test_only_environments_that_have_long_been_unused_are_removed(tmp_path):
+    used, unused = [await ensure_environment(tmp_path, [name], print) for name in ("pebble", "twig")]
+    (other := tmp_path / "data/envs/pythons").mkdir()
+    for folder in (used.folder, unused.folder, other):
+        os.utime(folder, (0, 0))
+    await ensure_environment(tmp_path, ["pebble"], print)
+    remove_unused_environments(tmp_path)
+    assert set((tmp_path / "data/envs").iterdir()) == {used.folder, other}

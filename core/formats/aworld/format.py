@@ -7,17 +7,16 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from core.base.logs import log
-from core.formats.catalog import imports
 from core.formats.contract import Build, Candidate, Format, LoadError, Manifest, Order
 from core.formats.hosted import WorkerPlugin, WorkerTool, launch_of, loading
 from core.formats.requirements import PACKAGE_OF_MODULE, requirements_of
-from core.formats.source import Source
-from core.formats.yaml_files import read_yaml
+from core.formats.scanning import imported_packages, is_test
+from core.formats.source import YAML_SUFFIXES, Source
+from core.formats.yaml_files import parse_yaml
 from core.workers import Environment, Pool, Worker, ensure_environment
 
 _TOOLS = re.compile(rb"\b(be_tool|function_to_tool|ToolFactory)\b")
 _REGISTERS = re.compile(rb"\b(be_tool|function_to_tool)\b|Factory(\.register| as )")
-_TEST = re.compile(r"(^|/)(tests?/|test_[^/]*$|conftest\.py$)")
 
 PROVIDED = ("aiohttp", "bs4", "dotenv", "httpx", "loguru", "numpy", "openai", "PIL", "requests", "yaml")
 """Modules that tools take for granted, because they come with AWorld."""
@@ -44,7 +43,9 @@ class AWorldFormat(Format):
         setup = {
             "folder": str(source.folder),
             "files": _registering(source),
-            "configs": {name: _read_config(source, name) for name in source.files if _is_yaml(name)},
+            "configs": {
+                name: _read_config(source, name) for name in source.files if name.endswith(YAML_SUFFIXES)
+            },
         }
         launch = launch_of(
             order,
@@ -93,8 +94,8 @@ class _Packages:
     def __init__(self, order: Order) -> None:
         self.progress: Callable[[str], None] = order.progress
         self._order = order
-        code = b"\n".join(order.source.files.values())
-        provided = [PACKAGE_OF_MODULE.get(module, module) for module in PROVIDED if imports(code, module)]
+        used = imported_packages(order.source.files.values())
+        provided = [PACKAGE_OF_MODULE.get(module, module) for module in PROVIDED if module in used]
         self._requirements = [*requirements_of(order), *provided, "pydantic>=2"]
 
     async def environment(self, *more: str) -> Environment:
@@ -114,7 +115,7 @@ def _registering(source: Source) -> list[str]:
     """The files to import. The others are libraries for these, or scripts that must not run."""
     code = {name: data for name, data in sorted(source.files.items()) if name.endswith(".py")}
     found = [name for name, data in code.items() if _REGISTERS.search(data)]
-    return [name for name in found if not _TEST.search(name)] or found
+    return [name for name in found if not is_test(name)] or found
 
 
 def _own_part(source: Source, others: set[str]) -> Source:
@@ -122,19 +123,15 @@ def _own_part(source: Source, others: set[str]) -> Source:
     mentions = b"".join(re.findall(rb"conf_file_name.*", b"\n".join(source.files.values())))
 
     def is_own(name: str) -> bool:
-        if _is_yaml(name):
+        if name.endswith(YAML_SUFFIXES):
             return name.endswith("_tool.yaml") or PurePosixPath(name).name.encode() in mentions
         return name.endswith((".py", ".txt")) and name not in others
 
     return source.only(is_own)
 
 
-def _is_yaml(name: str) -> bool:
-    return name.endswith((".yaml", ".yml"))
-
-
 def _read_config(source: Source, name: str) -> dict[str, Any]:
-    config = read_yaml(source, name) or {}
+    config = parse_yaml(source.text(name), source.folder / name) or {}
     if not isinstance(config, dict):
         raise LoadError(f"{source.folder / name}: expected the tool's settings, as lines of `key: value`.")
     return config

@@ -5,12 +5,8 @@ from __future__ import annotations
 from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
-from core.formats.kira.aliases import install_aliases
-
 if TYPE_CHECKING:
     from core.app import Bot
-
-__all__ = ["install_aliases", "running_bot"]
 
 running_bot: ContextVar[Bot] = ContextVar("running_bot")
 """For what KiraAI keeps in module-level objects."""

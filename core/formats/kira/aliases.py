@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from importlib.abc import Loader, MetaPathFinder
@@ -26,7 +28,7 @@ ALIASES: dict[str, tuple[str, ...]] = {
     "core.chat.session_manager": (".sessions",),
     "core.config.config_loader": (".config",),
     "core.config.default": (".config",),
-    "core.event_bus": (".messages",),
+    "core.event_bus": (".events",),
     "core.logging_manager": ("core.plugin",),
     "core.message_manager": (".messages",),
     "core.persona": (".personas",),
@@ -66,12 +68,24 @@ def install_aliases() -> None:
     if not any(isinstance(finder, _Aliases) for finder in sys.meta_path):
         sys.meta_path.append(_Aliases())
     for name in ADDITIONS.keys() & sys.modules.keys():  # A worker has only some of them.
-        vars(sys.modules[name])["__getattr__"] = partial(_find, name, ADDITIONS[name])
+        own = vars(sys.modules[name]).get("__getattr__")
+        if getattr(own, "func", None) is not _add:
+            vars(sys.modules[name])["__getattr__"] = partial(_add, name, own)
+
+
+def _add(module: str, own: Callable[[str], Any] | None, name: str) -> Any:
+    """`own` is the module's `__getattr__`, if it finds some of Roost's names only when they are asked for."""
+    if own:
+        with suppress(AttributeError):
+            return own(name)
+    # An import asks a package for a submodule's name first, which must not load any view.
+    if name.islower():
+        raise AttributeError(f"module {module!r} has no attribute {name!r}")
+    return _find(module, ADDITIONS[module], name)
 
 
 def _find(module: str, sources: tuple[str, ...], name: str) -> Any:
-    # An import asks a package for a submodule's name first, which must not load any view.
-    if name.startswith("__") or (module in ADDITIONS and name.islower()):
+    if name.startswith("__"):
         raise AttributeError(f"module {module!r} has no attribute {name!r}")
     for source in sources:
         if name in (found := import_module(source, __package__)).__all__:

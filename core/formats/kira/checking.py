@@ -12,7 +12,7 @@ from core.formats.contract import Finding
 from core.formats.kira.aliases import install_aliases
 from core.formats.kira.host import KiraHost
 from core.formats.kira.lacking import DOCS
-from core.formats.kira.needs import code_of
+from core.formats.scanning import code_of
 from core.formats.source import Source
 from core.plugin import PluginContext
 

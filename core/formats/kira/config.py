@@ -92,11 +92,10 @@ def provider_entry(config: Config, name: str) -> dict[str, Any]:
     provider, roles = config.providers[name], dict(config.models)
     models: dict[str, dict[str, Any]] = {}
     for key, role in ROLES.items():
+        kind = "llm" if key.endswith("lm") else key.removeprefix("default_")
         for owner, _, model in (ref.partition(":") for ref in roles.get(role, ())):
             if owner == name:
-                models.setdefault("llm" if key.endswith("lm") else key.removeprefix("default_"), {})[
-                    model
-                ] = {}
+                models.setdefault(kind, {})[model] = {}
     return {
         "name": name,
         "format": "Anthropic" if provider.type == "anthropic" else "OpenAI",

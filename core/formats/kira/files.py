@@ -2,28 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 from typing import Any
 
-from core.base.errors import RoostError
-from core.base.files import read_text
+from core.formats.json_files import read_object
 
 SETTINGS_FOLDER = "data/config/plugins"
 SWITCHES_FILE = "data/config/plugins.json"
-
-
-def read_object(path: Path) -> dict[str, Any]:
-    """Empty when there is no such file. Raises RoostError."""
-    try:
-        value = json.loads(read_text(path).strip() or "{}") if path.is_file() else {}
-    except json.JSONDecodeError as error:
-        raise RoostError(f"{path}, line {error.lineno}: invalid JSON: {error.msg}. Mend that line.") from None
-    except OSError as error:
-        raise RoostError(f"{path} cannot be read: {error.strerror}.") from None
-    if not isinstance(value, dict):
-        raise RoostError(f"{path}: expected a JSON object, in braces.")
-    return value
 
 
 def saved_settings(home: Path, plugin_id: str) -> dict[str, Any]:

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 from core.chat import KiraIMSentResult, MessageChain, Session
 from core.formats.kira.adapters import AdapterManager
 from core.formats.kira.config import KiraConfig
+from core.formats.kira.events import EventBus
 from core.formats.kira.lacking import View
-from core.formats.kira.messages import EventBus, MessageProcessor, SessionBuffer
+from core.formats.kira.messages import MessageProcessor, SessionBuffer
 from core.formats.kira.models import LLMClient, ProviderManager
 from core.formats.kira.personas import PersonaManager
 from core.formats.kira.plugins import FuncToolManager, PluginManager

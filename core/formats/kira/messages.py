@@ -1,4 +1,4 @@
-"""`ctx.message_processor`, `ctx.event_bus`, and the buffers of chats."""
+"""`ctx.message_processor`, and the buffers of chats."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from core.store import InboxEntry
 if TYPE_CHECKING:
     from core.app import Bot
 
-__all__ = ["EventBus", "KiraCommentEvent", "MessageProcessor", "SessionBuffer"]
+__all__ = ["KiraCommentEvent", "MessageProcessor", "SessionBuffer"]
 
 
 class KiraCommentEvent:
@@ -98,13 +98,3 @@ class MessageProcessor(View):
             await self.handle_im_batch_message(event)
         else:
             raise NotProvidedError(explain(f"a way to publish a {type(event).__name__}"))
-
-
-class EventBus(View):
-    known_as = "ctx.event_bus"
-
-    def __init__(self, bot: Bot) -> None:
-        self._processor = MessageProcessor(bot)
-
-    async def publish(self, event: object) -> None:
-        await self._processor.handle_event(event)

@@ -16,6 +16,7 @@ from core.llm import (
     LLMModelClient,
     LLMRequest,
     LLMResponse,
+    ModelInfo,
     ModelType,
     STTModelClient,
     TTSModelClient,
@@ -85,8 +86,8 @@ class ProviderManager(View):
     ) -> Any | None:
         """Without a type, it is a chat model unless a role under [models] says otherwise."""
         models, ref = self._models, f"{provider_id}:{model_id}"
-        if model_type is None and provider_id in self._bot.config.providers:
-            kinds = provider_entry(self._bot.config, provider_id)["model_config"]
+        if model_type is None:
+            kinds = self.get_models(provider_id)
             model_type = next((kind for kind, names in kinds.items() if model_id in names), None)
         return {
             ModelType.LLM: models.client,
@@ -102,6 +103,21 @@ class ProviderManager(View):
             return None
         entry = provider_entry(self._bot.config, provider_id)
         return ProviderInfo(provider_id, provider_id, entry["format"], entry["provider_config"])
+
+    def get_all_providers(self) -> dict[str, ProviderInfo | None]:
+        return {name: self.get_provider_info(name) for name in self._bot.config.providers}
+
+    def get_models(self, provider_id: str) -> dict[str, dict[str, Any]]:
+        """By type and id: those that have a role under [models]."""
+        config = self._bot.config
+        return provider_entry(config, provider_id)["model_config"] if provider_id in config.providers else {}
+
+    def get_model_infos(self, provider_id: str) -> list[ModelInfo]:
+        return [
+            ModelInfo(model_id, provider_id, provider_id, ModelType(kind))
+            for kind, models in self.get_models(provider_id).items()
+            for model_id in models
+        ]
 
 
 class LLMClient(View):

@@ -8,6 +8,7 @@ from importlib.util import find_spec
 
 from core.base.logs import log
 from core.formats.contract import LoadError, Order
+from core.formats.scanning import code_of, imported_packages, own_modules
 from core.formats.source import Source
 
 KIRAAI_VERSION = "2.34.4"
@@ -35,10 +36,6 @@ SHIPPED = {
 }
 """The only modules that are installed because a plugin imports them. KiraAI's others, Roost has too."""
 
-_IMPORT = re.compile(rb"(?m)^(?:\xef\xbb\xbf)?[ \t]*(?:from +(\w+)[\w.]* +import\b|import +([\w., ]+))")
-_ROUTE = re.compile(rb"@register\.(api|page|static|ws)\(")
-_TEST_FILE = re.compile(r"(^|/)(tests?/|test_[^/]*$|conftest\.py$)")
-
 
 def check_core_version(order: Order) -> None:
     """Raises LoadError."""
@@ -65,26 +62,14 @@ def without_standard_library(requirements: list[str]) -> list[str]:
 
 
 def shipped_packages(source: Source) -> list[str]:
-    """Those that the plugin imports anywhere, even late, and that are not there."""
-    own = {name.partition("/")[0].removesuffix(".py") for name in source.files}
-    missing = [module for module in imported_modules(source) & SHIPPED.keys() - own if not find_spec(module)]
+    """Those that the plugin takes for granted, and that are not there."""
+    used = used_packages(source) - own_modules(source)
+    missing = [module for module in used & SHIPPED.keys() if not find_spec(module)]
     return sorted({package for module in missing for package in SHIPPED[module]})
 
 
-def imported_modules(source: Source) -> set[str]:
-    """The top-level ones. A web route counts as an import of FastAPI.
-
-    Not by `ast`, which fails on Python 3.11 when two threads use it at once.
-    """
-    modules: set[str] = set()
-    for code in code_of(source).values():
-        for named, listed in _IMPORT.findall(code):
-            modules.update(name.decode() for name in re.findall(rb"(?:^|,)\s*(\w+)", named or listed))
-        if _ROUTE.search(code):
-            modules.add("fastapi")
-    return modules
-
-
-def code_of(source: Source) -> dict[str, bytes]:
-    """Without the plugin's tests."""
-    return source.only(lambda name: name.endswith(".py") and not _TEST_FILE.search(name)).files
+def used_packages(source: Source) -> set[str]:
+    """Those that it imports anywhere, even late. A web route counts as an import of FastAPI."""
+    files = code_of(source).values()
+    has_route = any(re.search(rb"@register\.(api|page|static|ws)\(", code) for code in files)
+    return imported_packages(files) | ({"fastapi"} if has_route else set())

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from core.chat import Session
+from core.formats.kira.events import HOOK, MEMORY_UPDATED, MEMORY_WRITTEN, session_event
 from core.formats.kira.lacking import View
 from core.llm import OpenAIMessage
 from core.store.blocking import BlockingHistory
@@ -43,21 +44,30 @@ class SessionManager(View):
         return len(self.read_memory(session))
 
     def write_memory(self, session: str | Session, memory: Iterable[Turn]) -> None:
-        self._history.replace(Session.parse(session).sid, [as_stored(turn) for turn in memory])
+        sid, turns = Session.parse(session).sid, [as_stored(turn) for turn in memory]
+        before = self.read_memory(sid) if self._bot.bus.has(HOOK) else []
+        self._history.replace(sid, turns)
+        self._emit(HOOK, session_event(MEMORY_WRITTEN, sid, old_memory=before, new_memory=turns))
 
     def update_memory(self, session: str | Session, new_chunk: Turn) -> None:
-        self._history.append(Session.parse(session).sid, as_stored(new_chunk), self._window(session))
+        sid, turn = Session.parse(session).sid, as_stored(new_chunk)
+        self._history.append(sid, turn, self._window(sid))
+        self._emit(HOOK, session_event(MEMORY_UPDATED, sid, new_chunk=turn))
 
     def delete_session(self, session: str | Session) -> None:
         """Other plugins hear of it, as they do of /reset, so that no summary outlives the history."""
-        bot, sid = self._bot, str(session)
-        self.write_memory(sid, [])
-        bot.loop.call_soon_threadsafe(lambda: bot.tasks.spawn(bot.bus.emit("chat_reset", sid)))
+        sid = Session.parse(session).sid
+        self._history.replace(sid, [])
+        self._emit("chat_reset", sid)
 
     def get_session_info(self, session: str | Session | None = None) -> Session | list[Session]:
         if session is None:
             return self._history.sessions()
         return next(iter(self._history.sessions(str(session))), Session.parse(session))
+
+    def _emit(self, hook: str, argument: object) -> None:
+        bot = self._bot
+        bot.loop.call_soon_threadsafe(lambda: bot.tasks.spawn(bot.bus.emit(hook, argument)))
 
     def _window(self, session: str | Session) -> int:
         return self._bot.config.for_chat(str(session)).history_turns

@@ -32,13 +32,8 @@ class McpPlugin(BasePlugin):
         self._server: McpServer = self.order.manifest.fields["server"]
         self._tools: list[Tool] = []
         self._withdrawals: list[Callable[[], None]] = []
-        slow = asyncio.get_running_loop().call_later(
-            PATIENCE, self.order.progress, "waiting for the MCP server to answer"
-        )
-        try:
+        with self.order.progress_after(PATIENCE, "waiting for the MCP server to answer"):
             await self._connected()
-        finally:
-            slow.cancel()
         self._keeper = asyncio.create_task(self._keep_connected())
 
     async def terminate(self) -> None:

@@ -109,7 +109,8 @@ class Session:
         self._settled.set()
         while not self.is_over:
             try:
-                await asyncio.wait_for(self._wake.wait(), RELIST_SECONDS)
+                async with asyncio.timeout(RELIST_SECONDS):
+                    await self._wake.wait()
             except TimeoutError:
                 self.has_lasted = True
             self._wake.clear()

@@ -12,11 +12,9 @@ import re
 import shutil
 import sys
 from asyncio.subprocess import PIPE, Process
-from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from time import monotonic
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -33,7 +31,7 @@ from core.base.text import shorten
 from core.config.mcp import McpServer
 from core.formats.contract import LoadError
 from core.formats.mcp import PARENT_VARIABLE
-from core.workers.processes import harmless_variables, lines_of, running
+from core.workers.processes import OutputLog, harmless_variables, running
 
 LONGEST_MESSAGE = 64 * 2**20
 LINES_A_SECOND = 20
@@ -95,9 +93,8 @@ class _Pipes:
         assert process.stdout
         assert process.stderr
         self._process, self._stdin, self._stdout = process, process.stdin, process.stdout
-        self._last_lines: deque[str] = deque(maxlen=5)
-        self._logged_at: deque[float] = deque(maxlen=LINES_A_SECOND)
-        self.logging = asyncio.create_task(self._log_all(process.stderr))
+        self._output = OutputLog(lambda line: log.info("the MCP server printed", line=line), LINES_A_SECOND)
+        self.logging = asyncio.create_task(self._output.follow(process.stderr))
 
     async def read(
         self, session: MemoryObjectSendStream[SessionMessage], on_exit: Callable[[str], None]
@@ -110,7 +107,7 @@ class _Pipes:
                 on_exit(f"the MCP server sent a message of over {LONGEST_MESSAGE >> 20} MB.")
                 return
             await self._wait()
-            code, output = self._process.returncode, shorten("\n".join(self._last_lines), 1000)
+            code, output = self._process.returncode, shorten("\n".join(self._output.last_lines), 1000)
             on_exit(
                 f"the MCP server exited{'' if code is None else f' with code {code}'}."
                 + (output and f" Its last output:\n{output}")
@@ -140,20 +137,11 @@ class _Pipes:
         try:
             message = jsonrpc_message_adapter.validate_json(text, by_name=False)
         except ValueError:
-            self._log(text)  # A banner, or a stray print.
+            if text:  # A banner, or a stray print.
+                self._output.add(text)
             await asyncio.sleep(0)
         else:
             await session.send(SessionMessage(message))
-
-    async def _log_all(self, stream: asyncio.StreamReader) -> None:
-        async for line in lines_of(stream):
-            self._log(line)
-
-    def _log(self, line: str) -> None:
-        self._last_lines.append(line)
-        if line and (len(self._logged_at) < LINES_A_SECOND or monotonic() - self._logged_at[0] > 1):
-            self._logged_at.append(monotonic())
-            log.info("the MCP server printed", line=line)
 
 
 def _variables(server: McpServer, home: Path) -> dict[str, str]:

@@ -13,6 +13,7 @@ import core
 from core.base.logs import log
 from core.chat.events import ChatEvent
 from core.chat.media import media_backend
+from core.formats.catalog import entry_file
 from core.formats.contract import Build, Order
 from core.formats.hosted import launch_of, loading
 from core.formats.native.child import signatures
@@ -26,10 +27,10 @@ from core.workers.environments import ENVIRONMENTS_FOLDER
 MARKS = {kind.__name__: kind for kind in (HookMark, ToolMark, CommandMark, JobMark)}
 
 
-class Remote:
+class PluginProcess:
     """The worker. After a crash, it imports and initializes the plugin again."""
 
-    def __init__(self, order: Order, environment: Environment, entry: str) -> None:
+    def __init__(self, order: Order, environment: Environment) -> None:
         self.offers: dict[str, Callable[..., Awaitable[Any]]] = {}
         self.facts: dict[str, Any] | None = None
         """What the plugin's context knows, while an instance runs."""
@@ -40,7 +41,7 @@ class Remote:
             order,
             environment,
             "core.formats.native.child.program",
-            setup={"path": path, "entry": entry, "folder": str(order.source.folder)},
+            setup={"path": path, "entry": entry_file(order.source), "folder": str(order.source.folder)},
             folder=order.home,
             is_async=True,
             # It may have tasks of its own, which the host cannot see.
@@ -55,11 +56,11 @@ class Remote:
 
 
 class IsolatedPlugin(BasePlugin):
-    _remote: Remote
+    _process: PluginProcess
 
     async def initialize(self) -> None:
-        ctx, remote = self.ctx, self._remote
-        remote.offers.update({name: partial(_serve, function) for name, function in self._offers().items()})
+        ctx, process = self.ctx, self._process
+        process.offers.update({name: partial(_serve, function) for name, function in self._offers().items()})
         facts = {
             "plugin_id": ctx.plugin_id,
             "folder": ctx.folder,
@@ -70,11 +71,11 @@ class IsolatedPlugin(BasePlugin):
             "texts": {key: ctx.text(key) for key in self.texts},
             "settings": self.plugin_cfg,
         }
-        await remote.worker.call("initialize", {"facts": facts})
-        remote.facts = facts
+        await process.worker.call("initialize", {"facts": facts})
+        process.facts = facts
 
     async def terminate(self) -> None:
-        self._remote.facts, worker = None, self._remote.worker
+        self._process.facts, worker = None, self._process.worker
         try:
             if worker.is_running:
                 await worker.call("terminate")
@@ -92,7 +93,7 @@ class IsolatedPlugin(BasePlugin):
             "is_admin": bool(event and self.ctx.is_admin(event)),
             "settings": None if settings is self.settings else settings,
         }
-        changed, result = mirror.thaw(await self._remote.worker.call("handle", request))
+        changed, result = mirror.thaw(await self._process.worker.call("handle", request))
         for original, copy in zip(args, changed, strict=False):
             if isinstance(original, list):
                 original[:] = copy
@@ -117,20 +118,22 @@ class IsolatedPlugin(BasePlugin):
         }
 
 
-async def build_isolated(order: Order, entry: str, requirements: list[str], clash: str | None) -> Build:
+async def build_isolated(order: Order, requirements: list[str], clash: str | None) -> Build:
     if clash:
         log.info(f"the plugin gets a process of its own: {clash}", plugin=order.manifest.plugin_id)
     environment = await ensure_environment(
         order.home, requirements, order.progress, folder=order.source.folder
     )
-    remote = Remote(order, environment, entry)
-    with loading(order, remote.worker):
-        await remote.worker.start()
-        handlers = {each["name"]: _stand_in(each) for each in remote.description["handlers"]}
+    process = PluginProcess(order, environment)
+    with loading(order, process.worker):
+        await process.worker.start()
+        handlers = {each["name"]: _stand_in(each) for each in process.description["handlers"]}
     kind = type(
-        "Isolated", (IsolatedPlugin,), {**handlers, "_remote": remote, "texts": remote.description["texts"]}
+        "Isolated",
+        (IsolatedPlugin,),
+        {**handlers, "_process": process, "texts": process.description["texts"]},
     )
-    return Build(kind, remote.worker.close)
+    return Build(kind, process.worker.close)
 
 
 def _stand_in(handler: dict[str, Any]) -> Callable[..., Any]:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-import json
+import re
+from collections.abc import Iterator
 from typing import Any
 
 from core.base.errors import RoostError
 from core.base.logs import log
-from core.formats.contract import LoadError, Manifest
+from core.formats.contract import Manifest
+from core.formats.json_files import parse_object
 from core.formats.source import Source
 
 
@@ -18,6 +20,12 @@ def read_manifest(source: Source) -> Manifest:
         log.warning("the manifest is ignored", plugin=source.folder.name, error=str(error))
         fields = {}
     schema = _read_object(source, "schema.json")
+    for key, field in _all_fields(schema):
+        if field.get("type") == "switch" and (default := field.get("default")) and default is not True:
+            log.warning(
+                f'{source.folder / "schema.json"}: the switch "{key}" is off, because its default is'
+                f" {default!r}. Write true or false, without quotes."
+            )
     return Manifest(
         plugin_id=str(fields.get("plugin_id") or source.folder.name),
         display_name=str(fields.get("display_name") or ""),
@@ -25,20 +33,13 @@ def read_manifest(source: Source) -> Manifest:
         description=str(fields.get("description") or ""),
         enabled=not source.bundled or fields.get("enabled", True),
         defaults=_defaults(schema),
-        secret_keys=_sensitive_keys(schema),
+        secret_keys={key for key, field in _all_fields(schema) if field.get("type") == "sensitive"},
         fields=fields,
     )
 
 
 def _read_object(source: Source, name: str) -> dict[str, Any]:
-    text = source.text(name).strip() if name in source.files else ""
-    try:
-        value = json.loads(text or "{}")
-    except json.JSONDecodeError as error:
-        raise LoadError(f"{source.folder / name}, line {error.lineno}: invalid JSON: {error.msg}.") from None
-    if not isinstance(value, dict):
-        raise LoadError(f"{source.folder / name}: expected a JSON object, in braces.")
-    return value
+    return parse_object(source.text(name), source.folder / name) if name in source.files else {}
 
 
 def _fields(schema: Any) -> list[tuple[str, dict[str, Any]]]:
@@ -47,6 +48,13 @@ def _fields(schema: Any) -> list[tuple[str, dict[str, Any]]]:
         if isinstance(schema, dict)
         else []
     )
+
+
+def _all_fields(schema: Any) -> Iterator[tuple[str, dict[str, Any]]]:
+    """With those in its sections."""
+    for key, field in _fields(schema):
+        yield key, field
+        yield from _all_fields(field.get("fields"))
 
 
 def _defaults(schema: Any) -> dict[str, Any]:
@@ -64,13 +72,12 @@ def _default(field: dict[str, Any]) -> Any:
             return default if isinstance(default, list) else []
         case "enum" | "string" | "text" if options and isinstance(options, list):
             return default if default in options else options[0]
+        case "integer" | "int" if isinstance(default, str) and re.fullmatch(r"-?(0|[1-9][0-9]*)", default):
+            return int(default)
+        case "float" if isinstance(default, str) and re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", default):
+            return float(default)
         case "json":
             return default or {}
         case "info":
             return None
     return default
-
-
-def _sensitive_keys(schema: Any) -> set[str]:
-    keys = {key for key, field in _fields(schema) if field.get("type") == "sensitive"}
-    return keys.union(*(_sensitive_keys(field.get("fields")) for _, field in _fields(schema)))

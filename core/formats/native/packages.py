@@ -30,13 +30,12 @@ async def add_to_host(order: Order, requirements: list[str], lock: asyncio.Lock)
         return clash
     if not (requirements := [line for line in requirements if not _is_there(line, present)]):
         return None
-    waiting = asyncio.get_running_loop().call_later(PATIENCE, order.progress, "waiting for another install")
+    with order.progress_after(PATIENCE, "waiting for another install"):
+        await lock.acquire()
     try:
-        async with lock:
-            waiting.cancel()
-            return await _install(order, requirements)
+        return await _install(order, requirements)
     finally:
-        waiting.cancel()
+        lock.release()
 
 
 async def _install(order: Order, requirements: list[str]) -> str | None:

@@ -1,13 +1,13 @@
 from __future__ import annotations
 
-import re
 from pathlib import Path
 
 from core.base.errors import RoostError
 from core.base.secrets import is_secret_name
-from core.formats.catalog import imports, is_taskweaver_spec
+from core.formats.catalog import is_taskweaver_spec
 from core.formats.contract import Build, Candidate, Finding, Format, Manifest, Order
-from core.formats.source import Source
+from core.formats.scanning import imports
+from core.formats.source import YAML_SUFFIXES, Source
 from core.formats.taskweaver.running import build_plugin, run_tests
 from core.formats.taskweaver.spec import Spec
 from core.formats.yaml_files import read_model
@@ -48,7 +48,7 @@ class TaskWeaverFormat(Format):
 
     def _is_spec(self, source: Source, name: str) -> bool:
         """A plugin may keep other YAML files, and write to them."""
-        if "/" in name or not name.endswith((".yaml", ".yml")):
+        if "/" in name or not name.endswith(YAML_SUFFIXES):
             return False
         return (
             is_taskweaver_spec(name, source.files[name])
@@ -74,7 +74,7 @@ class TaskWeaverFormat(Format):
 def _is_shared(source: Source, name: str, code_file: str) -> bool:
     """Requirements and helpers are part of every plugin. A neighbour's code is only if it is imported."""
     if name.endswith(".py") and b"register_plugin" in source.files[name]:
-        return imports(source.files.get(code_file, b""), re.escape(Path(name).stem))
+        return imports(source.files.get(code_file, b""), Path(name).stem)
     return name.endswith((".py", ".txt"))
 
 

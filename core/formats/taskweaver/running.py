@@ -8,10 +8,10 @@ from dataclasses import replace
 from typing import Any
 
 from core.base.logs import log
-from core.formats.catalog import imports
 from core.formats.contract import Build, Order
 from core.formats.hosted import WorkerPlugin, WorkerTool, launch_of, loading
 from core.formats.requirements import advice_for, requirements_of
+from core.formats.scanning import imported_packages
 from core.formats.taskweaver.spec import Spec
 from core.workers import CallError, Environment, Pool, Worker, WorkerError, ensure_environment
 
@@ -29,11 +29,9 @@ class Runner:
         self.spec = Spec.model_validate(order.manifest.fields)
         self._order = order
         self._requirements = requirements_of(order)
-        code = b"\n".join(data for name, data in order.source.files.items() if name.endswith(".py"))
-        self._provided = {module for module in PROVIDED if imports(code, module)}
-        if self.spec.as_tool().tables or any(
-            re.match(r"pandas\b", line, re.I) for line in self._requirements
-        ):
+        self._provided = imported_packages(order.source.files.values()) & PROVIDED.keys()
+        lists_pandas = any(re.match(r"pandas\b", line, re.I) for line in self._requirements)
+        if lists_pandas or self.spec.as_tool().tables:
             self._provided.add("pandas")
 
     async def start(self) -> None:

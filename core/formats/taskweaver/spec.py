@@ -7,22 +7,17 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from core.formats.child.schemas import schema_of
 from core.formats.hosted import WorkerTool
 from core.formats.results import TABLE_HINT, TABLE_SCHEMA
 
-JSON_TYPES = {
-    **dict.fromkeys(("str", "string", "text"), "string"),
-    **dict.fromkeys(("int", "integer"), "integer"),
-    **dict.fromkeys(("float", "double", "number"), "number"),
-    **dict.fromkeys(("bool", "boolean"), "boolean"),
-    **dict.fromkeys(("none", "null"), "null"),
-    **dict.fromkeys(("list", "tuple", "set", "sequence", "array"), "array"),
-    **dict.fromkeys(("dict", "mapping", "object"), "object"),
-}
 
-Words = Annotated[
-    str, BeforeValidator(lambda value: "\n".join(map(str, value)) if isinstance(value, list) else value or "")
-]
+def _as_words(value: Any) -> str:
+    """YAML makes a list, a number or a mapping of some texts."""
+    return "\n".join(map(str, value)) if isinstance(value, list) else "" if value is None else str(value)
+
+
+Words = Annotated[str, BeforeValidator(_as_words)]
 
 
 class Parameter(BaseModel):
@@ -40,13 +35,15 @@ class Parameter(BaseModel):
     def as_schema(self) -> dict[str, Any]:
         if self.is_table:
             return {**TABLE_SCHEMA, "description": f"{self.description.strip()} {TABLE_HINT}".strip()}
-        return {**_schema_of(self.type), "description": self.description.strip()}
+        return {**schema_of(self.type), "description": self.description.strip()}
 
 
 Parameters = Annotated[list[Parameter], BeforeValidator(lambda value: value or [])]
 
 
 class Spec(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
     name: str = Field(pattern=r"^[\w-]+$")
     description: Words
     parameters: Parameters = []
@@ -74,14 +71,3 @@ class Spec(BaseModel):
         }
         tables = [each.name for each in self.parameters if each.is_table]
         return WorkerTool(self.name, "\n".join(lines), schema, tables, pinned=self.required)
-
-
-def _schema_of(kind: str) -> dict[str, Any]:
-    """Types are free text. One that is not understood allows any value."""
-    found = re.fullmatch(r"(?:typing\.)?(\w+)(?:\[(.*)])?", kind.strip().lower())
-    outer, inner = (found[1], found[2] or "") if found else ("", "")
-    if outer == "optional":
-        return _schema_of(inner)
-    if (name := JSON_TYPES.get(outer)) == "array":
-        return {"type": name, "items": _schema_of(inner)}
-    return {"type": name} if name else {}

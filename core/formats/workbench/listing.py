@@ -16,7 +16,7 @@ from core.formats.yaml_files import read_model
 
 def read_listing(source: Source) -> list[Candidate]:
     """Raises LoadError."""
-    listing = read_model(source, LIST_FILE, ListFile)
+    listing = read_model(source, LIST_FILE, ListFile, numbers=False)
     entries: list[tuple[Kind, Listed]] = [("metric", each) for each in listing.metrics]
     entries += [("summarizer", each) for each in listing.summarizers]
     taken: Counter[str] = Counter()

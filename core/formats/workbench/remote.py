@@ -20,6 +20,7 @@ from core.formats.workbench.tools import tool_of
 
 CONFIG_TIMEOUT = 30
 PATIENCE = 1
+"""Seconds for which the bot's start waits for the server."""
 PUBLIC_METADATA = ("type", "model", "homepage", "sourcecode")
 """The server mixes the plugin's environment into its metadata, and that may hold secrets."""
 
@@ -57,7 +58,7 @@ async def build_remote(order: Order, url: str) -> Build:
         address = address.with_path(address.path.rstrip("/") + "/").with_query(address.query)
         served = await _describe(order, address)
     except (RoostError, ValueError) as error:
-        raise LoadError(f"{where}: {error}. Roost will try it again.") from None
+        raise LoadError(f"{where}: {error}.") from None
     metadata = {key: served.metadata[key] for key in PUBLIC_METADATA if key in served.metadata}
     schema = served.validators.get("full") or served.validators.get("argument") or {}
     tool = tool_of(served.type, served.name, metadata, schema, served.name)
@@ -66,18 +67,15 @@ async def build_remote(order: Order, url: str) -> Build:
 
 
 async def _describe(order: Order, address: URL) -> _Served:
-    # The bot's start does not wait for a slow server.
-    slow = asyncio.get_running_loop().call_later(PATIENCE, order.progress, f"waiting for {address.host}")
     try:
-        async with asyncio.timeout(CONFIG_TIMEOUT):
-            _, reply = await _request("GET", (address / "config").with_query(address.query))
+        with order.progress_after(PATIENCE, f"waiting for {address.host}"):
+            async with asyncio.timeout(CONFIG_TIMEOUT):
+                _, reply = await _request("GET", (address / "config").with_query(address.query))
         return _Served.model_validate(reply)
     except TimeoutError:
         raise RoostError(f"its server did not answer within {CONFIG_TIMEOUT} s") from None
     except ValidationError:
         raise RoostError("its /config is not that of a Summary Workbench plugin") from None
-    finally:
-        slow.cancel()
 
 
 async def _request(method: str, address: URL, body: Any = None) -> tuple[int, dict[str, Any]]:

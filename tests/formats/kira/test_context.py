@@ -293,3 +293,11 @@ async def test_a_plugin_edits_its_pending_tools_as_it_starts(bot):
     bot.model.will(call("shown"))
     assert await bot.private().ask("hi") == "re: ran"
     assert (bot.info("shy").tools, bot.model.last.tools["shown"]["description"]) == (["shown"], "Reworded.")
+
+
+async def test_providers_and_their_models_are_listed(ctx):
+    providers = ctx.provider_mgr
+    infos = [info for name in providers.get_all_providers() for info in providers.get_model_infos(name)]
+    assert [(info.provider_id, info.model_id, info.model_type.value) for info in infos] == [
+        ("scripted", "model", "llm")
+    ]

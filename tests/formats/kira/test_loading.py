@@ -6,9 +6,9 @@ from importlib import import_module
 import pytest
 
 from core.formats import Source
-from core.formats.kira import install_aliases
+from core.formats.kira.aliases import install_aliases
 from core.formats.kira.checking import findings_in
-from core.formats.kira.needs import SHIPPED, imported_modules
+from core.formats.kira.needs import SHIPPED, used_packages
 from tests.wheels import make_wheel, use_local_index
 
 EMPTY = "from core.plugin import BasePlugin\nclass P(BasePlugin): ...\n"
@@ -57,7 +57,7 @@ def test_every_import_path_leads_to_one_object_for_a_name():
 def test_the_usual_imports_load_no_view_and_no_fastapi():
     code = """
 import sys, core.app
-from core.formats.kira import install_aliases
+from core.formats.kira.aliases import install_aliases
 install_aliases()
 from core.chat.message_elements import *
 from core.chat.message_utils import KiraMessageEvent
@@ -146,14 +146,14 @@ class P:
     def f(self):
         self.ctx.session_mgr.fetch_memory("x"), self.ctx.config.get("a"), self.ctx.store.get("a")
         self.ctx.llm_api.provider_mgr, self.ctx.get_lang(), self.ctx.get_plugin_data_dir()
-        self.ctx.event_bus.subscribe()
+        self.ctx.event_bus.add_middleware()
         self.ctx.register_adapter()
 """
     texts = [each.text.partition(". See")[0] for each in findings_in(Source(tmp_path, {"main.py": code}))]
     assert sorted(texts) == [
         "Roost lacks core.chat.message_utils.Unheard (main.py, line 3)",
         "Roost lacks core.telemetry.Client (main.py, line 2)",
-        "Roost lacks ctx.event_bus.subscribe (main.py, line 8)",
+        "Roost lacks ctx.event_bus.add_middleware (main.py, line 8)",
         "Roost lacks ctx.register_adapter (main.py, line 9)",
     ]
 
@@ -177,4 +177,16 @@ def test_imports_are_found_in_every_file_but_the_tests(tmp_path):
         "lib/broken.py": b"import j  # , k\n)",
         "tests/helper.py": b"import m",
     }
-    assert imported_modules(Source(tmp_path, files)) == {"a", "d", "fastapi", "g", "j"}
+    assert used_packages(Source(tmp_path, files)) == {"a", "d", "fastapi", "g", "j"}
+
+
+async def test_plugins_that_put_their_folder_on_the_path_get_their_own_modules_afresh(bot, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    main = f"""import os, sys
+sys.path.insert(0, os.path.dirname(__file__))
+from helpers.numbers import N
+{EMPTY}P.number = N"""
+    for name, number in (("one", 1), ("two", 2), ("one", 3)):
+        await bot.install(name, {"main.py": main, "helpers/numbers.py": f"N = {number}"})
+        assert bot.plugin(name).number == number
+    assert "helpers" not in sys.modules

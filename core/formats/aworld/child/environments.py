@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import base64
 import inspect
-import itertools
 import json
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from ....workers.child.values import simplify
+from ...child.schemas import schema_of
 from .factories import ActionFactory, ToolFactory
 from .models import ActionModel, Message, Observation, ParamInfo, ToolActionInfo
 from .tools import action_executor, finish, overrides
@@ -20,20 +19,10 @@ RESET = ToolActionInfo(
     desc="Start a new episode, and get its first observation",
     input_params={"seed": ParamInfo(type="integer", desc="Makes the episode repeatable.")},
 )
-JSON_TYPES = {
-    **dict.fromkeys(("str", "string", "text", "image"), "string"),
-    **dict.fromkeys(("int", "integer"), "integer"),
-    **dict.fromkeys(("float", "double", "number"), "number"),
-    **dict.fromkeys(("bool", "boolean"), "boolean"),
-    **dict.fromkeys(("list", "tuple", "array"), "array"),
-    **dict.fromkeys(("dict", "object"), "object"),
-}
 GYM_MOVE: dict[str, Any] = {
     "anyOf": [{"type": "number"}, {"type": "array", "items": {"type": "number"}}, {"type": "object"}],
 }
 """AWorld calls the move of its gym action an object, although most games take a number."""
-
-_picture_numbers = itertools.cycle(range(100))
 
 
 def actions_of(tool: str) -> dict[str, ToolActionInfo]:
@@ -54,7 +43,7 @@ def describe(tool: str, action: ToolActionInfo) -> dict[str, Any]:
     properties = {}
     for name, parameter in action.input_params.items():
         is_move = (action.name, name, parameter.type) == ("play", "result", "object")
-        schema = properties[name] = dict(GYM_MOVE) if is_move else _schema_of(parameter.type, parameter.items)
+        schema = properties[name] = dict(GYM_MOVE) if is_move else schema_of(parameter.type, parameter.items)
         if parameter.desc:
             schema["description"] = parameter.desc
         if parameter.default_value is not None:
@@ -66,18 +55,6 @@ def describe(tool: str, action: ToolActionInfo) -> dict[str, Any]:
         "description": ": ".join(filter(None, (ToolFactory.registered[tool].desc, action.desc))),
         "parameters": {"type": "object", "properties": properties, "required": required},
     }
-
-
-def _schema_of(kind: str, items: Any = None) -> dict[str, Any]:
-    """Types are free text. One that is not understood allows any value."""
-    outer, _, inner = kind.strip().lower().partition("[")
-    if outer == "optional":
-        return _schema_of(inner[:-1], items)
-    if JSON_TYPES.get(outer) != "array":
-        return {"type": JSON_TYPES[outer]} if outer in JSON_TYPES else {}
-    more = dict(items) if isinstance(items, dict) else {"type": items or inner[:-1]}
-    item = _schema_of(str(more.pop("type", "")), more.pop("items", None))
-    return {"type": "array", "items": {**more, **item}}
 
 
 class Environment:
@@ -151,7 +128,7 @@ def _reply(observation: Any, info: Any, status: str = "") -> dict[str, Any]:
         "value": value,
         "text": text or "Done.",
         "is_error": bool(error),
-        "files": list(filter(None, map(_save_picture, pictures))),
+        "files": list(filter(None, map(_as_file, pictures))),
     }
 
 
@@ -163,12 +140,9 @@ def _as_text(value: Any) -> str:
     return str(value)
 
 
-def _save_picture(encoded: str) -> dict[str, str] | None:
-    """The files are used in turn, since the host copies each at once."""
+def _as_file(picture: str) -> dict[str, Any] | None:
     try:
-        data = base64.b64decode(encoded.rpartition("base64,")[2], validate=True)
+        data = base64.b64decode(picture.rpartition("base64,")[2], validate=True)
     except ValueError:
         return None
-    path = Path.home() / f"observation-{next(_picture_numbers)}"
-    path.write_bytes(data)
-    return {"path": str(path), "name": "observation.jpg" if data[:2] == b"\xff\xd8" else "observation.png"}
+    return {"data": data, "name": "observation.jpg" if data[:2] == b"\xff\xd8" else "observation.png"}

@@ -14,7 +14,7 @@ from typing import Any
 
 from core.base.errors import RoostError
 from core.base.files import read_text
-from core.formats.kira.files import read_object
+from core.formats.json_files import read_object
 
 SYSTEM_CONFIG = "config/system_config.json"
 

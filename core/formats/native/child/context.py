@@ -20,7 +20,7 @@ from ....workers.child.host import Host, HostError
 from .mirror import Mirror, refuse
 
 
-class Remote:
+class HostCalls:
     """Calls into the host, with the API's objects as arguments and results."""
 
     def __init__(self, host: Host) -> None:
@@ -45,8 +45,8 @@ class Remote:
 
 
 class Store:
-    def __init__(self, remote: Remote) -> None:
-        self._ask = remote.ask
+    def __init__(self, host: HostCalls) -> None:
+        self._ask = host.ask
 
     async def get(self, key: str, default: Any = None) -> Any:
         found = await self._ask("get", key)
@@ -63,15 +63,15 @@ class Store:
 
 
 class Context:
-    def __init__(self, remote: Remote, facts: dict[str, Any], check: Callable[[Any], Any]) -> None:
+    def __init__(self, host: HostCalls, facts: dict[str, Any], check: Callable[[Any], Any]) -> None:
         """`check` turns settings into the plugin's model of them."""
-        self._remote = remote
+        self._host = host
         self._facts = facts
         self._check = check
         self.plugin_id, self.language = facts["plugin_id"], facts["language"]
         self.folder, self.home = Path(facts["folder"]), Path(facts["home"])
         self.timezone = ZoneInfo(facts["timezone"]) if facts["timezone"] else None
-        self.store = Store(remote)
+        self.store = Store(host)
         self.clock, self.random = Clock(), Random()
         self.admins_events: WeakSet[Any] = WeakSet()
         self.chats_settings: dict[str, Any] = {}
@@ -98,10 +98,10 @@ class Context:
         return Path(self._facts["data"])
 
     async def send(self, session: str | Session, *content: Any) -> KiraIMSentResult:
-        return await self._remote.send(session, MessageChain.of(*content))
+        return await self._host.send(session, MessageChain.of(*content))
 
     async def publish_notice(self, session: str | Session, chain: Any, is_mentioned: bool = True) -> None:
-        await self._remote.ask("publish_notice", str(session), MessageChain.of(chain), is_mentioned)
+        await self._host.ask("publish_notice", str(session), MessageChain.of(chain), is_mentioned)
 
     async def emit_custom_event(self, event_name: str, payload: Any = None) -> None:
-        await self._remote.ask("emit_custom_event", event_name, payload)
+        await self._host.ask("emit_custom_event", event_name, payload)

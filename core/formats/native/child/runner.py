@@ -12,7 +12,7 @@ from core.base.errors import RoostError
 from core.chat.events import ChatEvent, reply_sender
 from core.chat.media import media_backend
 from core.formats.importing import Package
-from core.formats.kira import install_aliases
+from core.formats.kira.aliases import install_aliases
 from core.formats.source import Source
 from core.plugin import BasePlugin
 from core.plugin.marks import CommandMark, Mark, ToolMark, marked_methods
@@ -20,7 +20,7 @@ from core.plugin.marks import CommandMark, Mark, ToolMark, marked_methods
 from ....workers.child.host import Host
 from ..entry import plugin_class_in
 from . import signatures
-from .context import Context, Remote
+from .context import Context, HostCalls
 from .mirror import Mirror
 
 
@@ -30,7 +30,7 @@ class Runner:
         files = {Path(path).relative_to(folder).as_posix(): code for path, code in host.sources.files.items()}
         self._package = Package(Source(Path(folder), files))
         self._entry = entry
-        self._remote = Remote(host)
+        self._host = HostCalls(host)
         host.plain_errors += (RoostError,)
         self._kind: Any = BasePlugin
         self._plugin: Any = None
@@ -46,7 +46,7 @@ class Runner:
 
     async def initialize(self, facts: dict[str, Any]) -> None:
         self._enter()
-        self._ctx = Context(self._remote, facts, self._checked)
+        self._ctx = Context(self._host, facts, self._checked)
         settings = self._ctx.settings_for(None)
         self._plugin = self._kind(self._ctx, settings if isinstance(settings, dict) else dict(settings))
         uses_init = self._kind.initialize is BasePlugin.initialize and hasattr(self._kind, "init")
@@ -94,8 +94,8 @@ class Runner:
         return {"name": name, "doc": inspect.getdoc(method), "marks": described, "signature": signature}
 
     def _enter(self) -> None:
-        reply_sender.set(self._remote)
-        media_backend.set(self._remote)
+        reply_sender.set(self._host)
+        media_backend.set(self._host)
 
     def _checked(self, values: dict[str, Any]) -> Any:
         model: Any = getattr(self._kind, "Settings", None)

@@ -55,6 +55,8 @@ class Program:
                 instance, {name: self._value_of(name, value) for name, value in arguments.items()}
             )
             value = instance(*args, **kwargs)
+        if ctx.artifacts:
+            _remove_old_artifacts(ctx.folder)
         parts = [self._describe(value), *(f"Artifact {each['about']}" for each in ctx.artifacts)]
         if output.text.strip() and not isinstance(value, str):
             parts.append(f"It printed:\n{output.text.strip()}")
@@ -78,9 +80,6 @@ class Program:
         folder.mkdir(parents=True, exist_ok=True)
         os.chdir(folder)
         if chat not in self._chats or self._chats[chat][2] != config:
-            for artifact in folder.glob("obj_*"):
-                if time.time() - artifact.stat().st_mtime > ARTIFACT_SECONDS and artifact.is_file():
-                    artifact.unlink()
             ctx = context.PluginContext(folder, chat)
             self._chats[chat] = (self._create(ctx, deepcopy(config)), ctx, config)
         instance, ctx, _ = self._chats[chat]
@@ -140,6 +139,12 @@ class _Output(io.TextIOBase):
     def write(self, text: str) -> int:
         self.text += text[: LONGEST_OUTPUT - len(self.text)]
         return sys.stderr.write(text)
+
+
+def _remove_old_artifacts(folder: Path) -> None:
+    for artifact in folder.glob("obj_*"):
+        if artifact.is_file() and time.time() - artifact.stat().st_ctime > ARTIFACT_SECONDS:
+            artifact.unlink()
 
 
 def _as_text(value: Any) -> str:

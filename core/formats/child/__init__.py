@@ -1,0 +1,1 @@
+"""What the programs of several formats share, inside a worker."""

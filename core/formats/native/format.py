@@ -1,0 +1,59 @@
+from __future__ import annotations
+
+import asyncio
+from importlib import import_module
+from pathlib import Path
+
+from core.base.logs import log
+from core.formats.catalog import stray_plugins
+from core.formats.contract import Build, Candidate, Finding, Format, Manifest, Order
+from core.formats.native.entry import plugin_class_in
+from core.formats.native.manifest import read_manifest
+from core.formats.source import Source
+
+WORKER_LIMITS = {"timeout", "memory_mb", "idle_timeout"}
+
+
+class NativeFormat(Format):
+    name = "native"
+
+    def __init__(self) -> None:
+        self._ids: dict[Path, str] = {}
+        self._installing = asyncio.Lock()
+
+    def find(self, source: Source) -> list[Candidate]:
+        if source.loose:
+            return [self._stray(source.folder / name) for name in stray_plugins(source)]
+        manifest = read_manifest(source)
+        if "manifest.json" in source.files and not manifest.fields:
+            # A plugin keeps its id through a fault, so that its last good version goes on serving.
+            manifest.plugin_id = self._ids.get(source.folder, manifest.plugin_id)
+        self._ids[source.folder] = manifest.plugin_id
+        return [Candidate(source.only(lambda name: name.endswith((".py", ".json", ".txt"))), manifest, self)]
+
+    def _stray(self, file: Path) -> Candidate:
+        error = f"{file} needs a folder of its own. Move it to {file.with_suffix('') / 'main.py'}."
+        return Candidate(Source(file.parent, {}), Manifest(file.name), self, error)
+
+    async def build(self, order: Order) -> Build:
+        if order.source.bundled:
+            return _build_bundled(order)
+        from core.formats.native.dropped import build_dropped
+
+        return await build_dropped(order, self._installing)
+
+    async def check(self, order: Order) -> list[Finding]:
+        from core.formats.kira.checking import findings_in
+
+        return await asyncio.to_thread(findings_in, order.source)
+
+
+def _build_bundled(order: Order) -> Build:
+    """It has no worker, so a worker's limit can only mean its own setting of that name."""
+    plugin_class = plugin_class_in(import_module(f"core.builtin.{order.source.folder.name}.main"))
+    limits = order.entry.model_dump(include=WORKER_LIMITS, exclude_unset=True)
+    declared = getattr(getattr(plugin_class, "Settings", None), "model_fields", ())
+    for key in [key for key in limits if key not in declared]:
+        del limits[key]
+        log.warning(f"plugins.{order.manifest.plugin_id}.{key} has no effect: this plugin has no worker.")
+    return Build(plugin_class, settings=limits)

@@ -154,6 +154,16 @@ async def test_with_one_model_it_waits_for_a_pause_and_a_failure_loses_no_turn(b
     assert all(f"user: line{number}\n" in bot.model.last.text for number in range(11))
 
 
+async def test_a_chat_that_is_never_quiet_is_summarised_within_the_hour(bot):
+    await bot.configure("[chat]\nhistory_turns = 2")
+    summarise_with(bot, lambda request: "notes")
+    await talk(chat := bot.private(), 3)
+    for _ in range(13):
+        await chat.ask("more")
+        bot.clock.advance(300)
+    assert "notes" in await summary_of(bot, chat)
+
+
 async def test_forget_me_reaches_a_summary_whose_turns_have_expired(bot):
     await bot.configure('[chat]\nhistory_turns = 2\n[models]\nfast = "scripted:quick"')
     summarise_with(bot, lambda request: "alice counted lines")

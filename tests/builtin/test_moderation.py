@@ -131,3 +131,9 @@ async def test_admins_keep_the_list_from_the_chat(bot):
 async def test_unused_plugins_have_no_handlers_in_a_turn(bot):
     for plugin_id in ("moderation", "joining", "writing", "default-sticker"):
         assert bot.info(plugin_id).hooks == []
+
+
+async def test_a_mention_that_was_only_typed_blocks_nobody(bot):
+    club = bot.group()
+    assert await club.ask("/block @bob", user="admin") == "Mention one user, or give their id."
+    assert await club.ask("/block", user="admin") == "Nobody is blocked."

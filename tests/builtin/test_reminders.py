@@ -51,6 +51,14 @@ async def test_what_was_missed_fires_once_and_says_that_it_is_late(bot):
     assert (await chat.ask("/reminders")).startswith("1. Wed 2041-04-03 09:00 CEST")
 
 
+async def test_one_that_was_missed_by_seconds_says_so_too(bot):
+    await remind(bot, chat := bot.private(), minutes=5)
+    await bot.stop()
+    bot.clock.advance(305)
+    await bot.start()
+    assert "This is late" in (await chat.next()).text
+
+
 @pytest.mark.parametrize(
     ("cron", "start", "times"),
     [
@@ -74,7 +82,7 @@ async def test_daylight_saving_neither_moves_drops_nor_repeats_one(bot, cron, st
 async def test_a_user_has_their_own_time_zone(bot):
     chat = bot.private()
     assert "is not a time zone" in await chat.ask("/timezone ../Mars")
-    assert "Wednesday 2041-03-27 20:00" in await chat.ask("/timezone Asia/Shanghai")
+    assert "Wednesday 2041-03-27 20:00" in await chat.ask("/timezone asia/shanghai")
     await remind(bot, chat, at="2041-03-28T09:00")
     assert "in Asia/Shanghai, it is Wednesday 2041-03-27 20:00" in bot.model.last.text
     bot.clock.set(utc("2041-03-28T01:00"))

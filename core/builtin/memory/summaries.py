@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from core.builtin.attaching import on_demand
 from core.builtin.choices import configured_model
@@ -13,6 +13,8 @@ from core.plugin import PluginContext, logger, register
 KEY = "summary:"
 BATCH_TURNS = 5
 QUIET_SECONDS = 600
+LONGEST_WAIT = 3600
+"""Seconds for which a chat that is never quiet goes without a summary."""
 SUMMARY_CHARS = 1200
 TRANSCRIPT_CHARS = 24_000
 INSTRUCTIONS = (
@@ -24,6 +26,14 @@ SPEAKER = r"\(id (\S+), message "
 """How the history of a group labels a message."""
 
 
+class _Backlog(NamedTuple):
+    """The turns that have left a chat's window since its summary: how many, and the times of both ends."""
+
+    turns: int
+    first: float
+    last: float
+
+
 class Summaries:
     """The store has, by chat: the `text`, the id of the last `turn` that it covers, and its `speakers`."""
 
@@ -31,10 +41,9 @@ class Summaries:
         self._ctx = ctx
         self.chats = {key.removeprefix(KEY) for key in keys}
         """Those that have one."""
-        self._backlogs: dict[str, tuple[int, float]] = {}
-        """By chat: how many turns have left the window since its summary, and when the last did."""
+        self._backlogs: dict[str, _Backlog] = {}
         self._writing: dict[str, asyncio.Task[None]] = {}
-        self._start_job = on_demand(ctx, register.job(every=30, timeout=3600), self._write_for_quiet_chats)
+        self._start_job = on_demand(ctx, register.job(every=30, timeout=3600), self._write_those_due)
 
     async def of(self, sid: str) -> str:
         return str((await self._stored(sid))["text"])
@@ -51,13 +60,16 @@ class Summaries:
 
     def notice_turn(self, sid: str, request: LLMRequest) -> None:
         """A turn that starts with a full window pushes one out of it."""
-        turns, _ = self._backlogs.get(sid, (0, 0))
-        if not (turns or self._is_full(sid, request.message_dicts())):
+        backlog = self._backlogs.get(sid)
+        if not (backlog or self._is_full(sid, request.message_dicts())):
             return
+        now = self._ctx.clock.now()
         # Without a fast model it waits for a pause, so as not to compete with the chat for the only one.
-        if turns >= BATCH_TURNS and self._ctx.models.role("fast") and self._start(sid):
-            turns = 0
-        self._backlogs[sid] = (turns + 1, self._ctx.clock.now())
+        if backlog and backlog.turns >= BATCH_TURNS and self._ctx.models.role("fast") and self._start(sid):
+            backlog = None
+        self._backlogs[sid] = (
+            _Backlog(backlog.turns + 1, backlog.first, now) if backlog else _Backlog(1, now, now)
+        )
         self._start_job()
 
     async def forget(self, sid: str) -> None:
@@ -76,10 +88,10 @@ class Summaries:
         stored = await self._ctx.store.get(KEY + sid) if sid in self.chats else None
         return stored or {"text": "", "turn": 0}
 
-    async def _write_for_quiet_chats(self) -> None:
+    async def _write_those_due(self) -> None:
         for sid, backlog in list(self._backlogs.items()):
-            is_quiet = self._ctx.clock.now() - backlog[1] > QUIET_SECONDS
-            if is_quiet and self._backlogs.get(sid) is backlog and (task := self._start(sid)):
+            is_due = self._ctx.clock.now() > min(backlog.last + QUIET_SECONDS, backlog.first + LONGEST_WAIT)
+            if is_due and self._backlogs.get(sid) is backlog and (task := self._start(sid)):
                 del self._backlogs[sid]
                 await asyncio.wait([task])
 

@@ -60,6 +60,8 @@ class Moderation(BasePlugin):
         if not (target := self._target(event, user)):
             users = ", ".join(self._rules.in_force("blocked", event.session))
             return self.ctx.text("block_list", users=users) if users else self.ctx.text("nobody")
+        if re.fullmatch(r"[^:]+:@[^:]+", target):  # A mention that was only typed names no account.
+            return self.ctx.text("who")
         if self._is_admin(event, target):
             return self.ctx.text("is_admin")
         await self._rules.put("blocked", place, sorted({*self._rules.listed("blocked", place), target}))

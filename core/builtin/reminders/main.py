@@ -115,9 +115,9 @@ class Reminders(BasePlugin):
         user = event.user_ids[0]
         if name == "default":
             await self._forget_zone(user)
-        elif zone_named(name):
-            await self.ctx.store.set(ZONE + user, name)
-            self._zones[user] = name
+        elif chosen := zone_named(name):
+            await self.ctx.store.set(ZONE + user, str(chosen))
+            self._zones[user] = str(chosen)
             self._start_describing()
         zone = self._zone_of(user)
         return self.ctx.text("zone", zone=zone or self.ctx.now().tzname(), time=self._now_in(zone))

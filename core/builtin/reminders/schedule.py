@@ -1,5 +1,6 @@
 """A reminder, and its times. They are wall-clock times in its own zone, so daylight saving moves none."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 
@@ -28,12 +29,15 @@ class Reminder:
 
 
 def zone_named(name: str) -> tzinfo | None:
+    """None, the machine's own, for no name."""
     from zoneinfo import ZoneInfo
 
-    try:
-        return ZoneInfo(name) if name else None
-    except (LookupError, ValueError, OSError):
-        raise RoostError(f'"{name[:60]}" is not a time zone such as Europe/Oslo or Asia/Shanghai.') from None
+    if not name:
+        return None
+    for spelling in (name, name.title(), name.upper()):
+        with suppress(LookupError, ValueError, OSError):
+            return ZoneInfo(spelling)
+    raise RoostError(f'"{name[:60]}" is not a time zone such as Europe/Oslo or Asia/Shanghai.')
 
 
 def moment_of(text: str, zone: tzinfo | None) -> float:

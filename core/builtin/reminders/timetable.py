@@ -18,6 +18,7 @@ TASK = "[The time has come for this task, which I scheduled earlier. Do it now.]
 class Timetable:
     def __init__(self, ctx: PluginContext, stored: dict[str, Any]) -> None:
         self._ctx = ctx
+        self._began = ctx.clock.now()
         self._last_number: int = stored.get("last_number", 0)
         self._all = {row["number"]: Reminder(**row) for key, row in stored.items() if key.startswith(KEY)}
         self._running: asyncio.Task[None] | None = None
@@ -96,7 +97,7 @@ class Timetable:
     async def _deliver(self, reminder: Reminder) -> None:
         ctx, session = self._ctx, Session.parse(reminder.sid)
         authors = [User(user.partition(":")[2], name) for user, name in reminder.authors.items()]
-        is_late = ctx.clock.now() - reminder.due > LATE_SECONDS
+        is_late = reminder.due < max(self._began, ctx.clock.now() - LATE_SECONDS)
         late = [ctx.text("late", when=reminder.when())] if is_late else []
         if reminder.is_prompt:
             key = f"reminder-{reminder.number}-{reminder.due:.0f}"

@@ -61,10 +61,15 @@ async def running(command: Sequence[str | Path], **options: Any) -> AsyncIterato
         started = [each for each in (process, warden) if each]
         for each in started:
             kill(each)
-        with suppress(TimeoutError):  # A daemon that it left behind may hold its pipes open.
-            async with asyncio.timeout(1):
-                for each in started:
-                    await each.wait()
+        try:
+            with suppress(TimeoutError):  # A daemon that it left behind may hold its pipes open.
+                async with asyncio.timeout(1):
+                    for each in started:
+                        await each.wait()
+        finally:
+            # asyncio closes only the pipes that were read to their end, and has no public way for the rest.
+            for each in started:
+                vars(each)["_transport"].close()
 
 
 def kill(process: Process) -> None:

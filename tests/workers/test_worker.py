@@ -1,5 +1,6 @@
 import asyncio
 import os
+import subprocess
 import sys
 import textwrap
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 from structlog.testing import capture_logs
 
 from core.workers import CallError, Launch, Table, Worker, WorkerError
+from core.workers.processes import running
 
 PROGRAM = b"""
 import asyncio, os, re, subprocess, sys, threading
@@ -252,3 +254,9 @@ async def test_a_busy_worker_ends_when_the_host_is_killed(tmp_path):
     host.kill()
     await host.wait()
     await gone(*pids)
+
+
+async def test_a_process_with_unread_output_leaves_no_pipe_open():
+    async with running([sys.executable, "-c", "print('x' * 10**7)"], stdout=subprocess.PIPE) as process:
+        await process.stdout.read(1)
+    assert process._transport.is_closing()

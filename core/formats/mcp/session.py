@@ -11,6 +11,7 @@ from typing import Any
 from mcp import Client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from mcp.types import CallToolResult, Implementation, Tool, ToolListChangedNotification
+from pydantic import ValidationError
 
 from core import __version__
 from core.base.errors import RoostError, describe
@@ -149,6 +150,10 @@ class Session:
         if isinstance(error, ConnectionClosedError):
             cause = f" ({describe(error.__cause__)})" if error.__cause__ else ""
             return f"the connection to the MCP server failed{cause}. Check that it is up."
+        if isinstance(error, ValidationError):
+            problem = error.errors()[0]
+            place = ".".join(map(str, problem["loc"]))
+            return f"the MCP server breaks the protocol ({place}: {problem['msg']}). Update the server."
         if self._refusal:
             advice = "its headers" if self._refusal in (401, 403) else "its url, and that it is up"
             return f"the MCP server answered HTTP {self._refusal} ({error}). Check {advice}."

@@ -141,7 +141,16 @@ class _Pipes:
                 self._output.add(text)
             await asyncio.sleep(0)
         else:
+            _complete_schemas(getattr(message, "result", None))
             await session.send(SessionMessage(message))
+
+
+def _complete_schemas(result: Any) -> None:
+    """Some servers give `{}` or nothing for a tool without arguments, and the SDK refuses such a list."""
+    tools = result.get("tools") if isinstance(result, dict) else None
+    for tool in tools if isinstance(tools, list) else ():
+        if isinstance(tool, dict) and isinstance(schema := tool.get("inputSchema") or {}, dict):
+            tool["inputSchema"] = {"type": "object", **schema}
 
 
 def _variables(server: McpServer, home: Path) -> dict[str, str]:

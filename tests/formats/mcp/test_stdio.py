@@ -137,3 +137,9 @@ async def test_a_missing_program_is_named(bot):
 def test_a_wrong_table_is_refused(tmp_path, keys, problem):
     with pytest.raises(ConfigError, match=f"mcp.s: .*{problem}"):
         parse_config(f"[mcp.s]\n{keys}", tmp_path)
+
+
+async def test_an_empty_schema_is_taken_and_a_garbled_one_is_named(bot, use):
+    await bot.configure(table("a", "bare") + table("b", "garbled"))
+    assert await use("a__bare") == "a ran bare"
+    assert "breaks the protocol (tools.0.inputSchema.required: " in bot.info("mcp-b").error

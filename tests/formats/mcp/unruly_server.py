@@ -43,7 +43,8 @@ for line in sys.stdin:
             result = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": info}
         case "tools/list":
             page = int(params.get("cursor") or 0)
-            result = {"tools": [{"name": names[page], "inputSchema": {"type": "object"}}]}
+            schema = {"bare": {}, "garbled": {"required": True}}.get(names[page], {"type": "object"})
+            result = {"tools": [{"name": names[page], "inputSchema": schema}]}
             result |= {"nextCursor": str(page + 1)} if page + 1 < len(names) else {}
         case "tools/call" if params["name"] != "hang":
             result = {"content": [{"type": "text", "text": run(params["name"])}]}

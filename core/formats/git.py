@@ -6,14 +6,13 @@ import asyncio
 import hashlib
 import os
 import re
-import shutil
-import tempfile
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from core.formats.contract import Build, Format, LoadError, Order
 from core.plugin import BasePlugin
 from core.workers import run_command
+from core.workers.drafts import draft_in
 
 
 class Fetch(Format):
@@ -39,13 +38,9 @@ def checkout_of(home: Path, url: str) -> Path:
 
 async def clone(url: str, target: Path) -> None:
     """The target appears whole or not at all. Raises LoadError."""
-    await asyncio.to_thread(target.parent.mkdir, parents=True, exist_ok=True)
-    draft = Path(tempfile.mkdtemp(dir=target.parent, prefix=".draft-"))
-    try:
+    async with draft_in(target.parent) as draft:
         await run_git("clone", "--depth=1", "--recurse-submodules", "--", url, str(draft))
         await asyncio.to_thread(lambda: target.exists() or draft.rename(target))
-    finally:
-        await asyncio.to_thread(shutil.rmtree, draft, ignore_errors=True)
 
 
 async def run_git(*arguments: str, folder: Path | None = None) -> str:

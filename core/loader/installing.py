@@ -9,8 +9,6 @@ from __future__ import annotations
 import asyncio
 import os
 import re
-import shutil
-import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -25,6 +23,7 @@ from core.formats.source import YAML_SUFFIXES
 from core.loader.discovery import DRAFT_PREFIX, PLUGINS_FOLDER, REPLACED, Discovery
 from core.loader.fetching import fetch, is_address
 from core.loader.staging import arrange, fault_in_code, is_folder_name, origin_of, swap
+from core.workers.drafts import draft_in
 
 
 class Installer:
@@ -146,12 +145,8 @@ class Installer:
     async def _draft(self) -> AsyncIterator[Path]:
         """Inside data/plugins, which may be a mount of its own: a rename does not cross those."""
         try:
-            await asyncio.to_thread(self._folder.mkdir, parents=True, exist_ok=True)
-            draft = Path(tempfile.mkdtemp(dir=self._folder, prefix=DRAFT_PREFIX))
-            try:
+            async with draft_in(self._folder, DRAFT_PREFIX) as draft:
                 yield draft
-            finally:
-                await asyncio.to_thread(shutil.rmtree, draft, ignore_errors=True)
         except OSError as error:
             raise RoostError(f"The plugin's files cannot be read or written: {error}") from None
 

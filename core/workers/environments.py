@@ -8,7 +8,6 @@ import os
 import re
 import shutil
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -18,11 +17,11 @@ from pathlib import Path
 from core.base.errors import RoostError
 from core.base.logs import log
 from core.base.text import shorten
+from core.workers.drafts import DRAFT_PREFIX, draft_in
 from core.workers.processes import harmless_variables, run_command
 
 ENVIRONMENTS_FOLDER = "data/envs"
 NOTE_FILE = "note.txt"
-DRAFT_PREFIX = ".draft-"
 UNUSED_DAYS = 30
 
 _FOR_INSTALLS = re.compile(r"UV_\w+|XDG_\w+|HOME|USERPROFILE|\w*APPDATA|\w+_PROXY|SSH_AUTH_SOCK|CC|CXX", re.I)
@@ -78,15 +77,13 @@ async def ensure_environment(
     if found := await asyncio.to_thread(_existing, target):
         return found
     # Built aside and then renamed, so that one which exists is whole, whoever else builds it meanwhile.
-    draft = Environment(await asyncio.to_thread(_new_draft, target))
-    try:
+    async with draft_in(target.parent) as place:
+        draft = Environment(place)
         await _create(home, draft, python, progress)
         if requirements:
             progress(f"installing {names_in(requirements)}")
             await _install(home, draft, requirements, folder, options, progress)
         return await asyncio.to_thread(_publish, draft.folder, target)
-    finally:
-        await asyncio.to_thread(shutil.rmtree, draft.folder, ignore_errors=True)
 
 
 def remove_unused_environments(home: Path) -> None:
@@ -172,15 +169,6 @@ def _existing(target: Path) -> Environment | None:
 
 def _note_in(folder: Path) -> str:
     return (folder / NOTE_FILE).read_text() if (folder / NOTE_FILE).exists() else ""
-
-
-def _new_draft(target: Path) -> Path:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    for draft in target.parent.glob(f"{DRAFT_PREFIX}*"):  # Left by a bot that was killed during an install.
-        with suppress(OSError):
-            if time.time() - draft.stat().st_mtime > 24 * 3600:
-                shutil.rmtree(draft)
-    return Path(tempfile.mkdtemp(dir=target.parent, prefix=DRAFT_PREFIX))
 
 
 def _publish(draft: Path, target: Path) -> Environment:

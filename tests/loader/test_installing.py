@@ -242,3 +242,9 @@ async def test_a_zip_that_does_not_say_how_its_names_are_encoded(bot, installer,
     blank = "#" * len(name)
     await installer.install(zipped(DICE, f"{blank}/").replace(f"{blank}/".encode(), name + b"/"))
     assert installed(bot) == ["骰子"]
+
+
+async def test_what_a_killed_install_left_goes_with_a_later_one(bot, installer):
+    os.utime(written(bot.home / "data/plugins/.draft-old", DICE), (0, 0))
+    await installer.install(zipped(DICE), "dice")
+    assert installed(bot) == ["dice"]

@@ -11,26 +11,28 @@ from random import Random
 from typing import TYPE_CHECKING
 
 from core.adapter import Adapter
-from core.adapter_types import adapter_class
+from core.adapter.contract import AdapterPlan
 from core.agent import Agent
 from core.agent.budgets import Budgets
 from core.agent.replies import Replies
 from core.base.clock import Clock
-from core.base.errors import RoostError, describe
+from core.base.errors import RoostError
 from core.base.logs import log
 from core.base.secrets import Secrets
 from core.bus import Bus
 from core.chat.events import reply_sender
 from core.chat.media import media_backend
-from core.config import Config, load_config, validate
-from core.config.reading import config_files
+from core.config import Config, load_config
 from core.formats.kira import running_bot
 from core.loader import Loader
+from core.loader.adapter_types import AdapterTypes
+from core.loader.config_file import ConfigFile
 from core.loader.instance import Host
 from core.loader.watching import watch
 from core.pipeline import Pipeline
 from core.pipeline.parts import Parts
-from core.pipeline.platforms import AdapterPlan, Platform
+from core.pipeline.platforms import Platform
+from core.pipeline.tidying import keep_tidy
 from core.plugin.services import Services
 from core.provider.catalog import APIFactory
 from core.provider.models import Models
@@ -52,10 +54,6 @@ from core.web.plugin_routes import PluginRoutes
 if TYPE_CHECKING:
     from core.formats.kira.host import KiraHost
 
-CHECK_SECONDS = 20
-TIDY_SECONDS = 60
-EXPIRE_SECONDS = 3600
-
 
 class Bot:
     """`async with Bot(home) as bot: await bot.wait()`. Making and entering it raise RoostError."""
@@ -73,13 +71,13 @@ class Bot:
     ) -> None:
         """A `config` takes the place of the home's config.toml, which is then not watched."""
         self.home = home = home.resolve()
-        self._config_files = None if config else config_files(home)
+        self._config_file = None if config else ConfigFile(home)
         self.config = config or load_config(home)
         self.secrets = secrets = secrets or Secrets()
         secrets.learn(self.config.model_dump())
         self.clock = clock = clock or Clock()
         self.on_reconfigure: list[Callable[[Config], None]] = []
-        self._adapter_types = adapter_types or {}
+        self._adapter_types = AdapterTypes(home, adapter_types or {})
         self._opened_adapters: dict[str, AdapterPlan] = {}
         self._stopping = asyncio.Event()
         self._looking = asyncio.Lock()
@@ -102,34 +100,25 @@ class Bot:
         approvals = Approvals(current, clock, access, alert)
         self.toolbox = toolbox = Toolbox(current, registry, guard, bus, access, approvals)
         replies = Replies(home, registry, guard, bus)
-        self.pipeline: Pipeline = Pipeline(
-            Parts(
-                home=home,
-                config=current,
-                clock=clock,
-                secrets=secrets,
-                tasks=self.tasks,
-                store=store,
-                registry=registry,
-                guard=guard,
-                bus=bus,
-                access=access,
-                agent=Agent(
-                    current,
-                    clock,
-                    secrets,
-                    registry,
-                    bus,
-                    self.models,
-                    toolbox,
-                    replies,
-                    store.turns,
-                    store.requests,
-                ),
-                metrics=self.metrics,
-                commands=lambda: self.loader.commands(),
-            )
+        agent = Agent(
+            current, clock, secrets, registry, bus, self.models, toolbox, replies, store.turns, store.requests
         )
+        parts = Parts(
+            home=home,
+            config=current,
+            clock=clock,
+            secrets=secrets,
+            tasks=self.tasks,
+            store=store,
+            registry=registry,
+            guard=guard,
+            bus=bus,
+            access=access,
+            agent=agent,
+            metrics=self.metrics,
+            commands=lambda: self.loader.commands(),
+        )
+        self.pipeline: Pipeline = Pipeline(parts)
         self._watchdog = Watchdog(guard)
         self.services = Services(
             home=home,
@@ -146,7 +135,7 @@ class Bot:
             index_of=lambda plugin_id: PluginIndex(store.database, plugin_id, self.models.embedding),
             usage=self.budgets,
             audit=store.ledger,
-            ask_model=self.pipeline.parts.agent.ask_model,
+            ask_model=agent.ask_model,
             is_admin=access.is_admin,
             emit=lambda event: bus.emit("custom_event", event),
             kira=lambda: self.kira,
@@ -214,16 +203,9 @@ class Bot:
         Unless `patient`, a missing file counts at once as removed, and not as one that is being saved.
         """
         async with self._looking:
-            again = await self._reread_config(patient)
+            await self.pipeline.recovery.take_retries()
+            again = self._config_file is not None and await self._follow_config(self._config_file, patient)
             return await self.loader.rescan(patient=patient) or again
-
-    async def plan_adapters(self, config: Config) -> dict[str, AdapterPlan]:
-        """Each enabled adapter's class and checked settings. Raises ConfigError."""
-        plans = {}
-        for name, table in config.adapters.items():
-            if table.get("enabled") is not False:
-                plans[name] = await self._plan_adapter(name, table)
-        return plans
 
     async def open_adapter(self, name: str, plan: AdapterPlan) -> Adapter:
         """Start one that config.toml does not name, unless it runs. It does not keep the bot running."""
@@ -238,7 +220,7 @@ class Bot:
 
     async def check_config(self, config: Config) -> None:
         """Raises ConfigError for one that could not be applied."""
-        await self.plan_adapters(config)
+        await self._adapter_types.plan_all(config)
         self.models.validate(config)
 
     async def check_adapter(self, name: str) -> str:
@@ -246,25 +228,14 @@ class Bot:
         table = self.config.adapters[name]
         if table.get("enabled") is False:
             return "It is turned off."
-        plan = await self._plan_adapter(name, table)
-        try:
-            async with asyncio.timeout(CHECK_SECONDS):
-                # Its routes go to a server that never listens.
-                return await Platform(name, plan, self.pipeline, WebServer(self)).adapter.check()
-        except RoostError:
-            raise
-        except Exception as error:
-            raise RoostError(f"{describe(error)}. Check the network, and [adapters.{name}].") from None
-
-    async def _plan_adapter(self, name: str, table: Mapping[str, object]) -> AdapterPlan:
-        kind = self._adapter_types.get(str(table.get("type")))
-        kind = kind or await adapter_class(self.home, name, table.get("type"))
-        return kind, validate(kind.Settings, table, "adapters", name)
+        plan = await self._adapter_types.plan(name, table)
+        # Its routes go to a server that never listens.
+        return await Platform(name, plan, self.pipeline, WebServer(self)).check()
 
     async def _start(self) -> None:
         """What is pushed on the exit stack is undone in reverse."""
         stack, pipeline = self._exit, self.pipeline
-        plans = await self.plan_adapters(self.config)
+        plans = await self._adapter_types.plan_all(self.config)
         stack.callback(lock_home(self.home).close)
         await self._start_basics()
         self.models.start()
@@ -278,7 +249,8 @@ class Bot:
         pipeline.connect()
         chores = [
             self.tasks.spawn(watch(self.home, self.loader.folder, self.look)),
-            self.tasks.spawn(self._tidy()),
+            self.tasks.spawn(keep_tidy(pipeline.parts, pipeline.turns)),
+            self.tasks.spawn(self.loader.prune_environments()),
         ]
         stack.push_async_callback(cancel, *chores)
         if not plans:
@@ -293,31 +265,18 @@ class Bot:
         self.tasks.spawn(self._watchdog.run())
         self._exit.push_async_callback(self.models.close)
 
-    async def _reread_config(self, patient: bool) -> bool:
-        await self.pipeline.recovery.take_retries()
-        if self._config_files is None:
-            return False
-        files = await asyncio.to_thread(config_files, self.home)
-        if files == self._config_files:
-            return False
-        # An editor empties the file before it writes it. Only what stands for a moment is meant.
-        if patient:
-            await asyncio.sleep(0.1)
-            if files != await asyncio.to_thread(config_files, self.home):
-                return True
-        self._config_files = files
+    async def _follow_config(self, file: ConfigFile, patient: bool) -> bool:
         try:
-            if not files[0].strip():
-                raise RoostError("config.toml is empty or missing.")
-            await self._reconfigure(load_config(self.home))
+            if config := await file.edited(patient=patient):
+                await self._reconfigure(config)
         except RoostError as error:
             log.error("the edited configuration is not applied; the old one stays", error=str(error))
             self.pipeline.alert(self.config.text("alert_config", error=error))
-        return False
+        return file.is_being_saved
 
     async def _reconfigure(self, config: Config) -> None:
         self.secrets.learn(config.model_dump())
-        plans = await self.plan_adapters(config)
+        plans = await self._adapter_types.plan_all(config)
         await self.models.reconfigure(config)
         self.config = config
         await self.pipeline.set_adapters(self._opened_adapters | plans, self.web)
@@ -327,18 +286,6 @@ class Bot:
             listener(config)
         log.info("configuration reloaded")
         self._announce("configuration reloaded")
-
-    async def _tidy(self) -> None:
-        expired = 0.0
-        while True:
-            await self.clock.sleep(TIDY_SECONDS if expired else 1)
-            self.pipeline.turns.forget_old()
-            if self.clock.now() - expired > EXPIRE_SECONDS:
-                expired = self.clock.now()
-                try:
-                    await self.store.expire(self.config)
-                except StoreError as error:
-                    log.error("old data cannot be removed", error=str(error))
 
     def _announce(self, text: str) -> None:
         if self.pipeline.is_open.is_set():

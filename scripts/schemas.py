@@ -11,9 +11,9 @@ from docstring_parser import parse_from_object
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
-from core.adapter_types import adapter_class, bundled_types
 from core.config import Config
 from core.formats.workbench.config import ListFile, PluginFile
+from core.loader.adapter_types import adapter_class, bundled_types
 from core.provider.catalog import APIS, PRESETS
 
 FOLDER = Path(__file__).resolve().parents[1] / "schemas"

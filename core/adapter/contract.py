@@ -49,12 +49,15 @@ class Activity:
     tool_call    the tool `name` is called, with the arguments `text`
     tool_result  it gave `text`
     progress     a plugin reports `text`
-    ended        the turn is over and its messages have been sent; streamed text that none replaced is void
+    ended        the turn is over and its messages have been sent; streamed text that none replaced is void.
+                 The tokens are those of the whole turn
     """
 
     kind: Literal["started", "text", "tool_call", "tool_result", "progress", "ended"]
     text: str = ""
     name: str = ""
+    input_tokens: int = 0
+    output_tokens: int = 0
 
 
 @dataclass(frozen=True)
@@ -161,3 +164,7 @@ class Adapter(ABC):
 
     def announce(self, text: str) -> None:
         """Show news of the host, such as a plugin's reload, to an owner who is watching."""
+
+
+AdapterPlan = tuple[type[Adapter], AdapterSettings]
+"""The class and the checked settings of one [adapters.NAME]."""

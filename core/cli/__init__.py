@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import gc
+import io
 import os
 import pkgutil
+import sys
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -34,9 +37,11 @@ class Commands(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """`--home DIR` may follow the subcommand too."""
-        if ctx.parent is None and "--home" in args[:-1]:
-            at = args.index("--home")
-            args = [*args[at : at + 2], *args[:at], *args[at + 2 :]]
+        places = [at for at, arg in enumerate(args) if arg.partition("=")[0] == "--home"]
+        if places and ctx.parent is None:
+            at = places[0]
+            end = at + (1 if "=" in args[at] else 2)
+            args = [*args[at:end], *args[:at], *args[end:]] if end <= len(args) else args
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -62,6 +67,11 @@ def main(ctx: click.Context, home: Path) -> None:
     if home.is_dir():
         os.chdir(home)
     if ctx.invoked_subcommand is None:
+        gc.disable()  # Imports make no garbage, and looking for some took a tenth of the start.
+        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # Else it reads every package's metadata.
         from core.cli.run import run
 
         run(home)
+    elif isinstance(sys.stdout, io.TextIOWrapper):
+        # A pipe on Windows has the locale's code page, which lacks most of what people write.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")

@@ -83,6 +83,7 @@ async def serve(bot: Bot) -> None:
         signal.signal(number, on_signal)
     gc.freeze()  # What the imports made stays for good, so no collection need look at it again.
     gc.set_threshold(20_000)  # A turn in flight holds hundreds of objects, and hardly any is garbage.
+    gc.enable()
     async with bot:
         log.info("Roost is running", version=__version__, home=bot.home)
         await bot.wait()

@@ -134,7 +134,7 @@ class Instance:
     def attach(self, function: Callable[..., Any]) -> Callable[[], None]:
         if not marks_of(function):
             raise TypeError("attach() takes a function that is decorated with @on or @register")
-        name = getattr(function, "__name__", "handler")
+        name = getattr(getattr(function, "func", function), "__name__", "handler")
         handlers = [bind(self.scope, name, function, mark) for mark in marks_of(function)]
         jobs = self._add(handlers)
 

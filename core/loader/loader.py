@@ -79,6 +79,14 @@ class Loader:
         while busy := [slot.task for slot in self.slots.values() if slot.task]:
             await asyncio.wait(busy)
 
+    async def prune_environments(self) -> None:
+        """Call it once, after `start`: loading is what marks an environment as in use."""
+        await self.settled()
+        if await asyncio.to_thread((home := self._host.services.home).joinpath("data/envs").is_dir):
+            from core.workers.environments import remove_unused_environments
+
+            await asyncio.to_thread(remove_unused_environments, home)
+
     def infos(self) -> list[PluginInfo]:
         return [slot.info() for slot in self.slots.values() if slot.wanted or slot.instance]
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import asyncio
+import threading
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-
-from watchfiles import awatch
 
 from core.base.logs import log
 from core.config import CONFIG_FILE, ENV_FILE
@@ -16,11 +17,13 @@ from core.formats.source import is_defining, is_skipped
 POLL_SECONDS = 2.0
 """Bind mounts and network shares give no file events, so the files are looked at this often regardless."""
 AGAIN_SECONDS = 0.2
+STEP_MS = 100
+"""How often the listening threads wake, which is much of what an idle bot costs."""
 
 
 async def watch(home: Path, plugins: Path, look: Callable[[], Awaitable[bool]]) -> None:
     """Call `look` after a change, and now and then. It returns True to be called again soon."""
-    changed, stop = asyncio.Event(), asyncio.Event()
+    loop, changed, stop = asyncio.get_running_loop(), asyncio.Event(), threading.Event()
 
     def in_a_plugin(_change: object, path: str) -> bool:
         parts = Path(path).parts[len(plugins.parts) :]
@@ -29,18 +32,24 @@ async def watch(home: Path, plugins: Path, look: Callable[[], Awaitable[bool]]) 
     def is_config(_change: object, path: str) -> bool:
         return Path(path).name in (CONFIG_FILE, ENV_FILE)
 
-    async def listen(folder: Path, matters: Callable[[object, str], bool], *, recursive: bool) -> None:
+    def listen(folder: Path, matters: Callable[[object, str], bool], *, recursive: bool) -> None:
         try:
-            async for _ in awatch(
-                folder, watch_filter=matters, debounce=300, stop_event=stop, recursive=recursive
+            from watchfiles import watch as changes_in
+
+            for _ in changes_in(
+                folder, watch_filter=matters, debounce=300, step=STEP_MS, stop_event=stop, recursive=recursive
             ):
-                changed.set()
+                loop.call_soon_threadsafe(changed.set)
         except Exception as error:
             log.warning(f"{folder} gives no file events, so a change takes a few seconds", error=str(error))
 
+    await asyncio.sleep(AGAIN_SECONDS)  # What has waited through a restart is answered first.
+    threads = ThreadPoolExecutor(2, "watching")  # They are kept for good, so the loop's few would not do.
     listening = asyncio.gather(
-        listen(plugins, in_a_plugin, recursive=True), listen(home, is_config, recursive=False)
+        loop.run_in_executor(threads, partial(listen, plugins, in_a_plugin, recursive=True)),
+        loop.run_in_executor(threads, partial(listen, home, is_config, recursive=False)),
     )
+    threads.shutdown(wait=False)
     again = True  # For a change between the first scan and the start of the listening.
     try:
         while True:

@@ -144,9 +144,8 @@ class Intake:
         message, session = event.message, event.session
         self._inbox.refuse(self._parts.store.new_id(), session.sid, message, reason)
         if reason == "not_allowed":
-            advice = (
-                f'To admit it, add "{session.session_id}" to allow under [adapters.{session.adapter_name}].'
-            )
+            who = message.group.group_id if message.group else message.sender.user_id
+            advice = f'To admit it, add "{who}" to allow under [adapters.{session.adapter_name}].'
             log.info(f"a message from someone who is not allowed is ignored. {advice}", chat=session.sid)
         else:
             log.warning("a message is refused", chat=session.sid, reason=reason)

@@ -4,6 +4,7 @@ import asyncio
 from typing import Any
 
 from core.adapter import Activity
+from core.adapter.contract import AdapterPlan
 from core.base.logs import log
 from core.chat import Group, KiraIMMessage, KiraIMSentResult, KiraMessageEvent, MessageChain, Session, User
 from core.pipeline.alerts import Alerts
@@ -11,7 +12,7 @@ from core.pipeline.attachments import Attachments
 from core.pipeline.delivery import Delivery
 from core.pipeline.intake import Intake
 from core.pipeline.parts import Parts
-from core.pipeline.platforms import AdapterPlan, Platform, Platforms, Router
+from core.pipeline.platforms import Platform, Platforms, Router
 from core.pipeline.recovery import Recovery
 from core.pipeline.scheduling import Scheduler
 from core.runtime.tasks import cancel

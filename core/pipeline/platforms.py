@@ -6,8 +6,10 @@ import asyncio
 from collections.abc import Awaitable, Collection
 from typing import TYPE_CHECKING, Protocol
 
-from core.adapter import Adapter, AdapterSettings, MenuCommand
+from core.adapter import Adapter, MenuCommand
+from core.adapter.contract import AdapterPlan
 from core.adapter.link import Link
+from core.base.errors import RoostError, describe
 from core.base.net import download
 from core.chat import AdapterInfo, KiraIMMessage, KiraMessageEvent, Session
 from core.runtime.tasks import cancel
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
     from core.adapter.contract import RouteHandler
     from core.pipeline.pipeline import Pipeline
 
-AdapterPlan = tuple[type[Adapter], AdapterSettings]
+CHECK_SECONDS = 20
 
 
 class Router(Protocol):
@@ -56,6 +58,16 @@ class Platform:
         self.plan, self.settings = plan, plan[1]
         self.info.config.update(lists)
         return True
+
+    async def check(self) -> str:
+        """Try its settings without taking any message, and say what was found. Raises RoostError."""
+        try:
+            async with asyncio.timeout(CHECK_SECONDS):
+                return await self.adapter.check()
+        except RoostError:
+            raise
+        except Exception as error:
+            raise RoostError(f"{describe(error)}. Check the network, and [adapters.{self.name}].") from None
 
     async def stop(self) -> None:
         if self.task:

@@ -79,7 +79,8 @@ class ChatTurn:
             self.record.outcome = "stopped"
             await self.save()
         if self._platform.observes:
-            self._delivery.queue(self._session, [Activity("ended")])
+            tokens = self.record.input_tokens, self.record.output_tokens
+            self._delivery.queue(self._session, [Activity("ended", "", "", *tokens)])
         self._report()
 
     async def abort(self) -> bool:

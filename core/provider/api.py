@@ -45,6 +45,8 @@ class ModelAPI(ABC):
         self.name = name
         self.settings = settings
         self.home = home
+        self.blind_models: set[str] = set()
+        """Those that were taken to see pictures, and have said that they cannot."""
 
     @abstractmethod
     async def chat(self, call: ChatCall) -> LLMResponse: ...

@@ -52,7 +52,6 @@ class HttpAPI(ModelAPI):
         super().__init__(name, settings, home)
         self._session: aiohttp.ClientSession | None = None
         self._deadlines = Deadlines()
-        self._blind_models: set[str] = set()
         self.point_at(settings.base_url or self.default_url)
 
     def point_at(self, base_url: str) -> None:
@@ -88,7 +87,7 @@ class HttpAPI(ModelAPI):
         if not has_images(messages):
             return await self.complete(call, messages)
         blind = False
-        if "image" in call.settings.modalities and call.model not in self._blind_models:
+        if "image" in call.settings.modalities and call.model not in self.blind_models:
             try:
                 return await self.complete(call, await with_images(messages, shown=True))
             except ProviderAPIError as error:
@@ -98,7 +97,7 @@ class HttpAPI(ModelAPI):
                     raise
         response = await self.complete(call, await with_images(messages, shown=False))
         if blind:
-            self._blind_models.add(call.model)
+            self.blind_models.add(call.model)
         return response
 
     async def close(self) -> None:

@@ -97,6 +97,8 @@ class Model:
             result.model, result.time_consumed = self.ref, record.seconds
             record.input_tokens, record.output_tokens = result.input_tokens, result.output_tokens
             record.cached_tokens = result.cached_tokens
+            if self.name in provider.api.blind_models:
+                self.info.modalities = tuple(kind for kind in settings.modalities if kind != "image")
         elif isinstance(result, Embeddings):
             record.input_tokens = result.input_tokens
         self._report(record)

@@ -2,11 +2,13 @@
 
 from sqlite3 import Connection
 
-from core.base.fastjson import dumps
+from core.base.fastjson import as_text, loads
+from core.chat import Media
+from core.chat.codec import decode_chain
 from core.store.database import Database
 
 _NAMES_THEM = "EXISTS (SELECT 1 FROM json_each(users) WHERE value = ?)"
-_MESSAGES = """SELECT id, sid, turn_id FROM inbox
+_MESSAGES = """SELECT id, sid, turn_id, body FROM inbox
                WHERE sid > ?1 || ':' AND sid < ?1 || ';' AND json_extract(body, '$.sender[0]') = ?2"""
 # Inbox rows expire before the history does. After that, a turn is known by its chat or its senders' labels.
 _TURNS = """SELECT id, sid FROM turns WHERE sid > ?1 || ':' AND sid < ?1 || ';'
@@ -17,15 +19,19 @@ _BLANK = """UPDATE inbox SET trace = NULL, body = json_set(body, '$.chain', json
             '$.sender', json_array('unknown', NULL, json('{}'), json('false'))) WHERE id = ?"""
 
 
-async def erase(database: Database, user: str) -> set[str]:
-    """Remove their messages, the turns that hold any, and their passages. Returns the chats of those."""
+async def erase(database: Database, user: str) -> tuple[set[str], set[str]]:
+    """Remove their messages, the turns that hold any, and their passages.
+
+    Returns the chats of those, and the paths of the attachments that they held.
+    """
     adapter, _, user_id = user.partition(":")
-    label = dumps(f"(id {user_id}, message ").decode()[1:-1]
+    label = as_text(f"(id {user_id}, message ")[1:-1]
     private = f"{adapter}:dm:{user_id}"
     await database.caught_up()
     messages = await database.read(lambda db: db.execute(_MESSAGES, (adapter, user_id)).fetchall())
     turns = await database.read(lambda db: db.execute(_TURNS, (adapter, private, label)).fetchall())
-    turns += [(turn_id, sid) for _, sid, turn_id in messages if turn_id]
+    turns += [(turn_id, sid) for _, sid, turn_id, _ in messages if turn_id]
+    paths = await database.read(lambda db: _attachments(db, [row[3] for row in messages], turns))
 
     def commit(db: Connection) -> None:
         db.executemany(_BLANK, [row[:1] for row in messages])
@@ -35,4 +41,14 @@ async def erase(database: Database, user: str) -> set[str]:
         db.execute(f"UPDATE audit SET detail = '' WHERE {_NAMES_THEM}", (user,))
 
     await database.write(commit)
-    return {private, *(sid for _, sid in turns)}
+    return {private, *(sid for _, sid in turns)}, paths
+
+
+def _attachments(db: Connection, bodies: list[str], turns: list[tuple[int, str]]) -> set[str]:
+    """A picture that was fetched for its turn has its path in that turn alone."""
+    elements = (element for body in bodies for element in decode_chain(loads(body)["chain"]).walk())
+    paths = {element.path for element in elements if isinstance(element, Media) and element.path}
+    for turn in turns:
+        for (messages,) in db.execute("SELECT messages FROM turns WHERE id = ? AND sid = ?", turn):
+            paths.update(path for message in loads(messages) for path in message.get("images") or ())
+    return paths

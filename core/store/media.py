@@ -8,6 +8,7 @@ import mimetypes
 import os
 import re
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from core.chat import MediaError
 
 class MediaFolder:
     def __init__(self, home: Path) -> None:
+        self._home = home
         self.folder = home / "data" / "media"
         self._bytes: int | None = None
         """Unknown until the folder is first swept."""
@@ -33,6 +35,17 @@ class MediaFolder:
     async def sweep(self, max_bytes: float, max_days: float) -> None:
         """Remove the files that are too old, then the oldest until the rest fit. The newest stays."""
         self._bytes = await asyncio.to_thread(self._sweep, max_bytes, max_days)
+
+    async def remove(self, paths: Iterable[str]) -> None:
+        """Those that are in this folder. A relative path starts at the home."""
+
+        def unlink() -> None:
+            for path in (self._home / each for each in paths):
+                if path.parent == self.folder:
+                    with suppress(OSError):
+                        path.unlink()
+
+        await asyncio.to_thread(unlink)
 
     def _write(self, data: bytes, name: str | None, mime: str | None) -> Path:
         stem, suffix = os.path.splitext(re.sub(r"[^\w.-]+", "_", name or "")[-60:])  # noqa: PTH122

@@ -63,9 +63,10 @@ class Store:
         """Remove what a user has said. Returns the chats whose history that changed."""
         self.ledger.flush()
         self.requests.flush()
-        sids = await erase(self.database, user)
+        sids, attachments = await erase(self.database, user)
         for sid in sids:
             self.turns.cache.forget(sid)
+        await self.media.remove(attachments)
         return sids
 
     async def expire(self, config: Config) -> None:

@@ -7,6 +7,8 @@ from core.base.fastjson import loads
 from core.base.text import mend
 from core.store.database import Database
 
+_STARTING_WITH = "plugin_id = ?1 AND key >= ?2 AND key < ?2 || x'ff'"
+
 
 class PluginValues:
     def __init__(self, database: Database, plugin_id: str) -> None:
@@ -27,8 +29,12 @@ class PluginValues:
         sql = "DELETE FROM plugin_values WHERE plugin_id = ? AND key = ?"
         await self._database.write(lambda db: db.execute(sql, self._row(key)))
 
+    async def keys(self, prefix: str = "") -> list[str]:
+        sql = f"SELECT key FROM plugin_values WHERE {_STARTING_WITH}"
+        return await self._database.read(lambda db: [key for (key,) in db.execute(sql, self._row(prefix))])
+
     async def items(self, prefix: str = "") -> dict[str, Any]:
-        sql = "SELECT key, value FROM plugin_values WHERE plugin_id = ?1 AND key >= ?2 AND key < ?2 || x'ff'"
+        sql = f"SELECT key, value FROM plugin_values WHERE {_STARTING_WITH}"
         rows = await self._database.read(lambda db: db.execute(sql, self._row(prefix)).fetchall())
         return {key: loads(value) for key, value in rows}
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 import tomlkit
 
-from core.adapter_types import bundled_types
 from core.llm import LLMResponse
+from core.loader.adapter_types import bundled_types
 from core.testing import call
 from tests.adapters.stage import Attachment, Stage
 

@@ -4,9 +4,9 @@ import tomllib
 
 import pytest
 
-from core.adapter_types import adapter_class, bundled_types
 from core.cli.setup.platform import QUESTIONS
 from core.config import load_config
+from core.loader.adapter_types import adapter_class, bundled_types
 
 KEY = "sk-it's #a \\key ${NOT_A_VARIABLE}"
 

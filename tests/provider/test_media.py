@@ -72,6 +72,7 @@ async def test_a_model_that_rejects_pictures_still_answers(
     for _ in range(2):
         assert (await client.chat(pictures)).text_response == "fine"
     assert [contents(seen.body) == UNSEEN for seen in server.seen] == [False, True, remembered]
+    assert client.model.modalities == (("text",) if remembered else ("text", "image"))
 
 
 @pytest.fixture

@@ -51,7 +51,7 @@ class Memory(BasePlugin):
         )
         if self._chats_with_facts:
             self._start_embedding()
-        self._summaries = Summaries(self.ctx, await self.ctx.store.items(KEY))
+        self._summaries = Summaries(self.ctx, await self.ctx.store.keys(KEY))
 
     @on.llm_request
     async def recall(self, event: KiraMessageBatchEvent, request: LLMRequest) -> None:

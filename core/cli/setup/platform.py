@@ -7,13 +7,13 @@ from typing import Any
 
 import click
 
-from core.adapter_types import adapter_class, bundled_types
 from core.base.errors import RoostError
 from core.base.secrets import is_secret_name
 from core.cli.setup.asking import ask, ask_secret, choose
 from core.cli.setup.home import Plan
 from core.config import CONFIG_FILE, ConfigError, validate
 from core.config.reading import config_from, read_tables
+from core.loader.adapter_types import adapter_class, bundled_types
 
 # Not read from each adapter's Settings, which cannot be imported before its platform's SDK is installed.
 QUESTIONS: dict[str, dict[str, tuple[str, str | None]]] = {

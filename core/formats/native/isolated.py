@@ -109,6 +109,7 @@ class IsolatedPlugin(BasePlugin):
             "get": get,
             "set": ctx.store.set,
             "delete": ctx.store.delete,
+            "keys": ctx.store.keys,
             "items": ctx.store.items,
             "send": ctx.send,
             "publish_notice": ctx.publish_notice,

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from aiohttp import web
 from pydantic import Field
 
-from core.adapter_types import adapter_class, bundled_types
 from core.base.fastjson import Json
 from core.config import Config
+from core.loader.adapter_types import adapter_class, bundled_types
 from core.provider.catalog import APIS, PRESETS
 from core.web.masking import masked
 from core.web.reading import Body, body_of, file_name

@@ -58,6 +58,9 @@ class Store:
     async def delete(self, key: str) -> None:
         await self._ask("delete", key)
 
+    async def keys(self, prefix: str = "") -> Any:
+        return await self._ask("keys", prefix)
+
     async def items(self, prefix: str = "") -> Any:
         return await self._ask("items", prefix)
 

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import inspect
 import pkgutil
+from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import adapters
 from core.adapter import Adapter
+from core.adapter.contract import AdapterPlan
 from core.base.errors import describe
+from core.base.extras import install_command
 from core.base.text import suggestion
+from core.config import Config, validate
 from core.config.validation import config_error
 from core.formats import Source
 from core.formats.importing import Package
@@ -20,8 +23,29 @@ from core.loader.discovery import ADAPTER_FILE, PLUGINS_FOLDER
 ENTRY_POINTS = "roost.adapters"
 
 
+class AdapterTypes:
+    def __init__(self, home: Path, given: Mapping[str, type[Adapter]]) -> None:
+        """`given` adds types, as tests do."""
+        self._home = home
+        self._given = given
+
+    async def plan(self, name: str, table: Mapping[str, object]) -> AdapterPlan:
+        """Raises ConfigError."""
+        kind = self._given.get(str(table.get("type"))) or await adapter_class(
+            self._home, name, table.get("type")
+        )
+        return kind, validate(kind.Settings, table, "adapters", name)
+
+    async def plan_all(self, config: Config) -> dict[str, AdapterPlan]:
+        """Those that are enabled. Raises ConfigError."""
+        enabled = {
+            name: table for name, table in config.adapters.items() if table.get("enabled") is not False
+        }
+        return {name: await self.plan(name, table) for name, table in enabled.items()}
+
+
 def bundled_types() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(adapters.__path__)]
+    return [module.name for module in pkgutil.iter_modules(import_module("adapters").__path__)]
 
 
 async def adapter_class(home: Path, name: str, kind: object) -> type[Adapter]:
@@ -31,12 +55,8 @@ async def adapter_class(home: Path, name: str, kind: object) -> type[Adapter]:
         found = await _import(home, kind) if isinstance(kind, str) else None
     except Exception as error:
         if isinstance(error, ModuleNotFoundError) and kind in bundled_types():
-            command = (
-                f'`pip install ".[{kind}]"` in Roost\'s folder, or `pip install "roost[{kind}] @ git+URL"`'
-            )
-            raise config_error(
-                where, f"{kind} needs the package {error.name}. Install it with {command}."
-            ) from None
+            advice = f"Install it with `{install_command(str(kind))}`."
+            raise config_error(where, f"{kind} needs the package {error.name}. {advice}") from None
         raise config_error(where, f"the adapter {kind} cannot be imported: {describe(error)}") from None
     if found is None:
         known = bundled_types()

@@ -1,0 +1,62 @@
+"""What a turn and a start cost, as far as that can be counted. Times are for benchmarks/."""
+
+import asyncio
+import sys
+
+from benchmarks.speed.harness import hosting, roost
+
+LISTER = """
+import pathlib, sys
+from core.plugin import BasePlugin, on
+
+class Lister(BasePlugin):
+    @on.llm_response()
+    async def note(self, event, response):
+        found = [name for name, module in list(sys.modules.items()) if getattr(module, "__file__", None)]
+        pathlib.Path("modules.txt").write_text(" ".join(found))
+"""
+
+ONLY_WHEN_USED = (
+    *("charset_normalizer", "cronsim", "dotenv", "jinja2", "jsonschema", "markdown_it", "mcp", "packaging"),
+    *("prompt_toolkit", "psutil", "pypdf", "rich", "tomlkit", "yaml", "numpy", "fastapi", "docstring_parser"),
+    *(f"adapters.{name}" for name in ("console", "discord", "http", "irc", "matrix", "slack", "telegram")),
+    *(f"core.formats.{name}" for name in ("aworld", "kira.host", "mcp", "taskweaver", "workbench")),
+    *(f"core.provider.{name}" for name in ("anthropic", "gemini", "local")),
+    *(
+        "core.builtin.interpreter",
+        "core.builtin.planner",
+        "core.cli.commands",
+        "core.web.api",
+        "core.workers",
+    ),
+)
+
+
+async def test_a_start_and_a_first_turn_import_nothing_that_they_do_not_use():
+    async with hosting(roost) as host:
+        (folder := host.home / "data/plugins/lister").mkdir(parents=True)
+        (folder / "main.py").write_text(LISTER)
+        await host.start()
+        modules = (host.home / "modules.txt").read_text().split()
+    assert {"adapters.onebot", "core.provider.openai", "core.builtin.memory"} <= set(modules)
+    assert [name for name in modules if f"{name}.".startswith(tuple(f"{n}." for n in ONLY_WHEN_USED))] == []
+    assert len([name for name in modules if name.startswith("core.")]) <= 220
+
+
+async def test_a_plain_turn_takes_three_commits_and_no_other_hop_to_a_thread(bot, monkeypatch):
+    """One takes the message in, one holds the answer with the history, and one records the delivery."""
+    loop, database, hops, costs = asyncio.get_running_loop(), bot.app.store.database, [], []
+    come_back = loop.call_soon_threadsafe
+    monkeypatch.setattr(loop, "call_soon_threadsafe", lambda *a, **k: (hops.append(a), come_back(*a, **k))[1])
+    for _ in range(30):
+        commits, hops[:] = database.commits, []
+        await bot.private().ask("hello")
+        costs.append((database.commits - commits, len(hops)))
+    assert min(costs[-10:]) == (3, 3)  # The least: a chore of the bot's may fall into any one turn.
+
+
+async def test_chats_that_talk_at_once_share_their_commits(bot):
+    chats, database = [bot.private(f"user{number}") for number in range(200)], bot.app.store.database
+    before = database.commits
+    assert await asyncio.gather(*(chat.ask("hello") for chat in chats)) == ["re: hello"] * 200
+    assert database.commits - before < 100

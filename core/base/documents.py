@@ -19,6 +19,7 @@ _WIDER = {"gb2312": "gb18030", "gbk": "gb18030", "iso-8859-1": "cp1252", "shift_
 """What pages that declare these are really written in."""
 _USUAL = ["cp1252", "gb18030", "big5", "cp932", "euc_jp", "cp949", "cp1251", "koi8_r", "cp1250", "cp1253"]
 _USUAL += ["cp1254", "cp1255", "cp1256", "cp874", "utf_16_le", "utf_16_be"]
+_PAGE_START = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html)\b", re.I)
 _HIDDEN = {"script", "style", "template", "noscript", "svg", "nav"}
 _BLOCKS = {"p", "div", "section", "article", "table", "ul", "ol", "dl", "pre", "blockquote", "title"}
 _LINES = {"br", "li", "tr", "dt", "dd"}
@@ -28,7 +29,7 @@ def read_document(data: bytes, mime: str, charset: str | None = None) -> str:
     """Raises RoostError. It takes long for a large document, so call it in a thread."""
     if mime == "application/pdf" or data.startswith(b"%PDF-"):
         return _read_pdf(data)
-    if mime not in ("text/html", "application/xhtml+xml"):
+    if not _is_page(data, mime):
         return _decode(data, charset)
     if not charset and (declared := re.search(rb"""<meta[^<>]+charset=["']?([\w-]+)""", data[:4096], re.I)):
         charset = declared[1].decode()
@@ -37,6 +38,13 @@ def read_document(data: bytes, mime: str, charset: str | None = None) -> str:
     page.close()
     lines = "\n".join(line.rstrip() for line in "".join(page.parts).split("\n"))
     return re.sub(r"\n{3,}", "\n\n", lines).strip()
+
+
+def _is_page(data: bytes, mime: str) -> bool:
+    """A server that does not know what a file is calls it a stream of bytes."""
+    if mime in ("", "application/octet-stream"):
+        return _PAGE_START.match(data) is not None
+    return mime in ("text/html", "application/xhtml+xml")
 
 
 def _decode(data: bytes, charset: str | None) -> str:
@@ -96,6 +104,7 @@ class _Page(HTMLParser):
         super().__init__()
         self.parts = ["\n"]
         self._hidden = self._preformatted = 0
+        self._starts_row = True
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
         self._hidden += tag in _HIDDEN
@@ -104,14 +113,16 @@ class _Page(HTMLParser):
             self._add(f"\n\n{'#' * int(tag[1])} ")
         elif tag in _BLOCKS or tag in _LINES:
             self._add("\n\n" if tag in _BLOCKS else "\n")
+        elif tag in ("td", "th") and not self._starts_row:
+            self._add("| " if self.parts[-1][-1].isspace() else " | ")
+        if tag in ("tr", "td", "th"):  # Their end tags may be left out.
+            self._starts_row = tag == "tr"
 
     def handle_endtag(self, tag: str) -> None:
         self._hidden = max(0, self._hidden - (tag in _HIDDEN))
         self._preformatted = max(0, self._preformatted - (tag == "pre"))
         if tag in _BLOCKS or re.fullmatch("h[1-6]", tag):
             self._add("\n\n")
-        elif tag in ("td", "th"):
-            self._add(" | ")
 
     def handle_data(self, data: str) -> None:
         if not self._preformatted:

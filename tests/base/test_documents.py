@@ -34,3 +34,15 @@ def test_a_page_keeps_its_structure_and_loses_its_code():
 @pytest.mark.parametrize("junk", ["<![foo]>", "<![ endif ]>", "<![if IE]>"])
 def test_markup_that_a_browser_skips_does_not_cost_the_page(junk):
     assert read_document(f"<p>Open {junk}daily.".encode(), "text/html") == "Open daily."
+
+
+@pytest.mark.parametrize("end", ["", "</td>\n"])
+def test_the_cells_of_a_table_stay_apart(end):
+    page = f"<table><tr><td>Jam{end}<td>3{end}<tr><td>{end}<td>4{end}</table>"
+    assert read_document(page.encode(), "text/html") == "Jam | 3\n| 4"
+
+
+def test_a_page_of_unknown_type_is_known_by_its_start():
+    page = b"\n<!DOCTYPE html><script>go()</script><p>Open daily."
+    assert read_document(page, "application/octet-stream") == "Open daily."
+    assert read_document(page, "text/plain") == page.decode()

@@ -43,6 +43,13 @@ def test_a_key_that_is_still_to_come_has_its_place(roost):
     assert tomllib.loads(roost.config.read_text())["providers"]["openai"]["api_key"] == "${OPENAI_API_KEY}"
 
 
+def test_a_change_of_model_keeps_the_key_that_is_there(roost):
+    roost.config.write_text('[providers.openai]\napi_key = "sk-12345678"\n')
+    assert "Put your key" not in roost("init", "--provider", "openai", "--model", "gpt-5").stdout
+    config = load_config(roost.home)
+    assert (config.models.default, config.providers["openai"].api_key) == (["openai:gpt-5"], ["sk-12345678"])
+
+
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [

@@ -11,9 +11,9 @@ from core.base.errors import RoostError
 from core.base.secrets import is_secret_name
 from core.cli.paths import as_typed
 from core.cli.setup.first_run import remember_answer
-from core.cli.setup.home import Plan, variable_for
-from core.config import CONFIG_FILE, ENV_FILE, load_config
-from core.config.reading import read_env_file, read_tables
+from core.cli.setup.home import Plan, present_tables, variable_for
+from core.config import ENV_FILE, load_config
+from core.config.reading import read_env_file
 from core.formats.kira.moving import DataFolder, Move
 from core.store import Store
 from core.store.lock import lock_home
@@ -32,7 +32,9 @@ def kiraai(home: Path, folder: Path) -> None:
     source = DataFolder.find(as_typed(folder))
     if (home / "data").is_relative_to(source.path) or source.path.is_relative_to(home / "data"):
         raise RoostError(f"The home {home} and {source.path} overlap. Name another home with --home.")
-    move = Move(source, home, _present_in(home))
+    if present := present_tables(home):
+        load_config(home)  # A fault in it is reported before anything is changed.
+    move = Move(source, home, present)
     move.plan()
     plan = _plan_for(move, home)
     with closing(lock_home(home)):
@@ -48,13 +50,6 @@ def kiraai(home: Path, folder: Path) -> None:
         click.echo("\n  ".join([heading, *(lines or ["nothing"])]))
     click.echo("\n".join([*plan.notes, f"Keys and tokens are in {home / ENV_FILE}."]))
     click.echo("KiraAI has no admins: add yourself to admins under [bot]. Then run `roost doctor`.")
-
-
-def _present_in(home: Path) -> dict[str, Any]:
-    if not (home / CONFIG_FILE).exists():
-        return {}
-    load_config(home)  # A fault in it is reported before anything is changed.
-    return read_tables(home)
 
 
 def _plan_for(move: Move, home: Path) -> Plan:

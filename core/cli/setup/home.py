@@ -11,6 +11,7 @@ from core.base.files import read_text, write_atomically
 from core.base.secrets import Secrets
 from core.config import CONFIG_FILE, ENV_FILE
 from core.config.editing import edit_config, save_secret
+from core.config.reading import read_tables
 
 EXAMPLE_PLUGIN = "data/plugins/dice/main.py"
 IGNORED = [ENV_FILE, "/data/*", "!/data/plugins/"]
@@ -47,6 +48,11 @@ class Plan:
                 edit_config(home, self.changes)
         except OSError as error:
             raise RoostError(f"{home} cannot be written to: {error.strerror}. Choose another home.") from None
+
+
+def present_tables(home: Path) -> dict[str, Any]:
+    """config.toml as it is written, if there is one yet."""
+    return read_tables(home) if (home / CONFIG_FILE).exists() else {}
 
 
 def variable_for(table: str, key: str) -> str:

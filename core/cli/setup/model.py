@@ -9,7 +9,7 @@ import click
 from core.base.errors import RoostError
 from core.base.net import is_loopback
 from core.cli.setup.asking import ask, ask_secret, choose
-from core.cli.setup.home import Plan, variable_for
+from core.cli.setup.home import Plan, present_tables, variable_for
 from core.config import ENV_FILE, ProviderSettings, validate
 from core.config.reading import read_env_file
 from core.provider.catalog import APIS, PRESETS, build_api
@@ -32,7 +32,11 @@ def plan_model(plan: Plan, home: Path, kind: str, model: str = "", base_url: str
     build_api(name, validate(ProviderSettings, settings, "providers", name), home, {})
     if not (model := model or USUAL_MODELS.get(name, "")):
         raise RoostError("Name the model that should answer, with --model.")
-    if not key and name != "server" and _is_hosted(kind):
+    present = present_tables(home).get("providers", {}).get(name, {})
+    if not key and present.get("api_key"):
+        if base_url and base_url != present.get("base_url"):
+            plan.notes.append(f"[providers.{name}] keeps its api_key, which now goes to the new address.")
+    elif not key and name != "server" and _is_hosted(kind):
         variable = variable_for(name, "api_key")
         settings["api_key"] = f"${{{variable}}}"
         if not (os.environ.get(variable) or read_env_file(home).get(variable)):

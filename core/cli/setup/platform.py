@@ -10,9 +10,9 @@ import click
 from core.base.errors import RoostError
 from core.base.secrets import is_secret_name
 from core.cli.setup.asking import ask, ask_secret, choose
-from core.cli.setup.home import Plan
+from core.cli.setup.home import Plan, present_tables
 from core.config import CONFIG_FILE, ConfigError, validate
-from core.config.reading import config_from, read_tables
+from core.config.reading import config_from
 from core.loader.adapter_types import adapter_class, bundled_types
 
 # Not read from each adapter's Settings, which cannot be imported before its platform's SDK is installed.
@@ -42,7 +42,7 @@ LISTS = {"allow", "deny", "channels", "rooms"}
 
 def plan_platform(plan: Plan, home: Path, kind: str, answers: dict[str, str], admins: list[str]) -> None:
     """The adapter is named after its type. `admins` are user ids on it."""
-    current = read_tables(home) if (home / CONFIG_FILE).exists() else {}
+    current = present_tables(home)
     settings = {"type": kind} | {key: _typed(key, text) for key, text in answers.items() if text}
     try:
         adapter = asyncio.run(adapter_class(home, kind, kind))

@@ -1,9 +1,10 @@
 """What fails a plugin's test, beside its own assertions."""
 
+import os
 from pathlib import Path
 
 from core.config import Config
-from core.loader.discovery import Discovery
+from core.loader.discovery import PLUGINS_FOLDER, Discovery
 from core.runtime.scope import LEFT_RUNNING
 from core.testing.bot import PATIENCE, TestBot
 
@@ -19,12 +20,9 @@ async def faults_in_loading(bot: TestBot, folder: Path) -> list[str]:
     await bot.install(name, folder)
     await bot.start()
     await bot.app.loader.settled()
-    copy = bot.app.loader.folder / name
-    return [
-        f"{info.plugin_id} did not load: {info.error}".replace(str(copy), str(folder))
-        for info in bot.app.loader.infos()
-        if info.error
-    ]
+    failed = [f"{info.plugin_id} did not load: {info.error}" for info in bot.app.loader.infos() if info.error]
+    copy = str(Path(PLUGINS_FOLDER, name))
+    return [fault.replace(f"{bot.app.home}{os.sep}", "").replace(copy, str(folder)) for fault in failed]
 
 
 async def faults_at_the_end(bot: TestBot) -> list[str]:

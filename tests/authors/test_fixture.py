@@ -83,7 +83,8 @@ def test_a_plugin_in_a_worker_leaks_nothing_of_the_hosts(run, tmp_path):
 def test_a_plugin_that_is_broken_or_missing_is_named(run, tmp_path):
     run("roost", "plugin", "new", "broken")
     (tmp_path / "broken" / "main.py").write_text("import core.plugin\n1 / 0\n")
-    assert re.search("broken did not load: .*main.py, line 2", run("pytest", "broken", "-x", status=1))
+    said = f"broken did not load: {tmp_path / 'broken' / 'main.py'}, line 2"
+    assert said in run("pytest", "broken", "-x", status=1)
     (tmp_path / "broken" / "main.py").unlink()
     assert "holds no plugin" in run("roost", "plugin", "test", "broken", "-x", status=1)
 

@@ -70,11 +70,16 @@ class HttpAdapter(Adapter):
         answer.add(text, was_streamed=message.is_answer)
 
     def observe(self, session: Session, activity: Activity) -> None:
-        if (answer := self._answers.get(session.sid)) and answer.streams:
-            if activity.kind == "text":
+        if (answer := self._answers.get(session.sid)) is None:
+            return
+        match activity.kind:
+            case "text" if answer.streams:
                 answer.stream(activity.text)
-            elif activity.kind in ("started", "tool_call"):
+            case "started" | "tool_call":
                 answer.start_step()
+            case "ended":
+                answer.input_tokens += activity.input_tokens
+                answer.output_tokens += activity.output_tokens
 
     async def _list_models(self, _: web.Request) -> web.Response:
         model = {"id": self.settings.model, "object": "model", "created": 0, "owned_by": "roost"}
@@ -99,7 +104,7 @@ class HttpAdapter(Adapter):
         await asyncio.wait([exchange], timeout=self.settings.timeout)
         if failure := self._failure(exchange):
             return wire.respond(failure, 503 if exchange.done() else 504)
-        return completion.whole(answer.text)
+        return completion.whole(answer)
 
     async def _exchange(self, request: Request, user: str, message_id: str, answer: Answer) -> None:
         chat, chain = self._conversations.place(request, user)
@@ -140,7 +145,7 @@ class HttpAdapter(Adapter):
                 return response
             await response.write(completion.chunk({}, "stop"))
             if request.stream_options and request.stream_options.include_usage:
-                await response.write(completion.usage_chunk())
+                await response.write(completion.usage_chunk(answer))
             await response.write(b"data: [DONE]\n\n")
         return response
 

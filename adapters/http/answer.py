@@ -9,6 +9,7 @@ class Answer:
     def __init__(self, *, streams: bool) -> None:
         self.streams = streams
         self.text = ""
+        self.input_tokens = self.output_tokens = 0
         self.grown = asyncio.Event()
         self._streamed: list[str] = []
         """What has been streamed of each step whose finished message has not come yet."""

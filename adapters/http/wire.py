@@ -6,10 +6,8 @@ from uuid import uuid4
 
 from aiohttp import web
 
+from adapters.http.answer import Answer
 from core.adapter import fastjson
-
-NO_USAGE = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
-"""Clients expect the field. What a turn costs is counted by the bot, over all of its calls."""
 
 
 def error_body(message: str, kind: str) -> dict[str, Any]:
@@ -29,15 +27,26 @@ class Completion:
         self.id = f"chatcmpl-{uuid4().hex}"
         self._head = {"id": self.id, "created": int(time.time()), "model": model}
 
-    def whole(self, text: str) -> web.Response:
-        choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
-        return respond({**self._head, "object": "chat.completion", "choices": [choice], "usage": NO_USAGE})
+    def whole(self, answer: Answer) -> web.Response:
+        message = {"role": "assistant", "content": answer.text}
+        choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
+        return respond(
+            self._head | {"object": "chat.completion", "choices": choices, "usage": _usage(answer)}
+        )
 
     def chunk(self, delta: dict[str, str], finish_reason: str | None = None) -> bytes:
         return self._chunk(choices=[{"index": 0, "delta": delta, "finish_reason": finish_reason}])
 
-    def usage_chunk(self) -> bytes:
-        return self._chunk(choices=[], usage=NO_USAGE)
+    def usage_chunk(self, answer: Answer) -> bytes:
+        return self._chunk(choices=[], usage=_usage(answer))
 
     def _chunk(self, **fields: object) -> bytes:
         return event({**self._head, "object": "chat.completion.chunk", **fields})
+
+
+def _usage(answer: Answer) -> dict[str, int]:
+    return {
+        "prompt_tokens": answer.input_tokens,
+        "completion_tokens": answer.output_tokens,
+        "total_tokens": answer.input_tokens + answer.output_tokens,
+    }

@@ -6,6 +6,7 @@ import tomlkit
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
 from adapters.http.answer import Answer
+from core.llm import LLMResponse
 from core.testing import call
 from tests.adapters.stages.http import HttpStage
 
@@ -94,6 +95,20 @@ async def test_every_step_of_a_turn_is_in_the_answer_once(bot, client, stream):
     else:
         answer = await ask(client, "how many?")
     assert answer == "Let me count.\n\nThere are three."
+
+
+@pytest.mark.parametrize("stream", [False, True])
+async def test_usage_adds_up_the_steps_of_this_turn(bot, client, stream):
+    await bot.install("owls", PLUGIN)
+    await ask(client, "earlier", user="ann")
+    steps = [call("count"), LLMResponse("Three.")]
+    for step, tokens in zip(steps, [(100, 7), (120, 3)], strict=True):
+        step.input_tokens, step.output_tokens = tokens
+    bot.model.will(*steps)
+    options = {"stream": True, "stream_options": {"include_usage": True}} if stream else {}
+    got = await client.chat.completions.create(model="any", messages=dialogue("count"), user="ann", **options)
+    usage = ([chunk async for chunk in got][-1] if stream else got).usage
+    assert (usage.prompt_tokens, usage.completion_tokens, usage.total_tokens) == (220, 10, 230)
 
 
 def test_a_step_that_is_delivered_after_the_next_one_began_is_not_repeated():

@@ -13,9 +13,10 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from time import perf_counter
 
-import orjson
 import psutil
 from aiohttp import web
+
+from core.base.fastjson import as_text, dumps, loads
 
 ROOT = Path(__file__).parents[2]
 QUESTION = "Which day suits everyone for the hike, and who brings what?"
@@ -134,25 +135,25 @@ class Host:
         self._connected.set()
         with suppress(ConnectionError):
             async for frame in socket:
-                call = orjson.loads(frame.data)
+                call = loads(frame.data)
                 done = {"status": "ok", "retcode": 0, "data": {"message_id": 1}, "echo": call.get("echo")}
-                await socket.send_str(orjson.dumps(done).decode())
+                await socket.send_str(as_text(done))
                 if answered := self._waiting.pop(call["params"].get("user_id"), None):
                     answered.set_result(None)
         return socket
 
     async def model(self, request: web.Request) -> web.Response:
-        streams = orjson.loads(await request.read()).get("stream")
+        streams = loads(await request.read()).get("stream")
         if self.model_delay:
             await asyncio.sleep(self.model_delay)
         choice = {"delta" if streams else "message": {"content": ANSWER}, "finish_reason": "stop"}
-        body = orjson.dumps({"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 20}})
+        body = dumps({"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 20}})
         if streams:
             return web.Response(body=b"data: %s\n\ndata: [DONE]\n\n" % body, content_type="text/event-stream")
         return web.Response(body=body, content_type="application/json")
 
     async def _push(self, **event: object) -> None:
-        await self._socket.send_str(orjson.dumps({"time": int(time.time()), "self_id": 1, **event}).decode())
+        await self._socket.send_str(as_text({"time": int(time.time()), "self_id": 1, **event}))
 
 
 @asynccontextmanager

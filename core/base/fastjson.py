@@ -1,12 +1,17 @@
-"""JSON through orjson, with broken surrogate pairs mended where orjson would refuse them."""
+"""JSON through orjson. The standard library stands in where that is missing, or refuses half an emoji."""
 
 import json
 from dataclasses import fields, is_dataclass
 from typing import Any
 
-import orjson
-
 from core.base.text import mend
+
+try:
+    import orjson
+except ImportError:
+    HAS_ORJSON = False
+else:
+    HAS_ORJSON = True
 
 Json = dict[str, Any]
 
@@ -19,29 +24,33 @@ class Encoded:
 
 
 def loads(data: str | bytes, *, keep_halves: bool = False) -> Any:
-    """Raises ValueError for what is not JSON."""
-    try:
-        return orjson.loads(data)
-    except orjson.JSONDecodeError:
-        value = json.loads(data if isinstance(data, str) else data.decode(errors="replace"))
-        return value if keep_halves else json.loads(_encode_slowly(value))
+    """Halves of surrogate pairs are mended, unless they are kept. Raises ValueError for what is not JSON."""
+    if HAS_ORJSON:
+        try:
+            return orjson.loads(data)
+        except orjson.JSONDecodeError:
+            pass
+    value = json.loads(data if isinstance(data, str) else data.decode(errors="replace"))
+    return value if keep_halves else json.loads(_encode_slowly(value))
 
 
 def dumps(value: Any) -> bytes:
     """What JSON has no form for is written as its `str()`."""
-    try:
-        # A copy: orjson leaves 4 KB of spare room in even the shortest result, and many results are kept.
-        return bytes(memoryview(orjson.dumps(value, default=_for_orjson)))
-    except orjson.JSONEncodeError:
-        return _encode_slowly(value).encode()
+    # A copy: orjson leaves 4 KB of spare room in even the shortest result, and many results are kept.
+    return bytes(memoryview(_encode(value)))
 
 
 def as_text(value: Any) -> str:
-    """As `dumps`, but a string."""
-    try:
-        return orjson.dumps(value, default=_for_orjson).decode()
-    except orjson.JSONEncodeError:
-        return _encode_slowly(value)
+    return _encode(value).decode()
+
+
+def _encode(value: Any) -> bytes:
+    if HAS_ORJSON:
+        try:
+            return orjson.dumps(value, default=_for_orjson)
+        except orjson.JSONEncodeError:
+            pass
+    return _encode_slowly(value).encode()
 
 
 def _for_orjson(value: Any) -> Any:
@@ -49,7 +58,8 @@ def _for_orjson(value: Any) -> Any:
 
 
 def _encode_slowly(value: Any) -> str:
-    return mend(json.dumps(value, ensure_ascii=False, default=_for_json, skipkeys=True))
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=_for_json, skipkeys=True)
+    return mend(text)
 
 
 def _for_json(value: Any) -> Any:

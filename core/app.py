@@ -258,7 +258,7 @@ class Bot:
 
     async def _start_basics(self) -> None:
         await self._exit.enter_async_context(self.store)
-        await self.budgets.start()
+        await self.budgets.follow(self.config)
         self.loop = asyncio.get_running_loop()
         give_tasks_owners(self.loop)
         self._exit.push_async_callback(self.tasks.close)
@@ -278,6 +278,7 @@ class Bot:
         self.secrets.learn(config.model_dump())
         plans = await self._adapter_types.plan_all(config)
         await self.models.reconfigure(config)
+        await self.budgets.follow(config)
         self.config = config
         await self.pipeline.set_adapters(self._opened_adapters | plans, self.web)
         self.pipeline.connect()

@@ -67,7 +67,7 @@ class OneBotAdapter(Adapter):
         if self.settings.strip_markdown and message.is_answer:
             message = replace(message, chain=outgoing.without_markdown(message.chain))
         action, params = await outgoing.action_for(message, self.self_id)
-        uploads = any(isinstance(element, Media | Forward) for element in message.chain)
+        uploads = any(isinstance(element, (Media, Forward)) for element in message.chain)
         response = await self._client.send_action(action, params, UPLOAD_TIMEOUT if uploads else SEND_TIMEOUT)
         if response.get("status") == "failed" or response.get("retcode", 0) not in (0, 1):
             raise await self._failure(action, response, message.session)

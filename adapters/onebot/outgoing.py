@@ -40,6 +40,9 @@ _SENT_ALONE = (Record, Video, File, Poke, Forward, Card)
 
 
 def split(chain: MessageChain, *, strip_markdown: bool) -> list[MessageChain]:
+    match chain.message_list:
+        case [Text() as short] if len(short.repr) <= FORMAT.limit:
+            return [chain]
     parts, room = [MessageChain()], FORMAT.limit
     for element in chain:
         if isinstance(element, _SENT_ALONE):

@@ -36,11 +36,16 @@ class Budgets:
         self._alert = alert
         self._day, self._day_ends = "", 0.0
         self._today: dict[Account, Spending] = defaultdict(Spending)
+        """Kept only while there are caps, since it grows with every chat and user."""
+        self._has_caps = False
         self._alerted: set[Account] = set()
         self._models: tuple[Config | None, dict[str, ModelSettings]] = (None, {})
 
-    async def start(self) -> None:
-        self._today = defaultdict(Spending, await self.read())
+    async def follow(self, config: Config) -> None:
+        """Call it before `config` comes into force."""
+        if config.has_caps != self._has_caps:
+            self._today = defaultdict(Spending, await self.read() if config.has_caps else {})
+            self._has_caps = config.has_caps
 
     async def read(self, days: int = 1) -> dict[Account, Spending]:
         self._follow_the_day()
@@ -62,7 +67,7 @@ class Budgets:
 
     def admit(self, model: str) -> None:
         """Raises ProviderAPIError when a call to this model, in the caller's context, is past a cap."""
-        if not self._config().has_caps:
+        if not self._has_caps:
             return
         self._follow_the_day()
         sid, users = _caller()
@@ -93,7 +98,8 @@ class Budgets:
             shares.append((_chat_account(sid), 1))
         if owner := current_owner.get():
             shares.append((("plugin", owner.plugin_id), 1))
-        for spendings in (self._today, self._ledger.unsaved(self._day)):
+        unsaved = self._ledger.unsaved(self._day)
+        for spendings in (unsaved, self._today) if self._has_caps else (unsaved,):
             for account, among in shares:
                 spending = spendings[account]
                 spending.calls += 1

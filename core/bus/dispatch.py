@@ -83,8 +83,8 @@ class Bus:
                         current_owner.set(None)
                         await self.report(event, failure.as_event(f"on_{hook}"))
                 now = perf_counter()
-                handler.seconds += now - began
-                if now - began > NOTABLE_SECONDS:
+                handler.seconds += (took := now - began)
+                if took > NOTABLE_SECONDS:
                     call.recover()
                     record("handler", handler.name, began, plugin=scope.plugin_id)
                 if can_stop and event.is_stopped:  # type: ignore[union-attr]

@@ -59,7 +59,7 @@ class Attachments:
             element
             for message in messages
             for element in message.chain.walk()
-            if isinstance(element, Image | File) and not element.path
+            if isinstance(element, (Image, File)) and not element.path
         ]
         if wanted:
             await asyncio.gather(*map(self._fetch_or_mark, wanted[-FETCHED_PER_TURN:]))

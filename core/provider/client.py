@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 from core.base.clock import Clock
@@ -30,15 +31,15 @@ class ChatClient(LLMModelClient):
     async def chat(
         self, request: LLMRequest, *, on_text: OnText | None = None, **options: Any
     ) -> LLMResponse:
-        return await fail_over(
-            self.members,
-            lambda member: (
-                member.chat(request, on_text, options)
-                if isinstance(member, Model)
-                else member.chat(request, on_text=on_text, **options)
-            ),
-            self._clock,
-        )
+        return await fail_over(self.members, partial(_ask, request, on_text, options), self._clock)
+
+
+def _ask(
+    request: LLMRequest, on_text: OnText | None, options: dict[str, Any], member: Model | LLMModelClient
+) -> Awaitable[LLMResponse]:
+    if isinstance(member, Model):
+        return member.chat(request, on_text, options)
+    return member.chat(request, on_text=on_text, **options)
 
 
 class MediaClient(EmbeddingModelClient, STTModelClient, TTSModelClient, ImageModelClient, VideoModelClient):

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from core.base.clock import Clock
@@ -68,11 +69,10 @@ class Model:
                 small=settings.small,
             )
 
-    async def chat(self, request: LLMRequest, on_text: OnText | None, options: dict[str, Any]) -> LLMResponse:
-        def operation(api: ModelAPI, call: Call) -> Awaitable[LLMResponse]:
-            return api.chat(ChatCall(call.model, call.settings, call.key, call.options, request, on_text))
-
-        return await self.attempt(operation, options)
+    def chat(
+        self, request: LLMRequest, on_text: OnText | None, options: dict[str, Any]
+    ) -> Awaitable[LLMResponse]:
+        return self.attempt(partial(_chat, request, on_text), options)
 
     async def attempt(
         self, operation: Callable[[ModelAPI, Call], Awaitable[T]], options: dict[str, Any]
@@ -84,9 +84,7 @@ class Model:
             gate(self.ref)
         settings, started = self._settings, time.monotonic()
         try:
-            result = await provider.call(
-                self.ref, lambda key: operation(provider.api, Call(self.name, settings, key, options))
-            )
+            result = await provider.call(operation, Call(self.name, settings, "", options))
         except ProviderAPIError as error:
             self._rest_after(error)
             self._report(CallRecord(self.ref, time.monotonic() - started, error=error))
@@ -117,3 +115,7 @@ class Model:
                 observer(record)
             except Exception:
                 log.exception("An observer of model calls failed")
+
+
+def _chat(request: LLMRequest, on_text: OnText | None, api: ModelAPI, call: Call) -> Awaitable[LLMResponse]:
+    return api.chat(ChatCall(call.model, call.settings, call.key, call.options, request, on_text))

@@ -10,7 +10,7 @@ from core.base.secrets import Secrets
 from core.base.text import mend, shorten
 from core.config import ProviderSettings
 from core.llm import ProviderAPIError
-from core.provider.api import ModelAPI
+from core.provider.api import Call, ModelAPI
 from core.provider.gate import Gate
 
 T = TypeVar("T")
@@ -41,16 +41,16 @@ class Provider:
         self._secrets = Secrets()
         self._secrets.learn(settings.model_dump())
 
-    async def call(self, ref: str, operation: Callable[[str], Awaitable[T]]) -> T:
+    async def call(self, operation: Callable[[ModelAPI, Call], Awaitable[T]], call: Call) -> T:
         """Run `operation` with one key after another, while it is the key that fails."""
         await self._gate.enter(current_chat.get())
         self._idle.clear()
         try:
-            result = await self._with_keys(operation)
+            result = await self._with_keys(operation, call)
         except ProviderAPIError as error:
             # Redacted before it is shortened, or half of a key could be left.
             text = shorten(mend(self._secrets.redact(str(error))), LONGEST_ERROR)
-            error.args = (text if error.kind == "setup" else f"{ref}: {text}",)
+            error.args = (text if error.kind == "setup" else f"{self.api.ref(call.model)}: {text}",)
             self._used, self._error = True, None if error.kind == "too_long" else str(error)
             raise
         finally:
@@ -73,11 +73,12 @@ class Provider:
         finally:
             await self.api.close()
 
-    async def _with_keys(self, operation: Callable[[str], Awaitable[T]]) -> T:
+    async def _with_keys(self, operation: Callable[[ModelAPI, Call], Awaitable[T]], call: Call) -> T:
         errors = []
         for key in self._keys:
+            call.key = key
             try:
-                return await operation(key)
+                return await operation(self.api, call)
             except ProviderAPIError as error:
                 if error.kind != "key" and error.status != 429:
                     raise

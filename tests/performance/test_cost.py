@@ -1,7 +1,6 @@
 """What a turn and a start cost, as far as that can be counted. Times are for benchmarks/."""
 
 import asyncio
-import sys
 
 from benchmarks.speed.harness import hosting, roost
 

@@ -56,7 +56,7 @@ class Source:
         return replace(self, files={name: data for name, data in self.files.items() if keep(name)})
 
     def text(self, name: str) -> str:
-        return decode(self.files[name], self.folder / name)
+        return decode(self.files[name], self.folder / name).replace("\r", "\n")
 
 
 def is_defining(name: str) -> bool:

@@ -131,6 +131,11 @@ def test_slips_in_yaml_are_named(tmp_path, lines, advice):
     assert advice in error
 
 
+def test_a_lone_carriage_return_ends_a_line(tmp_path):
+    found = found_in(tmp_path, "skill", {"SKILL.md": "---\rname: Jam\r---\rBoil it."})
+    assert found.manifest.display_name == "Jam"
+
+
 def test_a_fault_in_a_skills_header_names_the_line_of_the_file(tmp_path):
     error = found_in(tmp_path, "skill", {"SKILL.md": "---\nname: x\n\tlicense: y\n---\n"}).error
     assert "SKILL.md, line 3" in error

@@ -2,7 +2,7 @@
 
 WITHOUT_UNIX = """
 # The standard library picks its own parts by sys.platform, so it is loaded while they are there.
-# O_NONBLOCK stays, because shutil uses it at each rmtree.
+# It goes on using O_NONBLOCK and sched_getaffinity, so those stay.
 import asyncio, getpass, multiprocessing, os, runpy, shutil, signal, socket, subprocess, sys, tempfile, time
 
 for name in "fcntl termios tty pty pwd grp resource syslog readline curses uvloop".split():
@@ -11,7 +11,7 @@ for name in "fcntl termios tty pty pwd grp resource syslog readline curses uvloo
 WINDOWS_SIGNALS = "SIGABRT SIGFPE SIGILL SIGINT SIGSEGV SIGTERM SIG_DFL SIG_IGN".split()
 GONE = {
     os: "fork forkpty getuid geteuid getgid getegid getpgid getpgrp setsid killpg uname nice chown fchown"
-    " fchmod mkfifo getloadavg statvfs sysconf sched_getaffinity register_at_fork pread pwrite fdatasync"
+    " fchmod mkfifo getloadavg statvfs sysconf register_at_fork pread pwrite fdatasync"
     " O_NOFOLLOW O_DIRECTORY O_CLOEXEC O_PATH".split(),
     signal: [name for name in dir(signal) if name.startswith("SIG") and name not in WINDOWS_SIGNALS]
     + "alarm setitimer getitimer ITIMER_REAL pause pthread_kill pthread_sigmask siginterrupt".split(),

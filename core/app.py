@@ -149,7 +149,7 @@ class Bot:
         self.tasks.context.run(running_bot.set, self)
         self.models.observers.append(self.metrics.count_call)
         self.models.observers.append(self.budgets.count)
-        self.models.gates.append(self.budgets.admit)
+        self.models.vetoes.append(self.budgets.admit)
         registry.on_change = self._handlers_changed
         store.database.on_problem = self._store_failed
 

@@ -107,7 +107,7 @@ class Sync:
     async def _missed(self, room_id: str, before: str, after: str) -> list[Json]:
         """What a sync left out because there was too much."""
         events: list[Json] = []
-        query = {"dir": "b", "to": after, "limit": str(PAGE), "filter": fastjson.dumps(_TIMELINE).decode()}
+        query = {"dir": "b", "to": after, "limit": str(PAGE), "filter": fastjson.as_text(_TIMELINE)}
         for _ in range(MOST_PAGES):
             try:
                 path = Path.v3.rooms[room_id].messages
@@ -151,4 +151,4 @@ def _filter(limit: int) -> str:
         "ephemeral": _NOTHING,
         "account_data": _NOTHING,
     }
-    return fastjson.dumps({"room": room, "presence": _NOTHING, "account_data": _NOTHING}).decode()
+    return fastjson.as_text({"room": room, "presence": _NOTHING, "account_data": _NOTHING})

@@ -109,7 +109,7 @@ async def _segment(element: BaseMessageElement, message: Outgoing) -> Json:
             kind, data = "face", {"id": element.emoji_id}
         case Card():
             card = element.data
-            kind, data = "json", {"data": card if isinstance(card, str) else fastjson.dumps(card).decode()}
+            kind, data = "json", {"data": card if isinstance(card, str) else fastjson.as_text(card)}
         case Media():
             return await _media_segment(element)
         case _:

@@ -8,9 +8,8 @@ from typing import Any
 from core.base.fastjson import dumps
 from core.base.text import shorten
 from core.llm import LLMRequest
+from core.llm.message import Messages
 from core.llm.request import plain_messages_of
-
-Messages = list[dict[str, Any]]
 
 BYTES_PER_TOKEN = 3
 """Right for Chinese, and cautious for English. A provider that disagrees causes a retry with less."""

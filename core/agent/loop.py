@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 from core.adapter import Activity
 from core.agent import prompts
-from core.agent.fitting import Conversation, Messages, tokens_in
+from core.agent.fitting import Conversation, tokens_in
 from core.agent.replies import Replies, Said
 from core.base.clock import Clock
 from core.base.errors import RoostError
@@ -21,6 +21,7 @@ from core.chat import KiraFinalResult, KiraIMSentResult, KiraMessageBatchEvent, 
 from core.config import Config
 from core.llm import LLMModelClient, LLMRequest, LLMResponse, ProviderAPIError, ToolSet
 from core.llm.client import OnText
+from core.llm.message import Messages
 from core.provider.models import Models
 from core.runtime.registry import Registry
 from core.runtime.trace import Span, record

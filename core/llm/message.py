@@ -2,6 +2,9 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+Messages = list[dict[str, Any]]
+"""Each in the form of `OpenAIMessage.to_dict()`."""
+
 
 class OpenAIMessage(BaseModel):
     """One message of a conversation with a model. History is stored as the `to_dict()` of these."""

@@ -34,10 +34,8 @@ from core.llm import (
     TTSModelClient,
     VideoModelClient,
 )
+from core.llm.message import Messages
 from core.plugin.records import Audit, Index, Usage
-
-Messages = list[dict[str, Any]]
-"""The messages of one turn, each in the form of `OpenAIMessage.to_dict()`."""
 
 PluginState = Literal["loading", "running", "failed", "disabled"]
 

@@ -78,7 +78,7 @@ class Answer(ABC):
 
 
 def as_json_text(arguments: Any) -> str:
-    return arguments if isinstance(arguments, str) else fastjson.dumps(arguments).decode()
+    return arguments if isinstance(arguments, str) else fastjson.as_text(arguments)
 
 
 def as_object(arguments: Any) -> Json:

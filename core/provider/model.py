@@ -33,13 +33,13 @@ class CallRecord:
 
 
 Observer = Callable[[CallRecord], None]
-Gate = Callable[[str], None]
+Veto = Callable[[str], None]
 
 
 class Model:
     """Outlives changes to the configuration, because the clients that plugins hold point to it."""
 
-    def __init__(self, ref: str, observers: list[Observer], gates: list[Gate], clock: Clock) -> None:
+    def __init__(self, ref: str, observers: list[Observer], vetoes: list[Veto], clock: Clock) -> None:
         self.ref = ref
         self.provider_name, _, self.name = ref.partition(":")
         self.info = ModelInfo(self.name, self.provider_name, self.provider_name)
@@ -48,7 +48,7 @@ class Model:
         """Until then, the other models of a list are tried first."""
         self._rest = FIRST_REST
         self._observers = observers
-        self._gates = gates
+        self._vetoes = vetoes
         self._clock = clock
 
     def bind(self, provider: Provider | None) -> None:
@@ -80,8 +80,8 @@ class Model:
         if (provider := self.provider) is None:
             problem = f"There is no [providers.{self.provider_name}] in config.toml. Choose another model."
             raise ProviderAPIError(problem, "setup")
-        for gate in self._gates:
-            gate(self.ref)
+        for veto in self._vetoes:
+            veto(self.ref)
         settings, started = self._settings, time.monotonic()
         try:
             result = await provider.call(operation, Call(self.name, settings, "", options))

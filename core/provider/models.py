@@ -11,7 +11,7 @@ from core.config import Config
 from core.llm import LLMModelClient, LLMRequest, ModelType, ProviderAPIError
 from core.provider.catalog import APIFactory, build_api
 from core.provider.client import ChatClient, MediaClient
-from core.provider.model import Gate, Model, Observer
+from core.provider.model import Model, Observer, Veto
 from core.provider.provider import Provider, ProviderHealth
 
 MEDIA_ROLES = {
@@ -34,7 +34,7 @@ class Models:
         """`apis` adds provider types. Raises ConfigError."""
         self.observers: list[Observer] = []
         """Each is told of every attempt at a call, in the caller's context."""
-        self.gates: list[Gate] = []
+        self.vetoes: list[Veto] = []
         """Each is given the model before an attempt, and may raise ProviderAPIError to prevent it."""
         self._home = home
         self._clock = clock or Clock()
@@ -181,6 +181,6 @@ class Models:
 
     def _model(self, ref: str) -> Model:
         if (model := self._models.get(ref)) is None:
-            model = self._models[ref] = Model(ref, self.observers, self.gates, self._clock)
+            model = self._models[ref] = Model(ref, self.observers, self.vetoes, self._clock)
             model.bind(self._providers.get(model.provider_name))
         return model

@@ -11,9 +11,10 @@ from typing import Any
 
 from core.base.fastjson import dumps, loads
 from core.chat import Session
+from core.llm.message import Messages
 from core.store.inbox import COLUMNS, decode_entry
 from core.store.store import Store
-from core.store.turns import LATEST, Messages
+from core.store.turns import LATEST
 
 _CHATS = "SELECT sid, max(id) FROM turns WHERE kept = 1 AND (?1 IS NULL OR sid = ?1) GROUP BY sid ORDER BY 2"
 _A_MESSAGE = f"SELECT {COLUMNS} FROM inbox WHERE sid = ? AND turn_id IS NOT NULL LIMIT 1"

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from core.base.fastjson import dumps, loads
+from core.base.fastjson import as_text, loads
 from core.base.text import mend
 from core.store.file import DATABASE_FILE, opened
 from core.store.inbox import COLUMNS, LAST_ATTEMPT, REFUSED, InboxEntry, decode_entry
@@ -132,7 +132,7 @@ class Browser:
 
 
 def _patterns(search: str) -> dict[str, str]:
-    forms = {"text": mend(search), "json": dumps(search).decode()[1:-1]}
+    forms = {"text": mend(search), "json": as_text(search)[1:-1]}
     return {name: "%" + re.sub(r"([\\%_])", r"\\\1", text) + "%" for name, text in forms.items()}
 
 

@@ -10,7 +10,7 @@ from functools import partial
 from sqlite3 import Connection
 from typing import Any
 
-from core.base.fastjson import dumps, loads
+from core.base.fastjson import as_text, dumps, loads
 from core.base.logs import log
 from core.base.text import mend
 from core.llm import EmbeddingModelClient, ProviderAPIError
@@ -52,7 +52,7 @@ class PluginIndex:
     async def put(
         self, collection: str, source: str, texts: Sequence[str], users: Sequence[str] = ()
     ) -> None:
-        place, owners = (self._plugin_id, mend(collection), mend(source)), dumps(list(users)).decode()
+        place, owners = (self._plugin_id, mend(collection), mend(source)), as_text(list(users))
         scope = self._scope(collection)
         name = "" if source.isdecimal() else source  # A number says nothing of what it holds.
 

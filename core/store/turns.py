@@ -9,13 +9,12 @@ from sqlite3 import Connection
 from typing import Any
 
 from core.base.fastjson import Json, as_text, loads
+from core.llm.message import Messages
 from core.llm.plain import PlainMessages, are_plain
 from core.store import outbox
 from core.store.database import Database
 from core.store.history_cache import HistoryCache, StoredTurn
 from core.store.outbox import OutboxEntry
-
-Messages = list[dict[str, Any]]
 
 _SAVE = "INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _IS_TAKEN = "SELECT 1 FROM turns WHERE id = ?"

@@ -112,9 +112,7 @@ class Toolbox:
                 arguments = await check_schema(tool.parameters, parse(raw))
                 check_signature(tool.execute, arguments)
             if not is_approved and self._access.needs_a_yes(handler):
-                if objection := await self._approvals.objection(
-                    event, name, fastjson.dumps(parse(raw)).decode()
-                ):
+                if objection := await self._approvals.objection(event, name, fastjson.as_text(parse(raw))):
                     raise RefusalError(objection)
                 is_approved = True
             elif handler.scope.is_open:  # Else a reload began while the arguments were checked.
@@ -122,7 +120,7 @@ class Toolbox:
         value = await self._guard.run(handler, event, **arguments)
         if isinstance(value, ToolResult):
             return value
-        text = fastjson.dumps(value).decode() if isinstance(value, dict | list) else str(value)
+        text = fastjson.as_text(value) if isinstance(value, dict | list) else str(value)
         return ToolResult(text, value=value)
 
     async def _handler_of(self, event: ChatEvent, name: str, tools: ToolSet) -> Handler:

@@ -6,6 +6,7 @@ import asyncio
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from core.base.fastjson import Json
 from core.chat import AdapterInfo, KiraIMSentResult, KiraMessageEvent, MessageChain, Session
 from core.formats.kira.lacking import NotProvidedError, View, explain
 
@@ -14,8 +15,6 @@ if TYPE_CHECKING:
     from core.pipeline.platforms import Platform
 
 __all__ = ["AdapterManager", "IMAdapter"]
-
-Json = dict[str, Any]
 
 
 class AdapterManager(View):

@@ -9,8 +9,8 @@ from core.chat import Session
 from core.formats.kira.events import HOOK, MEMORY_UPDATED, MEMORY_WRITTEN, session_event
 from core.formats.kira.lacking import View
 from core.llm import OpenAIMessage
+from core.llm.message import Messages
 from core.store.blocking import BlockingHistory
-from core.store.turns import Messages
 
 if TYPE_CHECKING:
     from core.app import Bot

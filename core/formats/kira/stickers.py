@@ -10,6 +10,7 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 from core.base.errors import RoostError
+from core.base.fastjson import Json
 from core.base.files import write_atomically
 from core.formats.kira.lacking import NotProvidedError, View, explain
 
@@ -17,8 +18,6 @@ if TYPE_CHECKING:
     from core.app import Bot
 
 __all__ = ["StickerManager"]
-
-Json = dict[str, Any]
 
 
 def _running(bot: Bot, plugin_id: str, needed_by: str) -> Any:

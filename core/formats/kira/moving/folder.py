@@ -13,12 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from core.base.errors import RoostError
+from core.base.fastjson import Json
 from core.base.files import read_text
 from core.formats.json_files import read_object
 
 SYSTEM_CONFIG = "config/system_config.json"
-
-Json = dict[str, Any]
 
 
 def table(value: Any, *keys: str) -> Json:

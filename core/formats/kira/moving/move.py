@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from core.base.errors import RoostError
+from core.base.fastjson import Json
 from core.base.files import write_atomically
 from core.chat import Session
 from core.config import Config, validate
 from core.formats.kira.config import ROLES
-from core.formats.kira.moving.folder import DataFolder, Json, table
+from core.formats.kira.moving.folder import DataFolder, table
 from core.formats.kira.moving.tables import OWN_APIS, adapter_table, literal, mcp_table, provider_table
 from core.formats.kira.personas import PERSONAS_FOLDER, file_stem
 from core.formats.kira.plugins import RENAMED

@@ -8,9 +8,10 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from core.base.fastjson import Json
 from core.config import ProviderSettings, validate
 from core.config.mcp import McpServer
-from core.formats.kira.moving.folder import Json, table
+from core.formats.kira.moving.folder import table
 
 OPENAI_URLS = {
     "OpenAI": "https://api.openai.com/v1",

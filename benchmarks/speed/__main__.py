@@ -3,8 +3,9 @@ import asyncio
 from pathlib import Path
 
 from benchmarks.speed import scenarios
+from benchmarks.speed.profiling import profile
 
-SCENARIOS = {each.__name__: each for each in (scenarios.compare, scenarios.crowd, scenarios.endure)}
+SCENARIOS = {each.__name__: each for each in (scenarios.compare, scenarios.crowd, scenarios.endure, profile)}
 
 
 def as_table(figures: scenarios.Figures) -> str:

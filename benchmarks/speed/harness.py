@@ -120,13 +120,16 @@ class Host:
         await asyncio.gather(*map(talk, users))
         return (self.cpu_seconds() - before) / (len(users) * turns) * 1000
 
-    def cpu_seconds(self) -> float:
+    @property
+    def pid(self) -> int:
         assert self._child
-        return sum(psutil.Process(self._child.pid).cpu_times()[:2])
+        return self._child.pid
+
+    def cpu_seconds(self) -> float:
+        return sum(psutil.Process(self.pid).cpu_times()[:2])
 
     def megabytes(self) -> float:
-        assert self._child
-        return psutil.Process(self._child.pid).memory_info().rss / 2**20
+        return psutil.Process(self.pid).memory_info().rss / 2**20
 
     async def platform(self, request: web.Request) -> web.WebSocketResponse:
         self._socket = socket = web.WebSocketResponse(compress=False)

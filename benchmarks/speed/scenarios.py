@@ -16,7 +16,7 @@ from core.store import InboxEntry, Store, TurnRecord
 
 Figures = dict[str, dict[str, float]]
 
-ROUNDS = 5
+ROUNDS = 9
 NONEBOT = ["nonebot2[aiohttp]==2.5.0", "nonebot-adapter-onebot==2.4.6"]
 
 PLUGIN = """
@@ -40,6 +40,7 @@ async def compare() -> Figures:
         nonebot = await _install_nonebot(Path(stack.enter_context(tempfile.TemporaryDirectory())))
         commands = {
             "relay": script("relay.py"),
+            "relay, with libraries": script("relay_with_libraries.py"),
             "Roost": roost,
             "NoneBot2": script("on_nonebot.py", nonebot),
             "Roost, 50 plugins": roost,

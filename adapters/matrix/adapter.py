@@ -7,11 +7,10 @@ from functools import partial
 from typing import NoReturn
 from urllib.parse import urlsplit
 
-from mautrix.api import Method, Path
-
 from adapters.matrix import outgoing
 from adapters.matrix.homeserver import Homeserver, Json
 from adapters.matrix.rooms import Room
+from adapters.matrix.sdk import Method, Path
 from adapters.matrix.settings import MatrixSettings
 from adapters.matrix.sync import Sync
 from core.adapter import AdapterHost, LiveAdapter, Outgoing, Piece, RateLimitedError, unpack

@@ -6,9 +6,8 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 import aiohttp
-from mautrix.api import HTTPAPI, Method, Path, PathBuilder
-from mautrix.errors import MatrixConnectionError
 
+from adapters.matrix.sdk import HTTPAPI, MatrixConnectionError, Method, Path, PathBuilder
 from adapters.matrix.settings import MatrixSettings
 from core.adapter import RateLimitedError, RefusedError, SetupError, UnavailableError, fastjson, proxy_for
 

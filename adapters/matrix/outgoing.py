@@ -3,9 +3,8 @@
 from dataclasses import replace
 from urllib.parse import quote
 
-from mautrix.api import MediaPath, Method
-
 from adapters.matrix.homeserver import Homeserver, Json
+from adapters.matrix.sdk import MediaPath, Method
 from core.adapter import HTML, Piece, TextFormat, fastjson, read_upload
 from core.chat import Image, Media, Record, Sticker, Video
 

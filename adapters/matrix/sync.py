@@ -4,11 +4,10 @@ import asyncio
 import os
 from collections.abc import Awaitable
 
-from mautrix.api import Method, Path
-
 from adapters.matrix.homeserver import Homeserver, Json
 from adapters.matrix.incoming import read_chain, read_message
 from adapters.matrix.rooms import STATE_TYPES, Room
+from adapters.matrix.sdk import Method, Path
 from core.adapter import AdapterHost, RateLimitedError, RefusedError, UnavailableError, fastjson, log
 from core.adapter.recent import Recent
 from core.chat import KiraIMMessage, Reply

@@ -17,7 +17,7 @@ from core.base.errors import RoostError, describe
 from core.base.logs import log
 
 FIRST_PAUSE = 0.25
-LONGEST_PAUSE = 30.0
+LONGEST_PAUSE = 10.0
 STABLE_AFTER = 10.0
 """A connection that lasted this many seconds was a success, so the pauses start again from the first."""
 SEND_TIMEOUT = 120.0

@@ -68,7 +68,7 @@ class Bus:
             now = perf_counter()
             for handler in handlers:
                 scope = handler.scope
-                if ruled and not self._access.permits(ruled, handler):
+                if handler.paused or (ruled and not self._access.permits(ruled, handler)):
                     continue
                 if not scope.is_open:
                     return handler

@@ -75,6 +75,7 @@ class Limits(Section):
     hook_timeout: float = Field(30, gt=0)
     tool_timeout: float = Field(60, gt=0)
     start_timeout: float = Field(30, gt=0)
+    reload_timeout: float = Field(10, gt=0)
     drain_timeout: float = Field(5, gt=0)
     block_timeout: float = Field(5, gt=0)
     shutdown_timeout: float = Field(8, ge=0)

@@ -6,6 +6,7 @@ import asyncio
 import inspect
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from time import monotonic
 from typing import Any
 
 from core.base.logs import log
@@ -18,7 +19,7 @@ from core.loader.discovery import Candidate
 from core.loader.jobs import run_job
 from core.loader.settings import PluginSettings
 from core.plugin import BasePlugin, PluginContext
-from core.plugin.marks import JobMark, marked_methods, marks_of
+from core.plugin.marks import HookMark, JobMark, marked_methods, marks_of
 from core.plugin.services import Services
 from core.runtime.access import Access
 from core.runtime.guard import Guard, PluginError
@@ -103,11 +104,17 @@ class Instance:
         self.folder = version.candidate.source.folder
         self.texts = version.build.plugin_class.texts
         self.plugin: BasePlugin | None = None
+        self.start_seconds = 0.0
 
-    async def start(self) -> None:
+    async def start(self, replaced: Instance | None = None) -> None:
         """Raises PluginError, with nothing of the attempt left running."""
+        began, timeout = monotonic(), self._limits.start_timeout
+        if replaced and any(isinstance(handler.mark, HookMark) for handler in replaced.scope.handlers):
+            # Every chat that comes to one of its hooks waits meanwhile.
+            timeout = min(timeout, self._limits.reload_timeout + 2 * round(replaced.start_seconds))
         try:
-            await self._host.run_apart(self.scope, "initialize", self._initialize, self._limits.start_timeout)
+            await self._host.run_apart(self.scope, "initialize", self._initialize, timeout)
+            self.start_seconds = monotonic() - began
         except BaseException:
             await self.stop()  # It may have bound a port before it failed.
             raise

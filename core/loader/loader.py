@@ -16,6 +16,8 @@ from core.runtime.tasks import cancel
 
 GRACE = 1.0
 """Seconds for which a file may be missing, as it is while some editors save, before that counts."""
+GRACE_FOR_ALL = 0.4
+"""The same for a whole plugin, which may be about to be copied anew."""
 
 
 class Loader:
@@ -61,12 +63,18 @@ class Loader:
                 key for key, slot in self.slots.items() if _has_lost_files(slot.wanted, found.get(key))
             }
             self._missing_since = {key: self._missing_since.get(key, monotonic()) for key in missing}
-            for plugin_id in {**found, **self.slots}:
-                if (
-                    not (patient and plugin_id in missing)
-                    or monotonic() - self._missing_since[plugin_id] > GRACE
-                ):
-                    self._update(plugin_id, found.get(plugin_id))
+            # A renamed plugin is not coming back, and its hooks must not run under both names.
+            arrived = [each.source.files for key, each in found.items() if key not in self.slots]
+            for plugin_id in {**self.slots, **found}:
+                if patient and plugin_id in missing:
+                    wanted, grace = (
+                        self.slots[plugin_id].wanted,
+                        GRACE if plugin_id in found else GRACE_FOR_ALL,
+                    )
+                    is_renamed = wanted is not None and wanted.source.files in arrived
+                    if not is_renamed and monotonic() - self._missing_since[plugin_id] < grace:
+                        continue
+                self._update(plugin_id, found.get(plugin_id))
             self._warn_of_strays()
             return bool(missing)
 

@@ -173,7 +173,7 @@ class Slot:
 
         impatience = self._host.tasks.spawn(make_way())
         try:
-            await instance.start()
+            await instance.start(replaced=self.instance)
         finally:
             impatience.cancel()
         return instance

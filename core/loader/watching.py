@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from time import monotonic
 
 from core.base.logs import log
 from core.config import CONFIG_FILE, ENV_FILE
@@ -17,6 +18,7 @@ from core.formats.source import is_defining, is_skipped
 POLL_SECONDS = 2.0
 """Bind mounts and network shares give no file events, so the files are looked at this often regardless."""
 AGAIN_SECONDS = 0.2
+LONGEST_PAUSE = 600
 STEP_MS = 100
 """How often the listening threads wake, which is much of what an idle bot costs."""
 
@@ -32,35 +34,65 @@ async def watch(home: Path, plugins: Path, look: Callable[[], Awaitable[bool]]) 
     def is_config(_change: object, path: str) -> bool:
         return Path(path).name in (CONFIG_FILE, ENV_FILE)
 
-    def listen(folder: Path, matters: Callable[[object, str], bool], *, recursive: bool) -> None:
-        try:
-            from watchfiles import watch as changes_in
-
-            for _ in changes_in(
-                folder, watch_filter=matters, debounce=300, step=STEP_MS, stop_event=stop, recursive=recursive
-            ):
-                loop.call_soon_threadsafe(changed.set)
-        except Exception as error:
-            log.warning(f"{folder} gives no file events, so a change takes a few seconds", error=str(error))
+    def tell() -> None:
+        loop.call_soon_threadsafe(changed.set)
 
     await asyncio.sleep(AGAIN_SECONDS)  # What has waited through a restart is answered first.
     threads = ThreadPoolExecutor(2, "watching")  # They are kept for good, so the loop's few would not do.
     listening = asyncio.gather(
-        loop.run_in_executor(threads, partial(listen, plugins, in_a_plugin, recursive=True)),
-        loop.run_in_executor(threads, partial(listen, home, is_config, recursive=False)),
+        loop.run_in_executor(threads, partial(_listen, plugins, in_a_plugin, tell, stop, recursive=True)),
+        loop.run_in_executor(threads, partial(_listen, home, is_config, tell, stop, recursive=False)),
     )
     threads.shutdown(wait=False)
-    again = True  # For a change between the first scan and the start of the listening.
+    again = False
     try:
         while True:
             with suppress(TimeoutError):
                 async with asyncio.timeout(AGAIN_SECONDS if again else POLL_SECONDS):
                     await changed.wait()
+            was_told = changed.is_set()
             changed.clear()
             try:
-                again = await look()
+                # Once more after any news, for a change that came just as a listener was starting.
+                again = await look() or was_told
             except Exception as error:
                 log.error("looking for changed files failed", exc_info=error)
     finally:
         stop.set()
         await listening
+
+
+def _listen(
+    folder: Path,
+    matters: Callable[[object, str], bool],
+    tell: Callable[[], None],
+    stop: threading.Event,
+    *,
+    recursive: bool,
+) -> None:
+    """Blocks until `stop`. File events are lost for a folder that is linked in or made anew, and end at a
+    name that is not UTF-8, so after any of those it listens afresh."""
+    from watchfiles import watch as changes_in
+
+    pause, has_warned = 0.0, False
+    while not stop.wait(pause):
+        began, pause = monotonic(), max(pause, AGAIN_SECONDS)
+        try:
+            entries_changed = folder.stat().st_ctime_ns
+            tell()  # Of whatever happened while nobody listened.
+            for _ in changes_in(
+                folder, watch_filter=matters, debounce=300, step=STEP_MS, stop_event=stop, recursive=recursive
+            ):
+                tell()
+                if folder.stat().st_ctime_ns != entries_changed:
+                    break
+            pause = 0
+        except FileNotFoundError:
+            pause = AGAIN_SECONDS
+        except Exception as error:
+            pause = min(pause * 2, LONGEST_PAUSE) if monotonic() - began < 1 else AGAIN_SECONDS
+            if pause > POLL_SECONDS and not has_warned:
+                has_warned = True
+                log.warning(
+                    f"{folder} gives no file events, so a change takes a few seconds", error=str(error)
+                )

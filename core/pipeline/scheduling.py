@@ -69,6 +69,7 @@ class Scheduler:
         if chat := self.chats.get(sid):
             if chat.turn:
                 chat.turn.record.keep = False
+                self._parts.store.inbox.note_reset(chat.turn.record.entry_ids)
             self._drop(chat, chat.context(), "forgotten")
 
     async def forget_user(self, user: str) -> None:

@@ -45,6 +45,7 @@ class ChatTurn:
         self._is_closed = False
         self.streams = platform.adapter.streams
         self.record = TurnRecord(parts.store.new_id(), session.sid, [entry.id for entry in entries])
+        self.record.keep = not entries[0].was_reset
         self.event = entries[0].batch or KiraMessageBatchEvent(
             platform.adapter.message_types,
             int(parts.clock.now()),
@@ -142,7 +143,7 @@ class ChatTurn:
     async def _answer(self) -> None:
         event, parts = self.event, self._parts
         if self._resumed_id and (saved := await parts.store.turns.resume(self._resumed_id)):
-            saved.entry_ids, self.record = self.record.entry_ids, saved
+            saved.entry_ids, saved.keep, self.record = self.record.entry_ids, self.record.keep, saved
             self._trace.spans += saved.trace
             record("resumed", "after a restart", perf_counter())
         await self._pipeline.attachments.fetch_for_turn(event.messages)

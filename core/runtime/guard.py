@@ -114,6 +114,7 @@ class Guard:
         self.calls: dict[Call, asyncio.Task[Any]] = {}
         self._registry = registry
         self._alert = alert
+        self._struck_out: list[Handler] = []
         self._paused: dict[Handler, float] = {}
 
     async def run(self, handler: Handler, /, *args: Any, **kwargs: Any) -> Any:
@@ -144,7 +145,7 @@ class Guard:
             await asyncio.sleep(0.01)
 
     def sweep(self) -> None:
-        """Cancel the handlers that are past their deadline, and resume those whose pause is over."""
+        """Cancel the handlers that are past their deadline, and begin and end pauses."""
         now, limits = perf_counter(), self.config().limits
         for call in list(self.calls):
             if handler := call.handler:
@@ -155,21 +156,28 @@ class Guard:
                     if is_hook and not call.ending:
                         self.strike(handler, HEAVY_STRIKE)
                     call.interrupt(f"it timed out after {timeout:g} s")
+        while self._struck_out:
+            self._pause(self._struck_out.pop())
         for handler in [handler for handler, until in self._paused.items() if until < monotonic()]:
             del self._paused[handler]
             handler.paused = False
             self._registry.changed()
 
     def strike(self, handler: Handler, weight: int) -> None:
+        """The watchdog calls this from inside blocking code, or from its thread."""
         now = monotonic()
         handler.strikes = [*(at for at in handler.strikes if now - at < PAUSE_SECONDS), *[now] * weight]
         if len(handler.strikes) >= STRIKE_LIMIT and handler.mark and not handler.paused:
-            handler.paused, handler.strikes = True, []
-            self._paused[handler] = now + PAUSE_SECONDS
-            self._registry.changed()
-            plugin_id, minutes = handler.scope.plugin_id, PAUSE_SECONDS // 60
-            log.warning(f"{handler.name} is paused", plugin=plugin_id, minutes=minutes)
-            text = self.config().text(
+            handler.paused, handler.strikes = True, []  # At once: other chats may be about to call it.
+            self._struck_out.append(handler)
+
+    def _pause(self, handler: Handler) -> None:
+        self._paused[handler] = monotonic() + PAUSE_SECONDS
+        self._registry.changed()
+        plugin_id, minutes = handler.scope.plugin_id, PAUSE_SECONDS // 60
+        log.warning(f"{handler.name} is paused", plugin=plugin_id, minutes=minutes)
+        self._alert(
+            self.config().text(
                 "alert_handler_paused", handler=handler.name, plugin=plugin_id, minutes=minutes
             )
-            self._alert(text)
+        )

@@ -13,6 +13,8 @@ import threading
 from contextlib import suppress
 from time import monotonic
 from types import FrameType
+from typing import Any
+from weakref import WeakKeyDictionary
 
 from core.base.logs import log
 from core.plugin.marks import HookMark
@@ -22,6 +24,7 @@ from core.runtime.scope import Blocked, Scope, current_scope, place
 TICK = 0.1
 NAMED_AFTER = 0.25
 SAMPLE = 0.05
+BLOCKED = "it blocked the bot for too long. Await it, or move it to asyncio.to_thread"
 
 
 class Watchdog:
@@ -31,6 +34,8 @@ class Watchdog:
         self._suspect: FrameType | None = None
         self._since = 0.0
         self._named = self._interrupted = False
+        self._debts: WeakKeyDictionary[asyncio.Task[Any], tuple[float, float]] = WeakKeyDictionary()
+        """By task: the seconds for which it has blocked, less half of all time since, and when that was."""
 
     async def run(self) -> None:
         self._loop = asyncio.get_running_loop()
@@ -60,17 +65,29 @@ class Watchdog:
             self._suspect, self._since = frames[-1] if frames else None, monotonic()
             self._named = self._interrupted = False
             return False
+        debt = self._add_to_debt(SAMPLE if self._named else NAMED_AFTER)
         if not self._named:
             self._named = True
             where = place(frames[0].f_code.co_filename, frames[0].f_lineno)
             with suppress(RuntimeError):  # The plugin may be inside a write to the same stream.
                 log.warning("a plugin is blocking the bot", plugin=scope.plugin_id, at=where)
             self._strike(1)
-        overdue = monotonic() - self._since + NAMED_AFTER > self._guard.config().limits.block_timeout
-        if overdue and not self._interrupted:
+        blocked = max(monotonic() - self._since + NAMED_AFTER, debt)
+        overdue = blocked > self._guard.config().limits.block_timeout
+        if overdue and self._interrupted:
+            _raise_again_when_caught(frames)
+        elif overdue:
             self._interrupted = True
             self._strike(HEAVY_STRIKE)
         return overdue
+
+    def _add_to_debt(self, seconds: float) -> float:
+        """A task that blocks most of the time, in short spells, is as bad as one long block."""
+        if (task := asyncio.current_task(self._loop)) is None:
+            return 0
+        debt, then = self._debts.get(task, (0, 0))
+        self._debts[task] = max(0, debt - ((now := monotonic()) - then) / 2) + seconds, now
+        return self._debts[task][0]
 
     def _strike(self, weight: int) -> None:
         task = asyncio.current_task(self._loop)
@@ -79,7 +96,7 @@ class Watchdog:
         ]
         # Many tools block for a moment, and only when they are asked for. A hook does it to every message.
         if running and (weight > 1 or isinstance(running[-1].mark, HookMark)):
-            self._loop.call_soon_threadsafe(self._guard.strike, running[-1], weight)
+            self._guard.strike(running[-1], weight)
 
     def _look_on(self, loop_thread: int, stopped: threading.Event) -> None:
         """Without an alarm, as on Windows, a thread can still name a blocking handler."""
@@ -94,4 +111,20 @@ class Watchdog:
 
 def _on_alarm(_signal: int, frame: FrameType | None) -> None:
     if (scope := current_scope()) and scope.watchdog.inspect(scope, frame):
-        raise Blocked("it blocked the bot for too long. Await it, or move it to asyncio.to_thread")
+        raise Blocked(BLOCKED)
+
+
+def _raise_again_when_caught(frames: list[FrameType]) -> None:
+    """A bare `except:` in a loop has swallowed one interruption. Only a tracer can raise from inside it."""
+
+    def at_next_line(frame: FrameType, event: str, arg: object) -> Any:
+        if event == "line":
+            raise Blocked(BLOCKED)  # That ends all tracing, too.
+        if event == "return" and frame is frames[-1]:
+            sys.settrace(None)
+        return at_next_line
+
+    if threading.current_thread() is threading.main_thread() and sys.gettrace() is None:
+        for frame in frames:
+            frame.f_trace = at_next_line
+        sys.settrace(lambda *_: None)

@@ -1,11 +1,14 @@
 """Removing what one user has said."""
 
+import re
+from pathlib import PurePath
 from sqlite3 import Connection
 
 from core.base.fastjson import as_text, loads
 from core.chat import Media
 from core.chat.codec import decode_chain
 from core.store.database import Database
+from core.store.media import DIGEST_LENGTH
 
 _NAMES_THEM = "EXISTS (SELECT 1 FROM json_each(users) WHERE value = ?)"
 _MESSAGES = """SELECT id, sid, turn_id, body FROM inbox
@@ -17,12 +20,15 @@ _TURNS = """SELECT id, sid FROM turns WHERE sid > ?1 || ':' AND sid < ?1 || ';'
 _BLANK = """UPDATE inbox SET trace = NULL, body = json_set(body, '$.chain', json('[]'), '$.raw_message', NULL,
             '$.extra', NULL, '$.title', NULL,
             '$.sender', json_array('unknown', NULL, json('{}'), json('false'))) WHERE id = ?"""
+_WITH_MEDIA = """SELECT messages FROM turns WHERE instr(messages, 'media')
+                 UNION ALL SELECT body FROM inbox WHERE instr(body, 'media')
+                 UNION ALL SELECT body FROM outbox"""
 
 
 async def erase(database: Database, user: str) -> tuple[set[str], set[str]]:
     """Remove their messages, the turns that hold any, and their passages.
 
-    Returns the chats of those, and the paths of the attachments that they held.
+    Returns the chats of those, and the paths of the attachments that nothing else holds.
     """
     adapter, _, user_id = user.partition(":")
     label = as_text(f"(id {user_id}, message ")[1:-1]
@@ -41,7 +47,9 @@ async def erase(database: Database, user: str) -> tuple[set[str], set[str]]:
         db.execute(f"UPDATE audit SET detail = '' WHERE {_NAMES_THEM}", (user,))
 
     await database.write(commit)
-    return {private, *(sid for _, sid in turns)}, paths
+    shared = await database.read(_digests_in_use) if paths else set()
+    unshared = {path for path in paths if PurePath(path).name[:DIGEST_LENGTH] not in shared}
+    return {private, *(sid for _, sid in turns)}, unshared
 
 
 def _attachments(db: Connection, bodies: list[str], turns: list[tuple[int, str]]) -> set[str]:
@@ -52,3 +60,9 @@ def _attachments(db: Connection, bodies: list[str], turns: list[tuple[int, str]]
         for (messages,) in db.execute("SELECT messages FROM turns WHERE id = ? AND sid = ?", turn):
             paths.update(path for message in loads(messages) for path in message.get("images") or ())
     return paths
+
+
+def _digests_in_use(db: Connection) -> set[str]:
+    """A file is named by its content, so one serves everyone who has sent the same."""
+    digest = re.compile(f"[0-9a-f]{{{DIGEST_LENGTH}}}")
+    return {found for (text,) in db.execute(_WITH_MEDIA) for found in digest.findall(text)}

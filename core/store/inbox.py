@@ -14,6 +14,7 @@ from core.store.database import Database
 
 COLUMNS = "id, sid, body, state, attempts, turn_id, trace"
 REFUSED = " (refused)"
+RESET = {"kind": "reset", "name": "during its turn", "at": 0, "ms": 0}
 LAST_ATTEMPT = 4
 """What `attempts` is set to for an attempt after which there is no other, however many came before."""
 
@@ -38,6 +39,10 @@ class InboxEntry:
     def is_context(self) -> bool:
         """Talk that was not addressed to the bot."""
         return self.state == "buffer" and not self.message.is_mentioned
+
+    @property
+    def was_reset(self) -> bool:
+        return RESET in self.trace
 
     @property
     def received(self) -> float:
@@ -80,6 +85,12 @@ class Inbox:
         self._database.write_soon(lambda db: db.executemany(sql, rows))
         if begun := {(entry.turn_id,) for entry in entries if entry.turn_id}:
             self._database.write_soon(lambda db: db.executemany(_ABANDON, begun))
+
+    def note_reset(self, entry_ids: list[int]) -> None:
+        """Their chat is reset during their turn, so it stays out of the history even if it is resumed."""
+        rows = [(as_text(RESET), number) for number in entry_ids]
+        sql = "UPDATE inbox SET trace = json_insert(coalesce(trace, '[]'), '$[#]', json(?)) WHERE id = ?"
+        self._database.write_soon(lambda db: db.executemany(sql, rows))
 
     async def count_attempt(self, entries: list[InboxEntry], attempt: int) -> None:
         for entry in entries:

@@ -15,6 +15,8 @@ from pathlib import Path
 from core.base.files import write_atomically
 from core.chat import MediaError
 
+DIGEST_LENGTH = 20
+
 
 class MediaFolder:
     def __init__(self, home: Path) -> None:
@@ -51,7 +53,7 @@ class MediaFolder:
         stem, suffix = os.path.splitext(re.sub(r"[^\w.-]+", "_", name or "")[-60:])  # noqa: PTH122
         if not mimetypes.guess_type(f"x{suffix}")[0] or (mime or "").startswith("image/"):
             suffix = mimetypes.guess_extension(mime or "") or suffix
-        digest = hashlib.sha256(data).hexdigest()[:20]
+        digest = hashlib.sha256(data).hexdigest()[:DIGEST_LENGTH]
         path = self.folder / f"{digest}{'-' if stem else ''}{stem.removeprefix(digest).lstrip('-')}{suffix}"
         if path.exists():
             path.touch()

@@ -1,5 +1,7 @@
 import json
 import os
+import shutil
+import sys
 import textwrap
 
 import pytest
@@ -47,6 +49,40 @@ async def test_a_folder_is_noticed_as_it_comes_changes_and_goes(bot, monkeypatch
     path.unlink()
     path.parent.rmdir()
     await bot.until(lambda: bot.info("p") is None)
+
+
+def link_it_in(bot, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (bot.home / "data/plugins/p").symlink_to(tmp_path / "elsewhere")
+
+
+def make_the_folder_anew(bot, tmp_path):
+    (bot.home / "data/plugins").rmdir()
+
+
+def unzip_a_name_in_gbk(bot, tmp_path):
+    write(bot, os.fsdecode(b"p/\xb2\xe5\xbc\xfe.txt"), "")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs links, and names that are not UTF-8")
+@pytest.mark.parametrize("upset", [link_it_in, make_the_folder_anew, unzip_a_name_in_gbk])
+async def test_file_events_go_on_after_what_would_lose_them(bot, monkeypatch, tmp_path, upset):
+    monkeypatch.setattr(watching, "POLL_SECONDS", 1000)
+    await bot.restart()
+    for value in range(1, 5):
+        if value == 2:
+            shutil.rmtree(bot.home / "data/plugins/p")
+            upset(bot, tmp_path)
+        write(bot, "p/main.py", which(value))
+        await bot.until(lambda value=value: len([e for e in loads(bot) if e.endswith("loaded")]) == value)
+
+
+async def test_a_renamed_folder_does_not_serve_under_both_names(bot):
+    await bot.install("p", which(1))
+    (bot.home / "data/plugins/p").rename(bot.home / "data/plugins/q")
+    await bot.app.look()
+    await bot.app.loader.settled()
+    assert [info.plugin_id for info in bot.app.loader.infos() if not info.bundled] == ["q"]
 
 
 async def test_a_save_by_rename_is_one_reload_and_leftovers_are_never_loaded(bot):

@@ -102,9 +102,17 @@ async def test_a_broken_edit_leaves_the_old_version_and_tells_the_admins_where(b
     assert "main.py, line 9" in alert
 
 
+async def test_chats_wait_for_a_hanging_edit_no_longer_than_the_reload_timeout(bot):
+    await bot.install("stamp", stamp(1))
+    await bot.configure("[limits]\nstart_timeout = 1000\nreload_timeout = 0.2")
+    info = await bot.install("stamp", stamp(2, "await self.release.wait()"))
+    assert "timed out" in info.error
+    assert await bot.private().ask("hi") == "re: hi v1"
+
+
 async def test_a_mending_edit_does_not_wait_for_a_hanging_start_to_time_out(bot):
     await bot.install("stamp", stamp(1))
-    await bot.configure("[limits]\nstart_timeout = 1000\ndrain_timeout = 0.05")
+    await bot.configure("[limits]\nstart_timeout = 1000\nreload_timeout = 1000\ndrain_timeout = 0.05")
     hang = "import logging; logging.warning('hanging'); await self.release.wait()"
     hanging = asyncio.create_task(bot.install("stamp", stamp(2, hang)))
     await bot.until(lambda: "hanging" in bot.log)

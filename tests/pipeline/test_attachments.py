@@ -48,11 +48,11 @@ async def test_a_file_that_a_plugin_removes_after_sending_still_arrives(bot):
     assert (file.name, await file.to_bytes()) == ("report.txt", b"figures")
 
 
-async def test_erasing_a_user_removes_their_pictures_and_no_others(bot):
+async def test_erasing_a_user_removes_the_pictures_that_nobody_else_has_sent(bot):
     bot.platform.files.update(cat=PNG, dog=PNG + b" of a dog")
     await bot.private("bob").ask(Image.on_platform("test", "dog"))
     (bobs,) = bot.model.last.messages[-1]["images"]
-    await bot.private().ask(Image.on_platform("test", "cat"))
+    await bot.private().ask(Image.on_platform("test", "cat"), Image.on_platform("test", "dog"))
     await bot.group().say(Image(PNG + b" that only a group saw"))
     assert len(list(Path(bobs).parent.iterdir())) == 3
     await bot.private().ask("/forget me")

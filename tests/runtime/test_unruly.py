@@ -1,4 +1,6 @@
+import asyncio
 import signal
+import sys
 
 import pytest
 
@@ -32,6 +34,18 @@ class Unruly(BasePlugin):
                 await self.hang()
             except asyncio.CancelledError:
                 pass
+
+    async def swallow(self):
+        while True:
+            try: time.sleep(60)
+            except: pass
+
+    async def poll(self):
+        async def for_ever():
+            while True:
+                time.sleep(0.35)
+                await asyncio.sleep(0)
+        self.poller = asyncio.create_task(for_ever())
 """
 
 needs_alarm = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="this OS cannot interrupt a plugin")
@@ -67,6 +81,28 @@ async def test_the_message_is_still_answered_and_the_log_has_the_line(bot, act, 
 
 async def test_a_handler_that_swallows_its_cancellation_is_cancelled_again(bot):
     assert await bot.private().ask("cling") == "re: cling"
+
+
+@needs_alarm
+@pytest.mark.skipif(sys.gettrace() is not None, reason="a debugger or coverage has the tracer")
+async def test_a_handler_that_swallows_its_interruption_is_interrupted_again(bot):
+    assert await bot.private().ask("swallow") == "re: swallow"
+    assert sys.gettrace() is None
+
+
+@needs_alarm
+async def test_a_task_that_blocks_most_of_the_time_in_short_spells_is_ended(bot):
+    await bot.configure("[limits]\nblock_timeout = 0.8")
+    await bot.private().ask("poll")
+    await bot.until(bot.plugin("unruly").poller.done)
+    assert "a task of the plugin was ended" in bot.log
+
+
+@needs_alarm
+async def test_chats_that_ask_at_once_do_not_each_meet_a_handler_that_is_paused(bot):
+    chats = [bot.private(f"user{number}") for number in range(5)]
+    assert await asyncio.gather(*(chat.ask("sleep") for chat in chats)) == ["re: sleep"] * 5
+    assert bot.plugin("unruly").calls == 2
 
 
 async def test_other_chats_go_on_while_one_hangs(bot):

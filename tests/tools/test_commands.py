@@ -103,6 +103,19 @@ async def test_reset_forgets_this_chat_alone_for_good(bot, chat):
     assert "Rex" in bot.model.last.text
 
 
+async def test_a_reset_during_a_turn_holds_although_that_turn_is_resumed(bot, chat):
+    await bot.configure("[limits]\nshutdown_timeout = 0")
+    bot.model.will(lambda _: asyncio.Event().wait())
+    await chat.say("my cat is Miso")
+    await bot.until(lambda: bot.model.requests)
+    await chat.say("/reset")
+    await chat.next()
+    await bot.restart()
+    assert (await chat.next()).text == "re: my cat is Miso"
+    await chat.ask("hi")
+    assert "Miso" not in bot.model.last.text
+
+
 async def test_commands_pass_a_running_turn_and_stop_ends_it(bot, chat):
     bot.model.will(lambda _: asyncio.Event().wait())
     await chat.say("think hard")

@@ -32,7 +32,9 @@ class Client:
         self._deadlines = Deadlines()
         self._calls: dict[str, asyncio.Future[Json | None]] = {}
 
-    async def send_action(self, action: str, params: Json | None = None, timeout: float = 10.0) -> Json:
+    async def send_action(
+        self, action: str, params: Json | None = None, timeout: float | None = 10.0
+    ) -> Json:
         """Call any action, and return the whole response: `status`, `retcode`, `data` and `message`.
 
         Raises UnavailableError without a connection, and TimeoutError.

@@ -44,6 +44,11 @@ class Conversation:
             self.messages = self._within(half if self._attempts_left else 0)
         return list(self.messages) != before
 
+    def drop_history(self) -> bool:
+        """False if there is none in it."""
+        before, self.messages = list(self.messages), self._system + self._current
+        return len(self.messages) < len(before)
+
     def _within(self, budget: int) -> Messages:
         return self._system + fit(self._history.message_dicts(), self._current, budget)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any, Protocol
 
@@ -67,6 +67,8 @@ class Agent:
     replies: Replies
     history: Turns
     requests: Requests
+    refused: set[str] = field(default_factory=set)
+    """The chats whose latest request a model refused."""
 
     async def run(self, turn: Turn) -> None:
         """Take a turn to its outcome, from wherever its record left off. Raises ProviderAPIError."""
@@ -199,6 +201,8 @@ class _Run:
         on_text = self._show if streams and self.agent.registry.live.allows_streaming else None
         tool_choice = tool_choice if tools else None
         conversation = Conversation(system, self.request, current, budget)
+        was_refused = self.record.sid in self.agent.refused
+        self.agent.refused.discard(self.record.sid)
         while True:
             self.agent.requests.keep(self.record.id, conversation.messages, tools, tool_choice)
             request = LLMRequest(conversation.messages, tools=tools, tool_choice=tool_choice)
@@ -206,7 +210,12 @@ class _Run:
                 response = await self.agent.ask(client, request, on_text)
                 break
             except ProviderAPIError as error:
-                if error.kind != "too_long" or not conversation.shrink():
+                if error.kind == "refused":
+                    self.agent.refused.add(self.record.sid)
+                    # Twice running, the cause may be in the history, which only answered turns move on.
+                    if not (was_refused and conversation.drop_history()):
+                        raise
+                elif error.kind != "too_long" or not conversation.shrink():
                     raise
         self.record.input_tokens += response.input_tokens or 0
         self.record.output_tokens += response.output_tokens or 0
@@ -264,6 +273,6 @@ def _as_message(response: LLMResponse, *, with_calls: bool) -> dict[str, Any]:
         message["tool_calls"] = response.tool_calls
     if response.reasoning_content:
         message["reasoning_content"] = response.reasoning_content
-    if response.provider_data:
+    if response.provider_data and isinstance(response.provider_data, dict):
         message["provider_data"] = response.provider_data
     return message

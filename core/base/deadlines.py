@@ -21,9 +21,9 @@ class Deadlines:
         self._timer: asyncio.TimerHandle | None = None
         self._next_look = inf
 
-    def after(self, seconds: float) -> Deadline:
+    def after(self, seconds: float | None) -> Deadline:
         """`with deadlines.after(5):` ends its block with TimeoutError, as `asyncio.timeout` would."""
-        return Deadline(self, seconds)
+        return Deadline(self, inf if seconds is None else seconds)
 
     def _look_at(self, moment: float) -> None:
         if self._timer:

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import fields, is_dataclass
+from functools import partial
 from typing import Any
 
 from core.base.text import mend
@@ -31,7 +32,7 @@ def loads(data: str | bytes, *, keep_halves: bool = False) -> Any:
         except orjson.JSONDecodeError:
             pass
     value = json.loads(data if isinstance(data, str) else data.decode(errors="replace"))
-    return value if keep_halves else json.loads(_encode_slowly(value))
+    return value if keep_halves else json.loads(mend(json.dumps(value, ensure_ascii=False)))
 
 
 def dumps(value: Any) -> bytes:
@@ -58,7 +59,10 @@ def _for_orjson(value: Any) -> Any:
 
 
 def _encode_slowly(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=_for_json, skipkeys=True)
+    encode = partial(json.dumps, ensure_ascii=False, separators=(",", ":"), default=_for_json, skipkeys=True)
+    text = encode(value)
+    if "NaN" in text or "Infinity" in text:  # They are no JSON, and SQLite refuses them. orjson writes null.
+        text = encode(json.loads(text, parse_constant=lambda _: None))
     return mend(text)
 
 

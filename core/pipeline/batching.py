@@ -59,6 +59,8 @@ class Chat:
             return [entry for entry in self.entries if entry.batch is first.batch] if first.batch else [first]
         batch, asked = [], 0
         for entry in self.entries:
+            if asked and entry.was_reset != first.was_reset:
+                break
             asked += entry.state != "buffer"
             if entry.state == "trigger" or entry.turn_id or asked > limit:
                 break

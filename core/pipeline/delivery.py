@@ -6,7 +6,6 @@ import asyncio
 from collections.abc import Sequence
 from copy import copy
 from functools import partial
-from math import inf
 from typing import Any
 
 from core.adapter import Activity, Outgoing, RefusedError, UnavailableError
@@ -125,10 +124,10 @@ class Delivery:
 
     async def _send_in_time(self, session: Session, entry: OutboxEntry) -> KiraIMSentResult:
         days = self._parts.config().retention.outbox
-        left = entry.id / 1e6 + days * 86400 - self._parts.clock.now() if days else inf
+        left = entry.id / 1e6 + days * 86400 - self._parts.clock.now() if days else None
         reason = "The platform was away for longer than outbox under [retention]."
         try:
-            if left > 0:
+            if left is None or left > 0:
                 with self._deadlines.after(left):
                     return await self._send(session, entry)
         except TimeoutError:

@@ -66,11 +66,12 @@ class Scheduler:
         return stopped or bool(waiting)
 
     def forget(self, sid: str) -> None:
+        """What has been asked is still answered, but stays out of the history."""
         if chat := self.chats.get(sid):
+            self._drop(chat, chat.context(), "forgotten")
             if chat.turn:
                 chat.turn.record.keep = False
-                self._parts.store.inbox.note_reset(chat.turn.record.entry_ids)
-            self._drop(chat, chat.context(), "forgotten")
+            self._parts.store.inbox.note_reset([*(chat.turn.entries if chat.turn else ()), *chat.entries])
 
     async def forget_user(self, user: str) -> None:
         """Drop what waits of theirs, and end the turns that hold any of their messages."""

@@ -37,7 +37,7 @@ class ChatTurn:
         self._parts = parts = pipeline.parts
         self._delivery = pipeline.delivery
         self._platform = platform
-        self._resumed_id = entries[0].turn_id
+        self.entries = entries
         self._session = session = entries[-1].message.session_on(platform.name)
         self._trace = Trace()
         self._task = asyncio.current_task()
@@ -45,7 +45,7 @@ class ChatTurn:
         self._is_closed = False
         self.streams = platform.adapter.streams
         self.record = TurnRecord(parts.store.new_id(), session.sid, [entry.id for entry in entries])
-        self.record.keep = not entries[0].was_reset
+        self.record.keep = not entries[-1].was_reset
         self.event = entries[0].batch or KiraMessageBatchEvent(
             platform.adapter.message_types,
             int(parts.clock.now()),
@@ -142,7 +142,7 @@ class ChatTurn:
 
     async def _answer(self) -> None:
         event, parts = self.event, self._parts
-        if self._resumed_id and (saved := await parts.store.turns.resume(self._resumed_id)):
+        if (begun := self.entries[0].turn_id) and (saved := await parts.store.turns.resume(begun)):
             saved.entry_ids, saved.keep, self.record = self.record.entry_ids, self.record.keep, saved
             self._trace.spans += saved.trace
             record("resumed", "after a restart", perf_counter())
@@ -175,7 +175,7 @@ class ChatTurn:
         parts = self._parts
         reason = parts.secrets.redact(str(error))
         log.error("no model could answer", error=reason)
-        if error.kind in ("too_long", "refused") and len(self.record.messages) < 2:
+        if error.kind in ("too_long", "refused"):
             self.record.keep = False  # In the history, it would fail the chat's next turns as well.
         outcome = {"too_long": "too_long", "setup": "no_model", "budget": "over_budget"}.get(
             error.kind, "model_failed"

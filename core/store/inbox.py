@@ -14,7 +14,7 @@ from core.store.database import Database
 
 COLUMNS = "id, sid, body, state, attempts, turn_id, trace"
 REFUSED = " (refused)"
-RESET = {"kind": "reset", "name": "during its turn", "at": 0, "ms": 0}
+RESET = {"kind": "reset", "name": "before its answer", "at": 0, "ms": 0}
 LAST_ATTEMPT = 4
 """What `attempts` is set to for an attempt after which there is no other, however many came before."""
 
@@ -86,11 +86,12 @@ class Inbox:
         if begun := {(entry.turn_id,) for entry in entries if entry.turn_id}:
             self._database.write_soon(lambda db: db.executemany(_ABANDON, begun))
 
-    def note_reset(self, entry_ids: list[int]) -> None:
-        """Their chat is reset during their turn, so it stays out of the history even if it is resumed."""
-        rows = [(as_text(RESET), number) for number in entry_ids]
-        sql = "UPDATE inbox SET trace = json_insert(coalesce(trace, '[]'), '$[#]', json(?)) WHERE id = ?"
-        self._database.write_soon(lambda db: db.executemany(sql, rows))
+    def note_reset(self, entries: list[InboxEntry]) -> None:
+        """Their chat is reset before they are answered. A restart must not forget that."""
+        for entry in entries:
+            entry.trace.append(RESET)
+        rows = [(as_text(entry.trace), entry.id) for entry in entries]
+        self._database.write_soon(lambda db: db.executemany("UPDATE inbox SET trace = ? WHERE id = ?", rows))
 
     async def count_attempt(self, entries: list[InboxEntry], attempt: int) -> None:
         for entry in entries:

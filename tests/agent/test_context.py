@@ -58,6 +58,20 @@ async def test_a_prompt_refused_as_too_long_is_tried_with_less(bot):
     assert "long long" not in bot.model.requests[0].text
 
 
+async def test_what_a_provider_refuses_does_not_fail_its_chat_for_good(bot):
+    refusal, chat = ProviderAPIError("filtered", "refused"), bot.private()
+    await bot.install("bulk", BULK)
+    await bot.configure("[chat]\nhistory_turns = 2")
+    bot.model.default = lambda request: refusal if "xxx" in request.text else "fine"
+    bot.model.will(call("bulk"))
+    assert await chat.ask("in a tool's result") != "fine"
+    assert await chat.ask("hi") == "fine"
+    bot.model.will("xxx")
+    await chat.ask("in the model's own answer")
+    assert [await chat.ask("hi") == "fine" for _ in range(4)] == [False, True, True, True]
+    assert len(bot.model.last.messages) == 6
+
+
 async def test_a_chat_can_have_its_own_model(bot):
     await bot.configure('[chats."test:dm:bob"]\nmodel = "scripted:other"')
     await bot.private("bob").ask("hi")

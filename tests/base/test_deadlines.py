@@ -30,7 +30,7 @@ async def test_a_limit_that_is_reset_or_left_cancels_nothing():
     deadlines = Deadlines()
     with deadlines.after(0):
         pass
-    with deadlines.after(0) as deadline:
+    with deadlines.after(None), deadlines.after(0) as deadline:
         deadline.reset(3600)
         with pytest.raises(TimeoutError):
             await asyncio.create_task(wait_within(deadlines, 0.05))

@@ -29,3 +29,8 @@ def test_what_is_encoded_already_stands_in_its_place():
 def test_what_is_not_json_is_a_value_error():
     with pytest.raises(ValueError, match="Expecting"):
         loads(b"<html>")
+
+
+def test_a_number_that_json_lacks_is_null():
+    assert as_text({"a": float("inf"), "NaN": float("nan")}) == '{"a":null,"NaN":null}'
+    assert as_text({1: float("-inf")}) == '{"1":null}'

@@ -116,6 +116,26 @@ async def test_a_reset_during_a_turn_holds_although_that_turn_is_resumed(bot, ch
     assert "Miso" not in bot.model.last.text
 
 
+async def test_what_waits_at_a_reset_is_answered_apart_and_then_forgotten(bot, chat):
+    release = asyncio.Event()
+
+    async def slowly(request):
+        await release.wait()
+        return "done"
+
+    bot.model.will(slowly)
+    await chat.say("think hard")
+    await bot.until(lambda: bot.model.requests)
+    for text in ("my cat is Miso", "/reset"):
+        await chat.say(text)
+    await chat.next()
+    await chat.say("hi")
+    await bot.until(lambda: bot.app.pipeline.turns.total == 2)
+    release.set()
+    assert [sent.text for sent in await chat.replies()] == ["done", "re: my cat is Miso", "re: hi"]
+    assert "Miso" not in bot.model.last.text
+
+
 async def test_commands_pass_a_running_turn_and_stop_ends_it(bot, chat):
     bot.model.will(lambda _: asyncio.Event().wait())
     await chat.say("think hard")

@@ -169,3 +169,32 @@ async def test_a_small_model_gets_only_dropped_in_tools_and_no_clock(bot, run):
     await bot.private().ask("hi")
     assert set(bot.model.last.tools) == {"greet", "forecast", "sloppy", "misbehave", "whose"}
     assert bot.model.last.messages[-1]["content"] == "hi"
+
+
+async def test_slips_in_a_schema_are_mended_before_a_provider_refuses_them(bot):
+    await bot.install(
+        "slips",
+        """
+        from core.plugin import BasePlugin, register
+
+        class Slips(BasePlugin):
+            @register.tool("slips", "Slips", {"properties": {
+                "a": {"type": "str", "required": True},
+                "b": {"type": int, "enum": {2, 1}, "required": False},
+                "c": {"type": "list"},
+                "type": {"type": "whatever", "description": "Any"},
+            }})
+            async def slips(self, event, **arguments): ...
+        """,
+    )
+    await bot.private().ask("hi")
+    assert bot.model.last.tools["slips"]["parameters"] == {
+        "type": "object",
+        "properties": {
+            "a": {"type": "string"},
+            "b": {"type": "integer", "enum": [1, 2]},
+            "c": {"type": "array", "items": {}},
+            "type": {"description": "Any"},
+        },
+        "required": ["a"],
+    }

@@ -45,6 +45,10 @@ async def test_the_configuration_is_shown_without_its_secrets(bot, get):
         max_tokens = 77
         proxy = "http://me:hidden@proxy.test"
         headers = { X-Custom = "hidden" }
+        [mcp.m]
+        enabled = false
+        command = "server"
+        args = ["--api-key", "hidden-in-args", "--token=hidden-there-too", "--city", "Trondheim"]
         [plugins.p]
         settings = { nested = { password = "hidden" }, city = "Oslo" }
     """)
@@ -52,6 +56,7 @@ async def test_the_configuration_is_shown_without_its_secrets(bot, get):
     assert (status, "hidden" in text) == (200, False)
     assert '"max_tokens":77' in text
     assert '"city":"Oslo"' in text
+    assert "Trondheim" in text
 
 
 async def test_plugins_and_metrics_tell_what_happened(bot, get):

@@ -1,5 +1,7 @@
 """A model's answer while it arrives."""
 
+import math
+import re
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -10,7 +12,11 @@ from core.base import fastjson
 from core.base.fastjson import Json
 from core.base.text import mend
 from core.llm import LLMResponse
+from core.provider.messages import text_of
 from core.provider.thinking import split_thinking
+
+BYTES_PER_TOKEN = 4
+_ILLEGAL_IN_NAME = re.compile(r"[^A-Za-z0-9_-]")
 
 
 @dataclass(slots=True)
@@ -54,6 +60,8 @@ class Answer(ABC):
         response.text_response, thoughts = split_thinking(mend(self.text))
         response.reasoning_content = mend(self.reasoning) or thoughts
         response.finish_reason = self.finish_reason
+        if not (type(response.input_tokens) is type(response.output_tokens) is int):
+            self._estimate_usage(history)
         if self.calls or response.reasoning_content:
             response.provider_data = {"origin": origin}
         if self.calls:
@@ -63,6 +71,13 @@ class Answer(ABC):
                 response.finish_reason = "tool_calls"
         return response
 
+    def _estimate_usage(self, history: Iterable[Json]) -> None:
+        """Of a server that reports no counts, or no budget would ever bind."""
+        read = [text_of(message.get("content")) for message in history]
+        written = [self.text, self.reasoning, *(call.arguments for call in self.calls)]
+        self.response.input_tokens = _count(self.response.input_tokens, read)
+        self.response.output_tokens = _count(self.response.output_tokens, written)
+
     def _tool_calls(self, history: Iterable[Json]) -> list[Json]:
         # Some servers give no ids, and some count from zero in every answer.
         taken = {"", *(call.get("id") for message in history for call in message.get("tool_calls") or ())}
@@ -70,11 +85,19 @@ class Answer(ABC):
         for call in self.calls:
             call_id = f"call_{secrets.token_hex(8)}" if call.id in taken else call.id
             taken.add(call_id)
-            function = {"name": call.name, "arguments": mend(call.arguments).strip() or "{}"}
+            # Providers refuse a history in which a call has a name that no tool could have.
+            name = _ILLEGAL_IN_NAME.sub("_", call.name.strip())[:64] or "unnamed"
+            function = {"name": name, "arguments": mend(call.arguments).strip() or "{}"}
             calls.append({"id": call_id, "type": "function", "function": function})
             if call.extra_content:
                 calls[-1]["extra_content"] = call.extra_content
         return calls
+
+
+def _count(reported: object, texts: list[str]) -> int:
+    if str(reported).isdecimal():
+        return int(str(reported))
+    return math.ceil(len("".join(texts).encode(errors="replace")) / BYTES_PER_TOKEN)
 
 
 def as_json_text(arguments: Any) -> str:

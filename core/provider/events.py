@@ -15,6 +15,7 @@ class Events:
         self.streamed = False
         self._unread = b""
         self._data = b""
+        self._is_error = False
 
     def feed(self, chunk: bytes, *, is_last: bool) -> list[Any]:
         """The values that this chunk completes. Raises ValueError."""
@@ -41,12 +42,25 @@ class Events:
                 data, self._data = self._data + line.removeprefix(b"data:").strip(), b""
                 if data == b"[DONE]":
                     values.append(DONE)
+                elif self._is_error:
+                    values.append({"error": _error_in(data)})
                 elif data.startswith(b"{"):
                     try:
                         # An emoji may be split between two events. Its halves are joined in the answer.
                         values.append(fastjson.loads(data, keep_halves=True))
                     except ValueError:
                         self._data = data  # The event may go on in the next line.
+            elif line.startswith(b"event:"):
+                self._is_error = line.removeprefix(b"event:").strip() == b"error"
             elif self._data and not line.strip():
                 raise ValueError("an event is not JSON")
         return values
+
+
+def _error_in(data: bytes) -> Any:
+    """Only its name may tell an event named `error` from a part of the answer."""
+    try:
+        body = fastjson.loads(data)
+        return body.get("error") or body or "the stream broke off"
+    except (ValueError, AttributeError):
+        return data.decode(errors="replace") or "the stream broke off"

@@ -127,9 +127,11 @@ class HttpAPI(ModelAPI):
         if answer.finish_reason is None:
             raise ProviderAPIError("The answer was cut off." if answer.size() else "The answer was empty.")
 
-    async def fetch(self, route: str, body: Json | aiohttp.FormData | None, call: Call) -> tuple[bytes, str]:
+    async def fetch(
+        self, route: str | URL, body: Json | aiohttp.FormData | None, call: Call
+    ) -> tuple[bytes, str]:
         """Post `body`, or get for None, and return what comes back with its media type."""
-        url = self.url(route)
+        url = route if isinstance(route, URL) else self.url(route)
         try:
             with self._deadlines.after(self.settings.timeout * UNSTREAMED_TIMEOUTS):
                 async with await self._post(url, body, call) as response:

@@ -105,11 +105,18 @@ async def test_text_to_speech(server, models):
 
 
 async def test_image_generation(server, models):
-    server.script({"data": [{"b64_json": ENCODED}]}, {"data": [{"url": f"{server.url}/a.png"}]})
+    server.script({"data": [{"b64_json": ENCODED}]}, {"data": [{"url": "https://cdn.example/a.png"}]})
     image = await models.image().text_to_image("a hen", size="256x256")
     assert (image.mime, await image.to_bytes()) == ("image/png", PNG)
     assert server.body == {"model": "image", "prompt": "a hen", "size": "256x256"}
-    assert (await models.image().text_to_image("a hen")).file == f"{server.url}/a.png"
+    assert (await models.image().text_to_image("a hen")).file == "https://cdn.example/a.png"
+
+
+async def test_a_picture_is_fetched_from_the_server_that_drew_it_and_from_no_other(server, models):
+    server.script({"data": [{"url": f"{server.url}/out/a.png"}]}, web.Response(body=PNG))
+    assert await (await models.image().text_to_image("a hen")).to_bytes() == PNG
+    server.script({"data": [{"url": (other := f"{server.url}@cdn.example/a.png")}]})
+    assert (await models.image().text_to_image("a hen")).file == other
 
 
 async def test_a_server_cannot_name_a_local_file_as_its_picture(server, new_models, tmp_path):

@@ -4,7 +4,7 @@ import json
 import pytest
 from aiohttp import web
 
-from core.llm import LLMRequest
+from core.llm import LLMRequest, ProviderAPIError
 from tests.provider.stand_in import (
     HANG,
     KEY,
@@ -59,6 +59,8 @@ A, B = '{"x": 1}', '{"y": 2}'
         pytest.param([fragment(A, "a"), fragment(B[:2], "b"), fragment(B[2:])], id="no ids"),
         pytest.param([fragment(A, "a", id="1", index=0), fragment(B, "b", id="1", index=1)], id="one id"),
         pytest.param([fragment({"x": 1}, "a", id="1"), fragment({"y": 2}, "b", id="2")], id="objects"),
+        pytest.param([fragment(None, id=None), fragment(A, "a"), fragment(B, "b")], id="nulls first"),
+        pytest.param([fragment("{}", "a", id="1"), fragment(A), fragment(B, "b")], id="empty braces first"),
         pytest.param(
             [fragment(A[:3], "a", id="1"), fragment(A[3:], "a", id="1"), fragment(B, "b")], id="name repeated"
         ),
@@ -261,3 +263,29 @@ async def test_the_callers_messages_are_left_alone(server, new_models):
         await models.client(f"{name}:m").chat(LLMRequest(messages))
     assert event(messages) == before
     assert server.seen[0].body["messages"] == [user("hi\n[image not shown]")]
+
+
+async def test_a_call_of_nothing_but_nulls_is_no_call(server, client):
+    server.script(Stream([delta(content="hi"), fragment(None, id=None, index=0), delta("stop")]))
+    assert called(await client.chat(hello())) == []
+
+
+@pytest.mark.parametrize(("name", "kept"), [(None, "unnamed"), ("a.b c", "a_b_c"), ("x" * 80, "x" * 64)])
+async def test_a_made_up_tool_name_goes_back_in_a_form_that_providers_take(server, client, name, kept):
+    server.script(Stream([fragment("{}", name, id="1"), delta("stop")]))
+    await client.chat(next_step(await client.chat(hello())))
+    assert server.body["messages"][1]["tool_calls"][0]["function"]["name"] == kept
+
+
+@pytest.mark.parametrize("data", [b'{"message": "overloaded"}', b"overloaded"])
+async def test_an_event_named_error_is_a_failure_whatever_it_holds(server, new_client, data):
+    server.script(Stream([delta(content="two words"), b"event: error\ndata: %s\n\ndata: [DONE]\n\n" % data]))
+    with pytest.raises(ProviderAPIError, match="overloaded"):
+        await new_client(retries=0).chat(hello())
+
+
+@pytest.mark.parametrize(("usage", "counts"), [(None, (100, 10)), ({"prompt_tokens": "7"}, (7, 10))])
+async def test_tokens_that_are_not_reported_are_estimated(server, client, usage, counts):
+    server.script(Stream([delta("stop", content="b" * 40) | {"usage": usage}]))
+    response = await client.chat(LLMRequest([user("a" * 400)]))
+    assert (response.input_tokens, response.output_tokens) == counts

@@ -68,6 +68,8 @@ class OpenAIAnswer(Answer):
         arguments: Any = function.get("arguments")
         arguments = "" if arguments is None else as_json_text(arguments)
         call = None if whole else self._continued(call_id, name, index, arguments)
+        if call is None and not (call_id or name or arguments):
+            return  # Some servers fill in every field of a delta, this one with a call that is all nulls.
         if call is None:
             self.calls.append(call := ToolCall())
         if index is not None:
@@ -75,6 +77,8 @@ class OpenAIAnswer(Answer):
         call.id = call.id or call_id
         if name and name != call.name:
             call.name += name
+        if call.arguments == "{}" and arguments:  # A gateway's rendering of "no arguments yet".
+            call.arguments = ""
         call.arguments += arguments
         if extra := fragment.get("extra_content"):
             call.extra_content = extra

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from aiohttp import FormData
+from yarl import URL
 
 from core.base.errors import describe
 from core.base.fastjson import Json
@@ -92,7 +93,7 @@ class OpenAIAPI(HttpAPI):
         return Record(audio, mime=sniff_mime(audio) or mime)
 
     async def draw(self, call: Call, prompt: str) -> Image:
-        return await self.fetch_json("images/generations", _body(call, prompt=prompt), call, _picture_in)
+        return await self._picture("images/generations", _body(call, prompt=prompt), call)
 
     async def redraw(self, call: Call, prompt: str, pictures: list[bytes]) -> Image:
         form = _form(call, prompt=prompt)
@@ -100,7 +101,7 @@ class OpenAIAPI(HttpAPI):
             mime = sniff_mime(picture) or "image/png"
             name = "image" if len(pictures) == 1 else "image[]"
             form.add_field(name, picture, filename=f"picture.{mime.partition('/')[2]}", content_type=mime)
-        return await self.fetch_json("images/edits", form, call, _picture_in)
+        return await self._picture("images/edits", form, call)
 
     async def film(self, call: Call, prompt: str) -> Video:
         def read(body: Json) -> tuple[str, str]:
@@ -118,6 +119,14 @@ class OpenAIAPI(HttpAPI):
                 f"The video {job} could not be had: {describe(error)}", "refused"
             ) from None
         return Video(clip, name="video.mp4")
+
+    async def _picture(self, route: str, body: Json | FormData, call: Call) -> Image:
+        picture, own = await self.fetch_json(route, body, call, _picture_in), self.url(route).origin()
+        if not picture.file.startswith(f"{own}/"):
+            return picture
+        # A link to the server itself, which may be at a private address that no other download reaches.
+        data, _ = await self.fetch(URL(picture.file), None, call)
+        return Image(data)
 
     def _evident_quirks(self, model: str) -> set[Quirk]:
         gemini = "gemini" in model.lower() or "/v1beta/openai" in self.settings.base_url

@@ -18,7 +18,8 @@ def read_message(line: Line, own_nick: str, channel: str | None, has_accounts: b
     elif line.text.startswith("\x01"):
         return None  # CTCP is one program asking another.
     chain = MessageChain()
-    name = rf"(?<!{_NICK_CHARACTER})@?{re.escape(own_nick)}(?!{_NICK_CHARACTER})"
+    # A channel or a web address is often named as the bot is.
+    name = rf"(?<!{_NICK_CHARACTER}|[#/])@?{re.escape(own_nick)}(?!{_NICK_CHARACTER}|\.[a-z])"
     if address := re.match(rf"\s*{name}(?:[:,：，]|\s|$)\s*", text, re.I):
         chain.at(own_nick)
     if rest := text[address.end() if address else 0 :]:

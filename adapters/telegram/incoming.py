@@ -40,6 +40,8 @@ class Incoming:
             return None
         if chain.is_empty():
             chain.at(self._me.id, self._me.first_name)
+        if origin := message.forward_origin:  # Somebody else's words, and so no command either.
+            chain[:0] = [Text(f"[Forwarded from {_author(origin)}] ")]
         if quoted := _replied_to(message):
             chain[:0] = [self._quotation(quoted, message.quote)]
         chat, is_private = message.chat, message.chat.type == "private"
@@ -130,6 +132,17 @@ def _sender(message: Message) -> User | None:
     if user := message.from_user:
         return User(str(user.id), user.full_name, {"username": user.username}, user.is_bot)
     return None
+
+
+def _author(origin: telegram.MessageOrigin) -> str | None:
+    match origin:
+        case telegram.MessageOriginUser(sender_user=user):
+            return user.full_name
+        case telegram.MessageOriginHiddenUser(sender_user_name=name):
+            return name
+        case telegram.MessageOriginChat(sender_chat=chat) | telegram.MessageOriginChannel(chat=chat):
+            return chat.effective_name
+    return "elsewhere"
 
 
 def _addressee(message: Message) -> str | None:

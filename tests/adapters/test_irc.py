@@ -69,6 +69,14 @@ async def test_what_addresses_the_bot(irc, bench):
     assert [message.is_mentioned for message in bench.received] == [True, True, False, False]
 
 
+async def test_a_channel_or_an_address_with_the_bots_name_does_not_call_it(irc, bench):
+    nick = irc.settings["nick"]
+    for line in (f"welcome to #{nick}", f"see example.org/{nick} or {nick}.org", f"thanks {nick}."):
+        await irc.say(line, chat="group")
+    await bench.hear("thanks")
+    assert [message.is_mentioned for message in bench.received] == [False, False, True]
+
+
 async def test_after_a_reconnect_the_bot_goes_by_the_nick_that_it_got(irc, bench):
     nick = await irc.until(lambda: irc.bot_nick)
     irc.relay.is_open = False

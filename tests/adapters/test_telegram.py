@@ -52,6 +52,19 @@ async def test_edits_and_commands_for_other_bots_are_ignored(stage, bench):
     assert (await bench.message()).chain.plain_text == "/help me"
 
 
+@pytest.mark.parametrize(
+    "origin",
+    [
+        {"type": "user", "sender_user": {"id": 7, "is_bot": False, "first_name": "Zed"}},
+        {"type": "hidden_user", "sender_user_name": "Zed"},
+        {"type": "channel", "message_id": 1, "chat": {"id": -7, "type": "channel", "title": "Zed"}},
+    ],
+)
+async def test_a_forwarded_message_names_its_author_and_is_no_command(stage, bench, origin):
+    stage.push(stage.message("/forget me", forward_origin={"date": 1, **origin}))
+    assert (await bench.message()).chain.plain_text == "[Forwarded from Zed] /forget me"
+
+
 async def test_an_update_that_cannot_be_read_does_not_block_the_next(stage, bench):
     stage.push({"message_id": 1, "chat": "odd"})
     await stage.say("next")

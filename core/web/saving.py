@@ -51,17 +51,21 @@ async def save(bot: Bot, wanted: Changes) -> None:
             raise RoostError("TOML cannot hold that value. A list may have no null in it.") from None
         config = parse_config(draft, bot.home)
         await bot.check_config(config)
-        _check_plugins(bot, config, {path[1] for path in changes if path[0] == "plugins" and path[1:]})
+        _check_plugins(bot, config)
+        await bot.web.check(config.web)
         try:
             await asyncio.to_thread(_write, bot, draft, changes)
         except OSError as error:
             raise RoostError(f"{CONFIG_FILE} cannot be written: {error.strerror}. It is as it was.") from None
-    await apply_files(bot)
+    if config.web == bot.config.web:
+        await apply_files(bot)
+    else:  # The server restarts, which gives this request a moment to be answered, but not to wait.
+        bot.tasks.spawn(bot.look(patient=False))
 
 
 async def apply_files(bot: Bot) -> None:
     """Bring the bot in line with its files now, rather than when the watcher next looks."""
-    # Apart from the request, which a change to [web] would end halfway.
+    # Apart from the request, whose caller may hang up halfway.
     await asyncio.shield(bot.tasks.spawn(bot.look(patient=False)))
     await asyncio.wait([bot.tasks.spawn(bot.loader.settled())], timeout=SETTLE_SECONDS)
 
@@ -84,11 +88,18 @@ def _differences(path: Keys, old: Any, new: Any) -> Iterator[tuple[Keys, Any]]:
         yield path, new
 
 
-def _check_plugins(bot: Bot, config: Config, ids: set[str]) -> None:
-    for plugin_id in ids & config.plugins.keys():
-        if (slot := bot.loader.slots.get(plugin_id)) and slot.instance:
-            manifest, given = slot.instance.version.candidate.manifest, config.plugins[plugin_id].settings
+def _check_plugins(bot: Bot, config: Config) -> None:
+    """Only those whose settings change, so that a mistake in another's does not stand in the way."""
+    for plugin_id, slot in bot.loader.slots.items():
+        given, by_chat = _settings_of(plugin_id, config)
+        if slot.instance and (given, by_chat) != _settings_of(plugin_id, bot.config):
+            manifest = slot.instance.version.candidate.manifest
             PluginSettings(type(slot.instance.plugin), manifest, given, config, bot.secrets)
+
+
+def _settings_of(plugin_id: str, config: Config) -> tuple[Json, Json]:
+    table = config.plugins.get(plugin_id)
+    return table.settings if table else {}, config.chat_overrides(plugin_id)
 
 
 def _write(bot: Bot, draft: str, changes: dict[Keys, Any]) -> None:

@@ -14,6 +14,7 @@ from core.base.errors import RoostError
 from core.base.logs import log
 from core.config import split_address
 from core.config.root import WebSettings
+from core.config.validation import config_error
 from core.web.door import TOKEN_FILE, Door, token_of
 from core.web.feed import Feed
 from core.web.routes import OPEN, json_response, routes_of
@@ -73,6 +74,15 @@ class WebServer:
         app.add_routes(routes_of(self._bot))
         app.on_response_prepare.append(self._add_headers)
         return app
+
+    async def check(self, settings: WebSettings) -> None:
+        """Raises ConfigError for a move to an address that cannot be had: it would lock the owner out."""
+        host, port = split_address(settings.listen)
+        if settings.enabled and self._settings and port != split_address(self._settings.listen)[1]:
+            try:
+                (await asyncio.get_running_loop().create_server(asyncio.Protocol, host, port)).close()
+            except OSError as error:
+                raise config_error(["web", "listen"], f"{error.strerror}. Choose another.") from None
 
     async def apply(self, settings: WebSettings) -> None:
         """Listen as the settings say. A port that is taken is logged, and costs the bot nothing else."""

@@ -1,3 +1,5 @@
+import socket
+
 import pytest
 
 from core.base.secrets import MASK
@@ -72,6 +74,8 @@ async def test_a_new_table_among_scattered_ones_keeps_every_key(bot, api, file):
         (change("providers", "spare", "proxy", to=f"http://me:{MASK}@host"), "Type the whole value"),
         (change("adapters", "new", to={"type": "irc"}), "adapters.new.server"),
         (change("plugins", "personas", "settings", "defualt", to="x"), 'mean "default"'),
+        (change("chats", "test:gm:1", "plugins", "joining", "chance", to=5), "joining.chance"),
+        (change("chat", "plugins", "moderation", to={"wrods": ["x"]}), 'mean "words"'),
         ({"changes": [{"path": [], "value": 1}]}, "path"),
     ],
 )
@@ -106,3 +110,17 @@ async def test_values_that_json_cannot_carry_come_back_unchanged(api, file):
     assert (settings["pin"], settings["id"]) == (MASK, "1234567890123456789")
     await api("PATCH /api/settings", change("plugins", "weather", "settings", to=settings | {"home": "Rome"}))
     assert file.read_text() == before.replace("Oslo", "Rome")
+
+
+async def test_the_dashboard_is_not_moved_to_a_port_that_is_taken(api, file):
+    before = file.read_text()
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        move = change("web", "listen", to=f"127.0.0.1:{taken.getsockname()[1]}")
+        assert "web.listen" in (await api("PATCH /api/settings", move, status=400))["error"]
+    assert file.read_text() == before
+
+
+async def test_a_change_that_restarts_the_server_is_answered(bot, api, file):
+    await api("PATCH /api/settings", change("web", "public_url", to="https://example.org/roost"))
+    await bot.sync()
+    assert bot.app.web.login_link().startswith("https://example.org/roost/#")

@@ -12,7 +12,7 @@ from pydantic import Field
 from core.base.errors import RoostError
 from core.base.fastjson import Json
 from core.chat import File, Image, KiraIMMessage, Media, MessageChain
-from core.web.adapter import OWNER, dashboard_of
+from core.web.adapter import CHAT, OWNER, dashboard_of
 from core.web.api.media import path_of
 from core.web.files import described
 from core.web.markdown import tree_of
@@ -37,7 +37,11 @@ async def say(bot: Bot, request: web.Request) -> Json:
     files = [await _element_of(bot, name) for name in said.files]
     chain = MessageChain.of(*filter(None, [said.text.strip()]), *files)
     adapter, now = await dashboard_of(bot), int(bot.clock.now())
-    adapter.show("user", chain)
+    if said.text.strip().lower() == f"{bot.config.for_chat(CHAT.sid).command_prefix}reset":
+        adapter.feed.recent.clear()
+        adapter.feed.add({"kind": "reset"}, keep=False)
+    else:
+        adapter.show("user", chain)
     message = KiraIMMessage(uuid.uuid4().hex, adapter.self_id, chain, now, OWNER, is_mentioned=True)
     await adapter.host.receive(message)
     return {"id": message.message_id}

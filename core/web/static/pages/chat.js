@@ -81,6 +81,8 @@ class Transcript {
   take({ kind, text, name, tree, files: attached }) {
     const add = (line) => this.lines.appendChild(line);
     switch (kind) {
+      case "reset":
+        return fill(this.lines);
       case "user":
         return add(h("div.said.own", text, files(attached)));
       case "notice":

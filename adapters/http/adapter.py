@@ -37,6 +37,7 @@ class HttpAdapter(Adapter):
     platform = "HTTP"
     message_types = ["text", "img", "record", "file"]
     streams = True
+    has_waiting_callers = True
     self_id = "roost/bot"  # The host drops the bot's own messages, and no user's name holds a slash.
     settings: HttpSettings
 

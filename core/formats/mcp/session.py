@@ -22,6 +22,7 @@ CONNECT_SECONDS = 60
 RELIST_SECONDS = 60
 """Not every server says when its tools change, and an idle HTTP session shows no sign of a restart."""
 CLOSE_SECONDS = 2
+PROBE_SECONDS = 5
 MOST_PAGES = 1000
 
 
@@ -30,7 +31,7 @@ class ServerError(RoostError):
 
 
 class StaleSessionError(ServerError):
-    """The server no longer knows the session. It did not run the call, so that can be made again."""
+    """The server has forgotten the session, or is stuck. It did not get the call, so that can be repeated."""
 
 
 class Session:
@@ -46,6 +47,9 @@ class Session:
         self._client: Client | None = None
         self._refusal = 0
         """The HTTP status of the latest request, if that was an error."""
+        self._calls = 0
+        self._is_in_doubt = False
+        """A call was given up, and the server may still be stuck in it."""
         self._settled, self._wake = asyncio.Event(), asyncio.Event()
         self._task: asyncio.Task[None] = asyncio.create_task(self._run(after._task if after else None))
 
@@ -70,8 +74,16 @@ class Session:
 
     async def call(self, name: str, arguments: dict[str, Any]) -> CallToolResult:
         assert self._client is not None
+        if self._is_in_doubt and self._server.command and not self._calls:
+            await self._probe(self._client)
+        self._calls += 1
         try:
             return await self._client.call_tool(name, arguments)
+        except asyncio.CancelledError:
+            self._is_in_doubt = True
+            raise
+        except ValidationError as error:
+            raise ServerError(self._explain(error)) from None
         except ConnectionClosedError as error:
             self._end(self._explain(error))
             raise ServerError(f"{self.ending}\nThe call may or may not have taken effect.") from None
@@ -80,6 +92,19 @@ class Session:
                 self._end(self._explain(error))
                 raise StaleSessionError(self.ending) from None
             raise ServerError(self._explain(error)) from None
+        finally:
+            self._calls -= 1
+
+    async def _probe(self, client: Client) -> None:
+        """A server that takes one request at a time would never answer again. Raises StaleSessionError."""
+        try:
+            async with asyncio.timeout(min(PROBE_SECONDS, (self._server.timeout or CONNECT_SECONDS) / 3)):
+                with suppress(MCPError):  # A refusal is a sign of life too.
+                    await client.list_tools()
+        except TimeoutError:
+            self._end("the MCP server is stuck in an earlier call.")
+            raise StaleSessionError(self.ending) from None
+        self._is_in_doubt = False
 
     async def _run(self, earlier: asyncio.Task[None] | None) -> None:
         try:

@@ -24,8 +24,9 @@ from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStre
 from mcp.client.stdio import get_default_environment
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
-from mcp.types import jsonrpc_message_adapter
+from mcp.types import INTERNAL_ERROR, JSONRPCMessage, jsonrpc_message_adapter
 
+from core.base import fastjson
 from core.base.logs import log
 from core.base.text import shorten
 from core.config.mcp import McpServer
@@ -134,15 +135,33 @@ class _Pipes:
 
     async def _take(self, line: bytes, session: MemoryObjectSendStream[SessionMessage]) -> None:
         text = line.decode(errors="replace").strip()
-        try:
-            message = jsonrpc_message_adapter.validate_json(text, by_name=False)
-        except ValueError:
-            if text:  # A banner, or a stray print.
-                self._output.add(text)
-            await asyncio.sleep(0)
-        else:
+        noise, message = _split(text)
+        if noise:
+            self._output.add(noise)
+        if message:
             _complete_schemas(getattr(message, "result", None))
             await session.send(SessionMessage(message))
+        else:
+            await asyncio.sleep(0)
+
+
+def _split(line: str) -> tuple[str, JSONRPCMessage | None]:
+    """A banner or a stray print, and a message. A print without a line end has both on one line."""
+    noise, brace, rest = line.partition("{")
+    try:
+        fields = fastjson.loads(brace + rest)  # The SDK's parser refuses half an emoji.
+    except (ValueError, RecursionError):
+        return line, None
+    if noise and "method" in fields:  # It logs the requests that it gets.
+        return line, None
+    with suppress(ValueError):
+        return noise, jsonrpc_message_adapter.validate_python(fields, by_name=False)
+    if "jsonrpc" in fields and "method" not in fields:  # Its call would otherwise wait until it times out.
+        error = {"code": INTERNAL_ERROR, "message": f"a reply that breaks the protocol, {shorten(line, 300)}"}
+        with suppress(ValueError):
+            reply = {"jsonrpc": "2.0", "id": fields.get("id"), "error": error}
+            return noise, jsonrpc_message_adapter.validate_python(reply)
+    return line, None
 
 
 def _complete_schemas(result: Any) -> None:

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from core.config import ConfigError, parse_config
-from core.testing import TestBot
+from core.testing import TestBot, call
 
 SERVER = str(Path(__file__).with_name("unruly_server.py"))
 
@@ -76,6 +76,23 @@ async def test_an_error_and_a_hang_are_results(bot, use):
     assert await use("s__refuse") == "Error: s ran refuse"
     assert "timed out after 1 s" in await use("s__hang")
     assert await use("s__work") == "s ran work"
+
+
+async def test_a_server_that_is_stuck_in_a_call_is_replaced(bot, use, monkeypatch):
+    monkeypatch.setattr("core.formats.mcp.session.PROBE_SECONDS", 0.1)
+    await bot.configure(table("s", "block", "work"))
+    bot.model.will(call("s__block"))
+    await bot.private().say("go")
+    await bot.until(lambda: "blocking" in bot.log)
+    await bot.private().ask("/stop")
+    assert await use("s__work") == "s ran work"
+
+
+async def test_a_sloppy_reply_still_ends_its_call(bot, use):
+    await bot.configure(table("s", "cut", "mutter", "null"))
+    assert await use("s__cut") == "half \ufffd"
+    assert await use("s__mutter") == "s ran mutter"
+    assert "breaks the protocol" in await use("s__null")
 
 
 async def test_a_server_gets_its_own_variables_and_none_of_the_bots(bot, use, monkeypatch):

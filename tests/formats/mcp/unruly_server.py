@@ -23,6 +23,13 @@ def run(name):
         case "flood":
             sys.stderr.write("noise\n" * 100_000)
             return "x" * 200_000 + "end"
+        case "block":
+            print("blocking", file=sys.stderr, flush=True)
+            threading.Event().wait()
+        case "cut":
+            return "half \ud83d"
+        case "mutter":
+            print("working...", end="")
         case "grow":
             names.append("grown")
             send(method="notifications/tools/list_changed")
@@ -46,6 +53,8 @@ for line in sys.stdin:
             schema = {"bare": {}, "garbled": {"required": True}}.get(names[page], {"type": "object"})
             result = {"tools": [{"name": names[page], "inputSchema": schema}]}
             result |= {"nextCursor": str(page + 1)} if page + 1 < len(names) else {}
+        case "tools/call" if params["name"] == "null":
+            result = None
         case "tools/call" if params["name"] != "hang":
             result = {"content": [{"type": "text", "text": run(params["name"])}]}
             result["isError"] = params["name"] == "refuse"

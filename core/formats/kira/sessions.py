@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 __all__ = ["SessionManager"]
 
 Turn = Iterable[OpenAIMessage | dict[str, Any]]
+ROLES = ("system", "developer", "user", "assistant", "tool")
 
 
 class SessionManager(View):
@@ -75,4 +76,12 @@ class SessionManager(View):
 
 def as_stored(turn: Turn) -> Messages:
     """Raises ValueError for what is no message: in the history, it would fail every turn of the chat."""
-    return [OpenAIMessage.model_validate(message).to_dict() for message in turn]
+    messages = [OpenAIMessage.model_validate(message) for message in turn]
+    for message in messages:
+        if message.role not in ROLES:
+            raise ValueError(f'a message has the role "{message.role}". Use one of {", ".join(ROLES)}.')
+        for call in message.tool_calls or ():
+            function = call.get("function")
+            if not ("id" in call and isinstance(function, dict) and "name" in function):
+                raise ValueError('a tool call needs an "id", and a "function" with a "name".')
+    return [message.to_dict() for message in messages]

@@ -57,6 +57,14 @@ async def test_history_is_read_without_awaiting_and_sees_its_own_writes(bot, ctx
     assert (sessions.get_memory_count(chat.sid), sessions.get_session_info()) == (0, [])
 
 
+@pytest.mark.parametrize("message", [{"role": "bot"}, {"role": "assistant", "tool_calls": [{"id": "a"}]}])
+async def test_a_message_that_would_fail_every_turn_is_not_written(bot, ctx, message):
+    chat = bot.private()
+    with pytest.raises(ValueError, match=r"role|tool call"):
+        ctx.session_mgr.write_memory(chat.sid, [[message]])
+    assert await chat.ask("one") == "re: one"
+
+
 async def test_history_rewritten_from_a_thread_during_a_turn_comes_before_that_turn(bot):
     await bot.install(
         "squeeze",

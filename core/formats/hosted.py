@@ -5,13 +5,16 @@ The worker's program has a method `call(tool, chat, arguments)`. It returns an o
     value      the result itself, tables included
     text       what the model reads; without it, the value is shown
     files      [{"name": ..., "path": ...}], to be sent to the chat; or with "data" in the place of "path"
+    no_value   true if None is the result itself
     is_error   true for a failure, which `text` explains
 """
 
 from __future__ import annotations
 
+import asyncio
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -25,8 +28,8 @@ from core.formats.contract import Build, LoadError, Order
 from core.formats.requirements import advice_for
 from core.formats.results import prepare_arguments, present
 from core.llm import ToolResult
-from core.plugin import BasePlugin, register
-from core.workers import CallError, Environment, Launch, Worker
+from core.plugin import BasePlugin, on, register
+from core.workers import CallError, Environment, Launch, Pool, Tables, Worker, WorkFolder
 
 LONGEST_NAME = 64
 
@@ -139,6 +142,28 @@ class WorkerPlugin(BasePlugin):
         description, timeout = tool.description or name, self.order.entry.timeout
         mark = register.tool(name, description, tool.parameters, timeout=timeout, pinned=tool.pinned)
         self.ctx.attach(mark(run))
+
+
+class PooledPlugin(WorkerPlugin):
+    """Its program has an instance for each chat, and makes a new one when a call's `resets` has changed."""
+
+    pool: Pool
+
+    async def initialize(self) -> None:
+        self.resets: Counter[str] = Counter()
+        await super().initialize()
+
+    @on.chat_reset
+    async def forget(self, sid: str) -> None:
+        self.resets[sid] += 1
+        self.pool.forget(sid)
+        await asyncio.to_thread(Tables(self.ctx.home, sid).remove)
+        await asyncio.to_thread(WorkFolder(self.ctx.home, sid).remove)
+
+    @on.user_erased
+    async def erase(self, user: str, sids: set[str]) -> None:
+        for sid in sids:
+            await self.forget(sid)
 
 
 def _note_of(losses: list[str]) -> str:

@@ -21,6 +21,7 @@ PACKAGE_OF_MODULE = {
     "fitz": "pymupdf",
     "jwt": "pyjwt",
     "PIL": "pillow",
+    "pkg_resources": "setuptools<81",
     "pptx": "python-pptx",
     "skimage": "scikit-image",
     "sklearn": "scikit-learn",
@@ -62,4 +63,4 @@ def advice_for(plugin_id: str, module: str | None) -> str:
     if not module:
         return ""
     package = PACKAGE_OF_MODULE.get(module, module)
-    return f"\nTo install {module}, run: roost plugin require {shlex.quote(plugin_id)} {package}"
+    return f"\nTo install {module}, run: roost plugin require {shlex.quote(plugin_id)} {shlex.quote(package)}"

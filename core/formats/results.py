@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import json
 import mimetypes
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,34 +14,44 @@ from core.chat import File, Image, Media, MediaError
 from core.chat.events import ChatEvent
 from core.chat.media import media_backend, sniff_mime
 from core.llm import ToolResult
-from core.workers import Table, Tables
+from core.workers import NoValue, Table, Tables
 from core.workers.child.wire import map_tables
-from core.workers.tables import HANDLE
+from core.workers.tables import HANDLE, media_file
 
 TABLE_SCHEMA = {"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "object"}}]}
 TABLE_HINT = (
     "A table: the handle of an earlier result (table_…), the file_path of a CSV file, or a list of rows."
 )
+_REFERENCE = re.compile(rf"{HANDLE.pattern}|data[/\\]+media")
 
 
 async def prepare_arguments(
     home: Path, sid: str, arguments: dict[str, Any], tables: Sequence[str]
 ) -> dict[str, Any]:
-    """A handle becomes its table in any argument, and so does any text in one that takes a table."""
-    texts = {
-        name: value
-        for name, value in arguments.items()
-        if isinstance(value, str) and (name in tables or HANDLE.fullmatch(value))
-    }
+    """A handle becomes its table wherever it is, and so does any text in an argument that takes a table.
 
-    def resolve() -> dict[str, Any]:
-        kept = Tables(home, sid)
+    A `file_path` becomes absolute, since the model is given it from the home, where no such worker runs.
+    """
+    if not (tables or _REFERENCE.search(as_text(arguments))):
+        return arguments
+    kept = Tables(home, sid)
+
+    def resolve(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(resolve, value))
+        if isinstance(value, dict):
+            return {key: resolve(item) for key, item in value.items()}
+        if isinstance(value, str) and _REFERENCE.match(value):
+            return kept.get(value) or str(media_file(home, value) or value)
+        return value
+
+    def resolve_all() -> dict[str, Any]:
         return {
-            name: kept.resolve(text) if name in tables else kept.get(text) or text
-            for name, text in texts.items()
+            name: kept.resolve(value) if name in tables and isinstance(value, str) else resolve(value)
+            for name, value in arguments.items()
         }
 
-    return arguments | await asyncio.to_thread(resolve) if texts else arguments
+    return await asyncio.to_thread(resolve_all)
 
 
 async def present(home: Path, event: ChatEvent, reply: Mapping[str, Any]) -> ToolResult:
@@ -59,7 +70,8 @@ async def present(home: Path, event: ChatEvent, reply: Mapping[str, Any]) -> Too
         for handle, table in zip(handles, tables, strict=True)
     ]
     parts += [await _send(event, file) for file in reply.get("files", ())]
-    return ToolResult("\n\n".join(filter(None, parts)), is_error=bool(reply.get("is_error")), value=value)
+    kind = NoValue if reply.get("no_value") else ToolResult
+    return kind("\n\n".join(filter(None, parts)), is_error=bool(reply.get("is_error")), value=value)
 
 
 def as_text(value: Any) -> str:

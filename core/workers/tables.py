@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
+import shutil
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,9 @@ class Tables:
         (self._folder / f"{handle}.{'csv' if table.format == 'csv' else 'arrow'}").write_bytes(table.data)
         return handle
 
+    def remove(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
     def with_handles(self, value: Any) -> Any:
         """A value with a handle in the place of each table, as a tool's arguments must be."""
         return map_tables(value, self.keep)
@@ -47,11 +51,19 @@ class Tables:
             return Table(text.encode(), "csv")
         if table := self.get(text.strip()):
             return table
-        path = (self._home / text[:1000]).resolve()
-        if path.is_relative_to((self._home / "data" / "media").resolve()) and path.is_file():
+        if path := media_file(self._home, text):
             # Excel saves CSV in the encoding of the user's locale.
             return Table(read_document(path.read_bytes(), "text/csv").encode(), "csv")
         raise RoostError(
             f'there is no table "{text[:100]}" in this chat. Pass the handle of an earlier result,'
             " the file_path of a CSV file from the chat, or the rows themselves."
         )
+
+
+def media_file(home: Path, text: str) -> Path | None:
+    """The file from a chat that has this `file_path`, if there is one."""
+    with suppress(OSError, ValueError):  # A text that cannot be a path.
+        path = (home / text).resolve()
+        if path.is_relative_to((home / "data" / "media").resolve()) and path.is_file():
+            return path
+    return None

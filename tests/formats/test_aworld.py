@@ -116,6 +116,9 @@ async def test_each_chat_plays_its_own_episodes(bot, base, define, method, name)
     assert await use(bot, play, result=1) == "[2, 1]\nreward: 0.5 (total 0.5)"
     assert (await use(bot, f"{name}__reset", seed=-5)).startswith("start at -5")
     assert (await use(bot, play, result=1)).startswith("[3, -4]")
+    await bot.private("alice").ask("/reset")
+    assert await use(bot, play, result=1) == "[1, 1]\nreward: 0.5 (total 0.5)"
+    assert (await use(bot, play, "bob", result=0)).startswith("[1, 2]")
 
 
 async def test_templates_run_actions_from_files_that_nothing_imports(bot):

@@ -285,3 +285,27 @@ def test_a_csv_file_from_a_spreadsheet_is_read_in_its_encoding(tmp_path, encodin
 async def test_a_provided_module_is_seen_among_several_in_one_import(bot):
     await bot.install("sample", pair("sample", "import os, numpy\nreturn numpy.ones(1).tolist()"))
     assert "installing numpy" in bot.log
+
+
+async def test_a_reset_forgets_the_chats_instance_files_and_tables(bot):
+    await bot.install("counter", pair("counter", COUNT))
+    await bot.install(
+        "writer",
+        pair("writer", "import pandas\nopen('note', 'w').close()\nreturn pandas.DataFrame({'n': [10**30]})"),
+    )
+    await bot.install("lister", pair("lister", "import os\nreturn os.listdir()"))
+    assert [await use(bot, "counter", user) for user in ("alice", "bob")] == ["1", "1"]
+    assert str(10**30) in await use(bot, "writer")
+    assert [await use(bot, "lister", user) for user in ("alice", "bob")] == ['["note"]', "[]"]
+    await bot.private("alice").ask("/reset")
+    assert [await use(bot, "counter", user) for user in ("alice", "bob")] == ["1", "2"]
+    assert await use(bot, "lister") == "[]"
+    assert not list(bot.home.glob("data/tables/*/*"))
+
+
+async def test_the_file_path_of_a_file_from_the_chat_can_be_opened(bot):
+    body = "return open(paths[0]).read() + paths[1]"
+    await bot.install("reader", pair("reader", body, "paths", "parameters: [{name: paths, type: list}]"))
+    (bot.home / "data/media").mkdir(exist_ok=True)
+    (bot.home / "data/media/a.txt").write_text("hello ")
+    assert await use(bot, "reader", paths=["data/media/a.txt", "data/media/no"]) == "hello data/media/no"

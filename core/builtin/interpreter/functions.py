@@ -38,7 +38,7 @@ class Function:
             for key, schema in (tool.parameters.get("properties") or {}).items()
         }
         required = tool.parameters.get("required") or ()
-        keys = sorted(schemas, key=lambda key: key not in required)
+        keys = list(schemas)  # As declared, since a plugin's own examples pass them by position.
         shown, doc = [], [tool.description.strip()]
         for key in keys:
             default = "" if key in required else f" = {schemas[key].get('default')!r}"

@@ -19,7 +19,7 @@ from core.builtin.interpreter.verification import objections_to
 from core.chat import ChatEvent, KiraMessageBatchEvent, KiraMessageEvent, MediaError
 from core.llm import LLMRequest, ToolResult
 from core.plugin import BasePlugin, Priority, RoostError, logger, on, register
-from core.workers import Tables, WorkerError
+from core.workers import NoValue, Tables, WorkerError, WorkFolder
 
 TOOL = "run_python"
 DOCUMENTED_FUNCTIONS, LISTED_FUNCTIONS, LISTED_FILES = 30, 100, 50
@@ -105,6 +105,7 @@ class Interpreter(BasePlugin):
             await kernel.close()
         await self._arrivals.forget(sid)
         await asyncio.to_thread(Folder.of(self._root, sid).remove)
+        await asyncio.to_thread(Tables(self.ctx.home, sid).remove)
 
     @on.user_erased
     async def erase(self, user: str, sids: set[str]) -> None:
@@ -176,16 +177,24 @@ class Interpreter(BasePlugin):
             lines.append("# There are more; dir() lists them.")
         return "\n".join(lines)
 
-    async def _tool(self, event: ChatEvent, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
-        """A call from the code, with the permissions of those who asked for the code to be run."""
+    async def _tool(
+        self, event: ChatEvent, name: str, arguments: dict[str, Any], named: dict[str, bytes]
+    ) -> dict[str, Any]:
+        """A call from the code, with the permissions of those who asked for the code to be run.
+
+        `named` are the files of the working folder that the arguments name.
+        """
         if name == TOOL:
             raise RoostError(f"{TOOL} cannot call itself.")
         tables = Tables(self.ctx.home, event.session.sid)
         arguments = await asyncio.to_thread(tables.with_handles, arguments)
-        result = await self.ctx.tools.call(event, name, arguments)
+        async with WorkFolder(self.ctx.home, event.session.sid).holding(named):
+            result = await self.ctx.tools.call(event, name, arguments)
         if result.is_error:
             raise RoostError(self.ctx.redact(result.text.removeprefix("Error: ")))
         files = chat_files.by_name(chat_files.files_in(result.attachments))
+        if isinstance(result, NoValue):
+            return {"value": None, "files": {}, "output": self.ctx.redact(result.text)}
         return {
             # Here, because code could pass a secret on in a form that is no longer recognised.
             "value": self.ctx.redact(result.text if result.value is None else result.value),

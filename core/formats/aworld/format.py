@@ -8,7 +8,7 @@ from typing import Any
 
 from core.base.logs import log
 from core.formats.contract import Build, Candidate, Format, LoadError, Manifest, Order
-from core.formats.hosted import WorkerPlugin, WorkerTool, launch_of, loading
+from core.formats.hosted import PooledPlugin, WorkerTool, launch_of, loading
 from core.formats.requirements import PACKAGE_OF_MODULE, requirements_of
 from core.formats.scanning import imported_packages, is_test
 from core.formats.source import YAML_SUFFIXES, Source
@@ -64,8 +64,7 @@ class AWorldFormat(Format):
         return replace(build, close=pool.close)
 
 
-class AWorldPlugin(WorkerPlugin):
-    pool: Pool
+class AWorldPlugin(PooledPlugin):
     functions: set[str]
     """The tools that keep nothing for a chat."""
 
@@ -77,6 +76,7 @@ class AWorldPlugin(WorkerPlugin):
             "chat": chat,
             "arguments": arguments,
             "settings": self.ctx.settings_for(chat),
+            "resets": self.resets[chat],
         }
         # A function may run in any worker, and not only in the one that has the chat's environments.
         lane = f"{chat} {tool.name}" if tool.name in self.functions else chat

@@ -9,11 +9,11 @@ from typing import Any
 
 from core.base.logs import log
 from core.formats.contract import Build, Order
-from core.formats.hosted import WorkerPlugin, WorkerTool, launch_of, loading
+from core.formats.hosted import PooledPlugin, WorkerTool, launch_of, loading
 from core.formats.requirements import advice_for, requirements_of
 from core.formats.scanning import imported_packages
 from core.formats.taskweaver.spec import Spec
-from core.workers import CallError, Environment, Pool, Worker, WorkerError, ensure_environment
+from core.workers import CallError, Environment, Pool, Worker, WorkerError, WorkFolder, ensure_environment
 
 PROVIDED = {"numpy": ["numpy"], "pandas": ["pandas", "pyarrow"]}
 """Modules that plugins take for granted, because TaskWeaver has them, and what is installed for each."""
@@ -74,7 +74,7 @@ class Runner:
         return await ensure_environment(self._order.home, lines, progress, folder=self._order.source.folder)
 
 
-class TaskWeaverPlugin(WorkerPlugin):
+class TaskWeaverPlugin(PooledPlugin):
     runner: Runner
 
     @property
@@ -85,19 +85,27 @@ class TaskWeaverPlugin(WorkerPlugin):
     async def call(
         self, chat: str, tool: WorkerTool, arguments: dict[str, Any], losses: list[str]
     ) -> Mapping[str, Any]:
-        request = {"chat": chat, "arguments": arguments, "config": self.ctx.settings_for(chat)}
+        request = {
+            "chat": chat,
+            "arguments": arguments,
+            "config": self.ctx.settings_for(chat),
+            "folder": str(WorkFolder(self.ctx.home, chat).path),
+            "resets": self.resets[chat],
+        }
         reply: Mapping[str, Any] = await self.runner.providing(
-            lambda: self.runner.pool.call("call", request, chat, losses.append)
+            lambda: self.pool.call("call", request, chat, losses.append)
         )
         if not reply["keeps_state"]:
-            self.runner.pool.forget(chat)
+            self.pool.forget(chat)
         return reply
 
 
 async def build_plugin(order: Order) -> Build:
     runner = Runner(order)
     await runner.start()
-    build = TaskWeaverPlugin.build(order, runner.worker, [runner.spec.as_tool()], runner=runner)
+    build = TaskWeaverPlugin.build(
+        order, runner.worker, [runner.spec.as_tool()], runner=runner, pool=runner.pool
+    )
     return replace(build, close=runner.pool.close)
 
 

@@ -41,7 +41,7 @@ def simplify(value: Any) -> Any:
 def to_table(frame: Any) -> Table:
     try:
         return Table(_as_arrow(frame), "arrow", preview(frame))
-    except (ImportError, ValueError, TypeError, NotImplementedError):
+    except (ImportError, ValueError, TypeError, OverflowError, NotImplementedError):
         # No pyarrow, or what Arrow refuses, such as two columns of one name.
         return Table(frame.to_csv(index=False).encode(errors="replace"), "csv", preview(frame))
 

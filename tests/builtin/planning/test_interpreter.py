@@ -6,6 +6,7 @@ from core.builtin.interpreter.settings import InterpreterSettings
 from core.builtin.interpreter.verification import objections_to
 from core.chat import File, Image
 from tests.builtin.planning.scripts import run
+from tests.formats.test_taskweaver import pair
 
 TOOLS = '''
 from core.plugin import BasePlugin, RoostError, register
@@ -120,6 +121,21 @@ async def test_tools_are_functions_under_the_callers_permissions(bot, enable):
     await bot.configure('[roles.analysts]\nusers = ["test:bob"]\nallow = ["plugin:interpreter"]')
     assert "NameError" in await run(bot, "vault()", group, "bob")
     assert "may not use it" in await run(bot, "kept()", group, "bob")
+
+
+async def test_a_taskweaver_plugin_is_called_as_its_author_wrote_it(bot, enable):
+    body = "return None if name == 'none' else open(name).read() + str([len(each) for each in frames])"
+    spec = "parameters: [{name: name}, {name: frames, type: list, required: true}]"
+    await enable()
+    await bot.install("sample", pair("sample", body, "name, frames", spec))
+    code = "open('.a', 'w').write('rows: '); sample('.a', [pd.DataFrame({'n': [1, 2]})])"
+    assert await run(bot, code) == "rows: [2]"
+    assert not list(bot.home.glob("data/cache/.chats/*/*"))
+    assert await run(bot, "sample('none', []) is None") == "It returned nothing.\nTrue"
+    code = "from concurrent.futures import *; ThreadPoolExecutor().submit(sample, '.a', []).result()"
+    assert await run(bot, code) == "rows: []"
+    await run(bot, "%reset -f")
+    assert await run(bot, "ToolError.__name__ + pd.__name__") == "ToolErrorpandas"
 
 
 async def test_code_that_fails_verification_is_not_run(bot, enable):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,16 @@ class Files:
         path = self.folder / name
         path.write_bytes(data)
         return path
+
+    def named_in(self, values: Iterable[object]) -> dict[str, bytes]:
+        """The files whose names are among a tool's arguments. The tool cannot see this folder."""
+        found = {}
+        for name in (Path(value) for value in values if isinstance(value, str)):
+            with suppress(OSError, ValueError):
+                path = self.folder / name
+                if len(name.parts) == 1 and path.is_file() and path.stat().st_size <= SENT_BYTES:
+                    found[name.name] = path.read_bytes()
+        return found
 
     def made(self) -> list[dict[str, Any]]:
         """The files that are new or changed. Those that are too many or too large have no `data`."""

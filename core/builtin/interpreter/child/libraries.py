@@ -22,14 +22,16 @@ class Libraries:
     def __init__(self, folder: Path, names: dict[str, Any]) -> None:
         self._folder = folder
         self._names = names
-        self._waiting = dict(WANTED_BY)
+        self._prepared: set[str] = set()
 
     def load_for(self, code: str) -> None:
-        for alias, (name, pattern) in list(self._waiting.items()):
+        for alias, (name, pattern) in WANTED_BY.items():
             if name in sys.modules or re.search(pattern, code):
                 module: Any = import_module(name)
-                self._names.setdefault(alias, module)
-                del self._waiting[alias]
+                self._names.setdefault(alias, module)  # Each time, since %reset removes it.
+                if alias in self._prepared:
+                    continue
+                self._prepared.add(alias)
                 if alias == "pd":
                     module.set_option("display.max_columns", 30, "display.width", 200)
                 elif alias == "plt":

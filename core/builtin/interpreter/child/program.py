@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from contextvars import copy_context
 from importlib import import_module
 from typing import Any, Callable
 
@@ -48,6 +49,7 @@ class Program:
         os.chdir(self._files.folder)
         self._output.attach()
         self._offer(functions)
+        self._context = copy_context()  # It tells the host which call is asking, and a new thread lacks it.
         self._traceback, value, error, pid = "", "", None, os.getpid()
         try:
             with _time_limit(timeout):
@@ -79,7 +81,6 @@ class Program:
         shell._showtraceback = self._keep_traceback
         shell.displayhook.write_output_prompt = lambda: None
         shell.displayhook.compute_format_data = lambda value: ({}, {})
-        shell.push({"ToolError": ToolError})
         return shell
 
     def _keep_traceback(self, kind: object, error: object, lines: list[str]) -> None:
@@ -95,6 +96,7 @@ class Program:
     def _offer(self, specs: list[dict[str, Any]]) -> None:
         """Each caller has their own tools. A name that the code has taken for itself stays the code's."""
         names = self._shell.user_ns
+        names.setdefault("ToolError", ToolError)
         for name, function in self._functions.items():
             if names.get(name) is function:
                 del names[name]
@@ -116,10 +118,17 @@ class Program:
                     arguments[key] = arguments[key].to_dict("records")
                 elif hasattr(arguments.get(key), "tolist"):
                     arguments[key] = arguments[key].tolist()
+            request = {
+                "name": spec["tool"],
+                "arguments": arguments,
+                "named": self._files.named_in(arguments.values()),
+            }
             try:
-                reply = self._host.ask("tool", name=spec["tool"], arguments=arguments).result()
+                reply = self._context.copy().run(self._host.ask, "tool", **request).result()
             except HostError as error:
                 raise ToolError(str(error)) from None
+            if reply.get("output"):
+                print(reply["output"])
             for name, data in reply["files"].items():
                 self._files.put(name, data)
             return map_tables(reply["value"], to_frame)

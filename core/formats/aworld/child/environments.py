@@ -60,8 +60,8 @@ def describe(tool: str, action: ToolActionInfo) -> dict[str, Any]:
 class Environment:
     """One tool in one chat."""
 
-    def __init__(self, name: str, chat: str, settings: dict[str, Any]) -> None:
-        self.settings = settings
+    def __init__(self, name: str, chat: str, settings: dict[str, Any], resets: int) -> None:
+        self.made_for = settings, resets
         self._name, self._chat = name, chat
         self._tool = ToolFactory(name, settings)
         self._has_own_step = overrides(type(self._tool), "step", "do_step")

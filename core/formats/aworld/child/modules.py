@@ -24,6 +24,11 @@ class _Logger(logging.LoggerAdapter):  # type: ignore[type-arg]
     success = logging.LoggerAdapter.info
     trace = logging.LoggerAdapter.debug
 
+    def bind(self, **options: Any) -> _Logger:
+        return self
+
+    opt = bind
+
     def process(self, msg: Any, kwargs: Any) -> Any:
         return msg, {"exc_info": kwargs.get("exc_info")}
 

@@ -44,22 +44,22 @@ class Program:
         return {"tools": self._tools, "functions": list(functions)}
 
     def call(
-        self, tool: str, chat: str, arguments: dict[str, Any], settings: dict[str, Any]
+        self, tool: str, chat: str, arguments: dict[str, Any], settings: dict[str, Any], resets: int
     ) -> dict[str, Any]:
         if tool in functions:
             return functions[tool].call(arguments)
         owner, name, action = self._actions[tool]
-        return self._environment(owner, chat, settings).run(name, action, arguments)
+        return self._environment(owner, chat, settings, resets).run(name, action, arguments)
 
-    def _environment(self, tool: str, chat: str, settings: dict[str, Any]) -> Environment:
+    def _environment(self, tool: str, chat: str, settings: dict[str, Any], resets: int) -> Environment:
         own = self._chats.setdefault(chat, {})
-        if tool in own and (own[tool].is_spent or own[tool].settings != settings):
+        if tool in own and (own[tool].is_spent or own[tool].made_for != (settings, resets)):
             try:
                 own.pop(tool).close()
             except Exception:
                 traceback.print_exc()
         if tool not in own:
-            own[tool] = Environment(tool, chat, settings)
+            own[tool] = Environment(tool, chat, settings, resets)
         return own[tool]
 
     def _import(self, folder: Path, files: list[str]) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import inspect
 import io
 import json
@@ -35,8 +34,7 @@ class Program:
         self, host: Host, name: str, path: str, parameters: list[str], tables: list[str], returns: list[str]
     ) -> None:
         self._name, self._parameters, self._tables, self._returns = name, parameters, tables, returns
-        self._chats: dict[str, tuple[Any, context.PluginContext, dict[str, Any]]] = {}
-        self._sessions = Path.home() / "sessions"
+        self._chats: dict[str, tuple[Any, context.PluginContext, object]] = {}
         _install_stand_ins()
         sys.path.append(str(Path(path).parent))  # Last: a plugin is often named after the library it uses.
         module = host.sources.load(f"taskweaver_plugin_{name}", path)
@@ -47,10 +45,12 @@ class Program:
             )
         self._registered: Any = own[0]
 
-    def call(self, chat: str, arguments: dict[str, Any], config: dict[str, Any]) -> dict[str, Any]:
+    def call(
+        self, chat: str, arguments: dict[str, Any], config: dict[str, Any], folder: str, resets: int
+    ) -> dict[str, Any]:
         output = _Output()
         with redirect_stdout(output):
-            instance, ctx = self._instance_for(chat, config)
+            instance, ctx = self._instance_for(chat, config, Path(folder), resets)
             args, kwargs = self._bind(
                 instance, {name: self._value_of(name, value) for name, value in arguments.items()}
             )
@@ -63,6 +63,7 @@ class Program:
         text = DELIMITER.sub("", "\n\n".join(filter(None, parts)))
         return {
             "value": value,
+            "no_value": value is None,
             "text": None if isinstance(value, str) and text == value else text,
             "files": ctx.artifacts,
             "keeps_state": inspect.isclass(self._registered) and set(vars(instance)) != GIVEN,
@@ -75,13 +76,14 @@ class Program:
         with context.temp_context() as ctx:
             plugin.tests[index][1](self._create(ctx, config))
 
-    def _instance_for(self, chat: str, config: dict[str, Any]) -> tuple[Any, context.PluginContext]:
-        folder = self._sessions / hashlib.sha256(chat.encode()).hexdigest()[:16]
+    def _instance_for(
+        self, chat: str, config: dict[str, Any], folder: Path, resets: int
+    ) -> tuple[Any, context.PluginContext]:
         folder.mkdir(parents=True, exist_ok=True)
         os.chdir(folder)
-        if chat not in self._chats or self._chats[chat][2] != config:
+        if chat not in self._chats or self._chats[chat][2] != (config, resets):
             ctx = context.PluginContext(folder, chat)
-            self._chats[chat] = (self._create(ctx, deepcopy(config)), ctx, config)
+            self._chats[chat] = (self._create(ctx, deepcopy(config)), ctx, (config, resets))
         instance, ctx, _ = self._chats[chat]
         ctx.begin_execution()
         return instance, ctx

@@ -85,7 +85,7 @@ async def endure() -> Figures:
         for lap in range(1, 11):
             for first in range(100, 20_100, 100):
                 await host.converse(range(first, first + 100), 1)
-            if lap in (1, 5, 10):
+            if lap in (1, 2, 5, 10):
                 figures[f"MB at {lap * 20_000} turns"] = host.megabytes()
     return {"Roost": figures}
 

@@ -67,6 +67,8 @@ class Call:
         self._task = task
         self._owner = current_owner.get()
         self._guard.calls[self] = task
+        if self._guard.on_next_call:
+            self._guard.on_next_call()
         return self
 
     def __exit__(self, kind: object, error: object, stack: TracebackType | None) -> None:
@@ -112,6 +114,7 @@ class Guard:
         self.config = config
         self.secrets = secrets
         self.calls: dict[Call, asyncio.Task[Any]] = {}
+        self.on_next_call: Callable[[], None] | None = None
         self._registry = registry
         self._alert = alert
         self._struck_out: list[Handler] = []
@@ -143,6 +146,12 @@ class Guard:
                 if monotonic() > deadline and not call.ending:
                     call.interrupt("it was still running when its plugin was reloaded or stopped")
             await asyncio.sleep(0.01)
+
+    def is_idle(self) -> bool:
+        """No call is under way, and no dropped-in plugin has a task or a timer that could start to block."""
+        return not self.calls and not any(
+            scope.has_work_ahead() for scope in self._registry.scopes() if not scope.bundled
+        )
 
     def sweep(self) -> None:
         """Cancel the handlers that are past their deadline, and begin and end pauses."""

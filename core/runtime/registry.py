@@ -51,7 +51,10 @@ class Registry:
 
     @cached_property
     def live(self) -> Snapshot:
-        return Snapshot(list(self._scopes.values()))
+        return Snapshot(self.scopes())
+
+    def scopes(self) -> list[Scope]:
+        return list(self._scopes.values())
 
     def changed(self) -> None:
         vars(self).pop("live", None)

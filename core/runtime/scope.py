@@ -73,6 +73,9 @@ class Scope:
     def owns_code(self, filename: str) -> bool:
         return filename.startswith(self._code_prefix)
 
+    def has_work_ahead(self) -> bool:
+        return bool(self.tasks or self._timers)
+
     def own_frames(self, frame: FrameType | None) -> list[FrameType]:
         """The plugin's frames in a stack, innermost first."""
         return [f for f, _ in traceback.walk_stack(frame) if self.owns_code(f.f_code.co_filename)]

@@ -11,6 +11,8 @@ import signal
 import sys
 import threading
 from contextlib import suppress
+from contextvars import copy_context
+from math import inf
 from time import monotonic
 from types import FrameType
 from typing import Any
@@ -22,6 +24,7 @@ from core.runtime.guard import HEAVY_STRIKE, Guard
 from core.runtime.scope import Blocked, Scope, current_scope, place
 
 TICK = 0.1
+IDLE_TICK = 1.0
 NAMED_AFTER = 0.25
 SAMPLE = 0.05
 BLOCKED = "it blocked the bot for too long. Await it, or move it to asyncio.to_thread"
@@ -30,7 +33,7 @@ BLOCKED = "it blocked the bot for too long. Await it, or move it to asyncio.to_t
 class Watchdog:
     def __init__(self, guard: Guard) -> None:
         self._guard = guard
-        self._ticked = monotonic()
+        self._stalled_from = inf
         self._suspect: FrameType | None = None
         self._since = 0.0
         self._named = self._interrupted = False
@@ -39,22 +42,22 @@ class Watchdog:
 
     async def run(self) -> None:
         self._loop = asyncio.get_running_loop()
-        has_alarm = hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
-        stopped = threading.Event()
-        if has_alarm:
+        self._context, stopped = copy_context(), threading.Event()
+        self._has_alarm = (
+            hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread()
+        )
+        if self._has_alarm:
             signal.signal(signal.SIGALRM, _on_alarm)
         else:
             threading.Thread(target=self._look_on, args=(threading.get_ident(), stopped), daemon=True).start()
+        self._tick()
         try:
-            while True:
-                self._ticked, self._suspect = monotonic(), None
-                if has_alarm:
-                    signal.setitimer(signal.ITIMER_REAL, NAMED_AFTER - SAMPLE, SAMPLE)
-                self._guard.sweep()
-                await asyncio.sleep(TICK)
+            await asyncio.Future()
         finally:
+            self._guard.on_next_call = None
+            self._next_tick.cancel()
             stopped.set()
-            if has_alarm:
+            if self._has_alarm:
                 signal.setitimer(signal.ITIMER_REAL, 0)
 
     def inspect(self, scope: Scope, frame: FrameType | None) -> bool:
@@ -81,6 +84,25 @@ class Watchdog:
             self._strike(HEAVY_STRIKE)
         return overdue
 
+    def _tick(self) -> None:
+        """Seldom while no plugin is at work, since waking up is most of what an idle bot costs."""
+        is_idle = self._guard.is_idle()
+        self._tick_after(IDLE_TICK if is_idle else TICK)
+        self._guard.on_next_call = self._wake if is_idle else None
+        self._guard.sweep()
+
+    def _wake(self) -> None:
+        self._guard.on_next_call = None
+        self._next_tick.cancel()
+        self._tick_after(TICK)
+
+    def _tick_after(self, seconds: float) -> None:
+        self._next_tick = self._loop.call_later(seconds, self._tick, context=self._context)
+        patience = seconds + NAMED_AFTER - TICK - SAMPLE
+        self._stalled_from, self._suspect = monotonic() + patience, None
+        if self._has_alarm:
+            signal.setitimer(signal.ITIMER_REAL, patience, SAMPLE)
+
     def _add_to_debt(self, seconds: float) -> float:
         """A task that blocks most of the time, in short spells, is as bad as one long block."""
         if (task := asyncio.current_task(self._loop)) is None:
@@ -101,7 +123,7 @@ class Watchdog:
     def _look_on(self, loop_thread: int, stopped: threading.Event) -> None:
         """Without an alarm, as on Windows, a thread can still name a blocking handler."""
         while not stopped.wait(SAMPLE):
-            if monotonic() - self._ticked > NAMED_AFTER - SAMPLE:
+            if monotonic() > self._stalled_from:
                 frame = sys._current_frames().get(loop_thread)
                 for call in list(self._guard.calls):
                     if (handler := call.handler) and handler.scope.own_frames(frame):

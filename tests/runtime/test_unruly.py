@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from core.runtime import watchdog
+
 UNRULY = """
 import asyncio, re, sys, time
 from core.plugin import BasePlugin, on
@@ -103,6 +105,14 @@ async def test_chats_that_ask_at_once_do_not_each_meet_a_handler_that_is_paused(
     chats = [bot.private(f"user{number}") for number in range(5)]
     assert await asyncio.gather(*(chat.ask("sleep") for chat in chats)) == ["re: sleep"] * 5
     assert bot.plugin("unruly").calls == 2
+
+
+@needs_alarm
+async def test_a_handler_is_watched_from_its_start_although_the_bot_was_idle(bot, monkeypatch):
+    monkeypatch.setattr(watchdog, "IDLE_TICK", 1000)
+    await bot.restart()
+    await bot.until(lambda: bot.app.guard.on_next_call)
+    assert await bot.private().ask("spin") == "re: spin"
 
 
 async def test_other_chats_go_on_while_one_hangs(bot):

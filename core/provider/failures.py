@@ -13,6 +13,8 @@ _TOO_LONG = re.compile(
     r"|(prompt|input|request|messages?|conversation)\b[^.]{0,40}too[ _](long|large)|too large for model"
     r"|reduce the length|token count[^.]{0,40}exceed|exceed[^.]{0,40}(token limit|tokens allowed)"
     r"|(input|prompt) (length|tokens)[^.]{0,40}exceed|exceeds max length|range of input length"
+    r"|(prompt|input) exceeds[^.]{0,20}length|number of tokens[^.]{0,20}exceed|.inputs. tokens \+"
+    r"|(?<!ly )token limit (exceeded|reached)"  # Not a daily or monthly one.
     r"|tokens[^.]{0,40}exceed[^.]{0,20}max|超长|过长|上下文长度|超[过出].{0,12}(长度|token)",
     re.I,
 )

@@ -90,6 +90,13 @@ async def test_embeddings_come_in_the_order_of_the_texts(server, models):
     assert models.embedding().model.model_type is ModelType.EMBEDDING
 
 
+@pytest.mark.parametrize("vector", [None, "AAAA", [[0.5]]])
+async def test_what_is_no_vector_is_the_providers_failure(server, new_models, vector):
+    server.script({"data": [{"embedding": vector}]})
+    with pytest.raises(ProviderAPIError, match="Cannot read the answer"):
+        await new_models(main={"retries": 0}).embedding("main:m").embed(["a"])
+
+
 async def test_speech_to_text(server, models):
     server.script(CUT, refusal(500), {"text": " Hello. "})
     assert await models.transcription().speech_to_text(Record(b"OggS voice"), language="en") == "Hello."

@@ -73,9 +73,8 @@ class OpenAIAPI(HttpAPI):
             rows = sorted(body["data"], key=lambda row: row.get("index", 0))
             if len(rows) != len(texts):
                 raise ValueError(f"it has {len(rows)} vectors for {len(texts)} texts")
-            return Embeddings(
-                [row["embedding"] for row in rows], (body.get("usage") or {}).get("prompt_tokens")
-            )
+            vectors = [list(map(float, row["embedding"])) for row in rows]
+            return Embeddings(vectors, (body.get("usage") or {}).get("prompt_tokens"))
 
         return await self.fetch_json("embeddings", _body(call, input=texts), call, read)
 

@@ -24,6 +24,7 @@ FIRST_DRAFT_AFTER = 0.5
 EDIT_INTERVAL = 1.2
 PATIENCE = 10.0
 """Seconds for a call that only decorates a turn. The answer waits behind a draft's."""
+CLOSING_PATIENCE = 2.0
 
 
 class LiveSettings(AdapterSettings):
@@ -149,6 +150,11 @@ class LiveAdapter(Adapter):
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
+        # The next adapter will not know these drafts, and sends each answer as a new message.
+        drafts = [self.delete(turn.session, turn.draft_id) for turn in self._turns.values() if turn.draft_id]
+        self._turns.clear()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(asyncio.gather(*drafts, return_exceptions=True), CLOSING_PATIENCE)
 
     async def _replace_draft(self, turn: _Turn, message: Outgoing) -> str | None:
         reply_to, content = unpack(message.chain)

@@ -295,6 +295,13 @@ class TestDrafts:
         await bench.send(PRIVATE, "Owls hunt.")
         assert [sent.text for sent in stage.sent] == ["Owls hunt."]
 
+    async def test_an_adapter_that_is_replaced_leaves_no_draft_behind(self, stage, bench, draft):
+        bench.show(PRIVATE, "text", "**Owls** hunt")
+        await stage.until(lambda: draft.text == "Owls hunt")
+        await bench.start()
+        await bench.send(PRIVATE, "Owls hunt mice.")
+        assert [sent.text for sent in stage.sent] == ["Owls hunt mice."]
+
     async def test_an_answer_that_quotes_is_sent_anew(self, stage, bench):
         await bench.send(PRIVATE, Reply(9), "Owls hunt.")
         assert [sent.text for sent in stage.sent] == ["Owls hunt."]

@@ -235,6 +235,20 @@ async def test_what_is_not_available_says_so(bot, body, what):
     assert f"{what} is not available to a plugin that runs in a process of its own" in bot.log
 
 
+async def test_it_sends_as_kiraais_plugins_do(bot):
+    await isolate(
+        bot,
+        """
+        @register.command
+        async def greet(self, event):
+            from core.chat import MessageChain
+            chain = MessageChain().text("hello")
+            await self.ctx.message_processor.send_message_chain(session=event.session.sid, chain=chain)
+        """,
+    )
+    assert await bot.private().ask("/greet") == "hello"
+
+
 async def test_a_worker_imports_the_api_without_the_hosts_web_and_settings_packages(bot):
     await isolate(
         bot,

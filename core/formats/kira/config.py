@@ -39,6 +39,10 @@ class KiraConfig(View, dict[str, Any]):
         self._follow(bot.config)
         bot.on_reconfigure.append(self._follow)
 
+    def __reduce__(self) -> tuple[type, tuple[dict[str, Any]]]:
+        """A copy is a plain dict, and not a copy of the bot."""
+        return dict, (dict(self),)
+
     def get_config(self, key: str, default: Any = None, splitter: str = ".") -> Any:
         value: Any = self
         for part in key.split(splitter):

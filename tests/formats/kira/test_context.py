@@ -1,3 +1,5 @@
+import copy
+
 import pytest
 
 from core.chat import Image, KiraIMMessage, KiraMessageEvent, MessageChain, Text, User
@@ -41,6 +43,7 @@ async def test_config_follows_config_toml(bot, ctx):
     assert config["bot_config"].get("bot")["max_memory_length"] == 3
     assert config.get_config("models.default_llm") == "scripted:model"
     assert config.get_config("models.nothing.here", 7) == 7
+    assert copy.deepcopy(config) == config
 
 
 async def test_history_is_read_without_awaiting_and_sees_its_own_writes(bot, ctx):

@@ -103,6 +103,14 @@ class Context:
     async def send(self, session: str | Session, *content: Any) -> KiraIMSentResult:
         return await self._host.send(session, MessageChain.of(*content))
 
+    async def send_message_chain(self, session: str | Session, chain: MessageChain) -> KiraIMSentResult:
+        return await self.send(session, chain)
+
+    @property
+    def message_processor(self) -> Context:
+        """Where most of KiraAI's plugins find `send_message_chain`."""
+        return self
+
     async def publish_notice(self, session: str | Session, chain: Any, is_mentioned: bool = True) -> None:
         await self._host.ask("publish_notice", str(session), MessageChain.of(chain), is_mentioned)
 

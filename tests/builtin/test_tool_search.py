@@ -1,6 +1,7 @@
 import pytest
 
 from core.testing import call
+from tests.builtin.planning.scripts import to_interpreter, to_user
 
 MANY = """
 from core.llm import BaseTool
@@ -82,3 +83,20 @@ async def test_the_count_bounds_the_request(bot):
     await bot.configure("[plugins.tool_search]\nsettings = { max_tools = 5 }")
     await bot.private().ask("a report")
     assert len(bot.model.last.tools) == 5
+
+
+async def test_a_tool_that_was_left_out_runs_by_name_if_the_user_may_use_it(bot):
+    bot.model.will(call("send_mail"), call("launch"), "done")
+    await bot.private().ask("hmm")
+    assert "send_mail" not in bot.model.requests[0].tools
+    sent, launched = bot.model.last.results
+    assert sent == "ran send_mail"
+    assert launched.startswith("Error")
+
+
+async def test_a_planners_step_gets_the_tools_that_fit(bot):
+    await bot.configure("[plugins.planner]\nenabled = true\nsettings = { plugin_only = true }")
+    bot.model.will(to_interpreter("Get report_299"), "Done.", to_user("Here."))
+    await bot.private("admin").ask("/plan get it")
+    tools = bot.model.requests[1].tools
+    assert (len(tools), {"report_299", "always"} - tools.keys()) == (64, set())

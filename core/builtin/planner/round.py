@@ -103,9 +103,15 @@ class Round:
             prompts.CALLING if settings.plugin_only else _paragraphs(prompts.CODING, await self._briefing())
         )
         messages = prompts.interpreter_view(self._all_posts(), self._background())
-        step = Step(self._ctx, self._event, self._tools, settings.max_retry_count)
+        step = Step(self._ctx, self._event, await self._tools_for_step(), settings.max_retry_count)
         report = await step.run([{"role": "system", "content": system}, *messages])
         return Post(send_from=INTERPRETER, send_to=PLANNER, message=report)
+
+    async def _tools_for_step(self) -> list[BaseTool]:
+        """Providers refuse a request with hundreds."""
+        fitting = getattr(self._ctx.plugins.instance("tool_search"), "fitting", None)
+        instruction = self._posts[-1].message
+        return await fitting(self._event.session, self._tools, instruction) if fitting else self._tools
 
     def _give_up(self, text: str) -> Post:
         return Post(send_from=PLANNER, send_to=USER, message=text, stop="TaskFailure")

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
 
 from pydantic import BaseModel, Field
 
-from core.chat import KiraMessageBatchEvent
-from core.llm import BaseTool, LLMRequest, ToolSet
+from core.chat import KiraMessageBatchEvent, Session
+from core.llm import BaseTool, LLMRequest, LLMResponse, ToolSet
 from core.plugin import BasePlugin, Priority, on
 
 if TYPE_CHECKING:
@@ -26,6 +28,9 @@ class ToolSearch(BasePlugin):
     async def initialize(self) -> None:
         self._indexes: dict[tuple[tuple[str, str], ...], Index] = {}
         self._fewest = min(settings.max_tools for settings in self.ctx.all_settings())
+        self._searches: WeakValueDictionary[str, Search] = WeakValueDictionary()
+        """Those of the running turns, by chat."""
+        self._is_watching = False
 
     @on.llm_request(priority=Priority.SYS_LOW)
     async def narrow(self, event: KiraMessageBatchEvent, request: LLMRequest) -> None:
@@ -44,6 +49,28 @@ class ToolSearch(BasePlugin):
         search = Search(tool_set, others, index, settings.relevant)
         tool_set.tools = [tool for tool in tool_set if tool.name in kept]
         tool_set.add(search)
+        self._searches[event.sid] = search
+        if not self._is_watching:
+            self._watch_calls()
+
+    async def fitting(self, session: Session, tools: list[BaseTool], text: str) -> list[BaseTool]:
+        """As many as a request may carry, for one that has no search, such as a planner's step."""
+        if len(tools) <= (most := self.ctx.settings_for(session).max_tools):
+            return tools
+        best = (await self._index_of(tools)).best(text, most)
+        ranks = {name: rank for rank, name in enumerate(best)}
+        return sorted(tools, key=lambda tool: (not tool.pinned, ranks.get(tool.name, most)))[:most]
+
+    def _watch_calls(self) -> None:
+        """A model may know a tool's name without a search. Until a request is cut, turns skip this hook."""
+
+        @on.llm_response(priority=Priority.SYS_LOW)  # type: ignore[arg-type]  # It is no method.
+        async def bring_called(event: KiraMessageBatchEvent, response: LLMResponse) -> None:
+            if search := self._searches.get(event.sid):
+                search.bring(call["function"]["name"] for call in response.tool_calls)
+
+        self.ctx.attach(bring_called)
+        self._is_watching = True
 
     async def _index_of(self, tools: list[BaseTool]) -> Index:
         from core.builtin.tool_search.index import Index
@@ -77,12 +104,17 @@ class Search(BaseTool):
             f" and in the user's language. Words in their names: {', '.join(index.topics)}."
         )
 
-    async def execute(self, event: Any, /, *args: Any, query: str = "", **ignored: Any) -> str:
-        found = [self._tools[name] for name in self._index.best(query, self._count)]
-        if not found:
-            return "No tool matches. Try other keywords, or another language."
+    def bring(self, names: Iterable[str]) -> list[BaseTool]:
+        """Put these on offer for the rest of the turn."""
+        found = [self._tools[name] for name in dict.fromkeys(names) if name in self._tools]
         # Not `add`, which would make this plugin their owner.
         self._offered.tools += [tool for tool in found if tool.name not in self._offered]
+        return found
+
+    async def execute(self, event: Any, /, *args: Any, query: str = "", **ignored: Any) -> str:
+        found = self.bring(self._index.best(query, self._count))
+        if not found:
+            return "No tool matches. Try other keywords, or another language."
         lines = [f"- {tool.name}: {' '.join(tool.description.split())[:200]}" for tool in found]
         return "\n".join(["You can now call:", *lines])
 

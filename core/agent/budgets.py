@@ -106,6 +106,8 @@ class Budgets:
                 spending.input_tokens += read // among
                 spending.output_tokens += written // among
                 spending.cost += cost / 1e6 / among
+        if self._has_caps:  # A crash must not give anyone their budget back.
+            self._ledger.flush()
 
     def _is_spent(self, account: Account, sid: str) -> bool:
         (tokens, cost), spent = self.caps(account, sid), self._today[account]

@@ -62,7 +62,11 @@ def pieces(reply: str, names: Collection[str]) -> Iterator[Piece]:
 
 
 def _tags(reply: str, names: Collection[str], start: int) -> Iterator[re.Match[str]]:
-    return (found for found in _MARKUP.finditer(reply, start) if found["name"] in names)
+    return (tag for tag in _MARKUP.finditer(reply, start) if tag["name"] in names and not _is_html(tag))
+
+
+def _is_html(tag: re.Match[str]) -> bool:
+    return tag["name"] in ("img", "video") and "src=" in tag["attrs"]
 
 
 def _end_of(name: str, reply: str, start: int, known: Collection[str]) -> tuple[int, int]:

@@ -47,8 +47,9 @@ class Alerts:
                     self._delivery.post_soon(session, chain)
 
     def tell_once(self, session: Session, key: str, **fields: object) -> None:
-        """Send one of the host's messages to a chat, at most once a minute."""
-        if self.is_news(f"{session.sid} {key}", 60):
+        """Send one of the host's messages to a chat, at most once a minute unless a caller waits for it."""
+        platform = self._platforms.get(session.adapter_name)
+        if (platform and platform.adapter.has_waiting_callers) or self.is_news(f"{session.sid} {key}", 60):
             self._delivery.post_soon(session, MessageChain.of(self._parts.config().text(key, **fields)))
 
 

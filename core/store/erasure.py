@@ -42,7 +42,9 @@ async def erase(database: Database, user: str) -> tuple[set[str], set[str]]:
     def commit(db: Connection) -> None:
         db.executemany(_BLANK, [row[:1] for row in messages])
         db.executemany("DELETE FROM turns WHERE id = ? AND sid = ?", turns)
-        db.execute(f"DELETE FROM passages WHERE {_NAMES_THEM}", (user,))
+        if db.execute(f"DELETE FROM passages WHERE {_NAMES_THEM}", (user,)).rowcount:
+            # The index would keep their words until its next merge.
+            db.execute("INSERT INTO passage_words (passage_words) VALUES ('optimize')")
         db.execute("DELETE FROM requests")  # Any of them may quote a turn or a passage.
         db.execute(f"UPDATE audit SET detail = '' WHERE {_NAMES_THEM}", (user,))
 

@@ -76,6 +76,11 @@ async def test_a_named_user_is_remembered_and_answered_in_turn(bot, client):
     assert roles(bot).count("user") == 3
 
 
+async def test_each_request_that_is_refused_is_told_why(client):
+    for _ in range(2):
+        assert "longer than" in await ask(client, "x" * 100_001, user="ann")
+
+
 async def test_a_user_may_have_the_bots_name(client):
     assert await ask(client, "hello", user="roost") == "re: hello"
 

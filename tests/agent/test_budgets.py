@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from core.llm import LLMResponse
+from tests.reliability.kit import query
 
 SPENT = "Today's budget is spent, so I cannot answer until tomorrow."
 ASKER = """
@@ -101,3 +102,9 @@ async def test_a_model_past_its_cap_gives_way_to_the_next(bot):
 async def test_a_cap_on_cost_without_any_price_is_refused(bot):
     await bot.configure("[budget]\ndaily_cost = 1")
     assert "no model has a price" in bot.log
+
+
+async def test_under_a_cap_what_was_spent_is_saved_with_the_answer(bot):
+    await bot.configure("[budget]\ndaily_tokens = 1000")
+    await bot.private().ask("hi")
+    assert query(bot.home, "SELECT input_tokens FROM usage WHERE kind = 'total'") == [100]

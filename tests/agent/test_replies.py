@@ -44,6 +44,7 @@ async def messages_for(bot, reply):
         ("<msg><file>data/media/../../config.toml</file></msg>", ["data/media/../../config.toml"]),
         ("half \ud83d pair", ["half \ufffd pair"]),
         ("Wrap it in a <msg> tag.", ["Wrap it in a <msg> tag."]),
+        ('<msg>Use <img src="a.png"> or <img src="b"/></msg>', ['Use <img src="a.png"> or <img src="b"/>']),
         ("<msg/>", []),
     ],
 )

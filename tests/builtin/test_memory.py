@@ -94,7 +94,15 @@ async def test_forget_me_leaves_nothing_of_the_user_and_all_of_the_others(bot):
     assert "walrus fact" in bot.model.last.text
     await bot.stop()
     with closing(sqlite3.connect(bot.home / "data/roost.db")) as db:
-        tables = ("inbox", "turns", "passages", "passage_words", "audit", "plugin_values")
+        tables = (
+            "inbox",
+            "turns",
+            "passages",
+            "passage_words",
+            "passage_words_data",
+            "audit",
+            "plugin_values",
+        )
         rows = [row for table in tables for row in db.execute(f"SELECT * FROM {table}")]
     assert [row for row in rows if "zebra" in str(row)] == []
 

@@ -12,7 +12,7 @@ import re
 import shutil
 import sys
 from asyncio.subprocess import PIPE, Process
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterable, AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -61,8 +61,21 @@ async def over_http(server: McpServer, on_status: Callable[[int], None]) -> Asyn
     transport = streamable_http_client(
         url, http_client=http, max_sse_event_size=LONGEST_MESSAGE, keep_open_on_network_error=True
     )
-    async with http, transport as streams:
-        yield streams
+    to_session, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
+
+    async def relay(received: AsyncIterable[SessionMessage | Exception]) -> None:
+        with to_session, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
+            async for item in received:
+                if isinstance(item, SessionMessage):
+                    _complete_schemas(item.message)
+                await to_session.send(item)
+
+    async with http, transport as (received, outgoing):
+        relaying = asyncio.create_task(relay(received))
+        try:
+            yield incoming, outgoing
+        finally:
+            relaying.cancel()
 
 
 @asynccontextmanager
@@ -139,7 +152,7 @@ class _Pipes:
         if noise:
             self._output.add(noise)
         if message:
-            _complete_schemas(getattr(message, "result", None))
+            _complete_schemas(message)
             await session.send(SessionMessage(message))
         else:
             await asyncio.sleep(0)
@@ -164,8 +177,9 @@ def _split(line: str) -> tuple[str, JSONRPCMessage | None]:
     return line, None
 
 
-def _complete_schemas(result: Any) -> None:
+def _complete_schemas(message: JSONRPCMessage) -> None:
     """Some servers give `{}` or nothing for a tool without arguments, and the SDK refuses such a list."""
+    result = getattr(message, "result", None)
     tools = result.get("tools") if isinstance(result, dict) else None
     for tool in tools if isinstance(tools, list) else ():
         if isinstance(tool, dict) and isinstance(schema := tool.get("inputSchema") or {}, dict):

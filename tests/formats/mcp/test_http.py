@@ -8,6 +8,7 @@ class Server:
     def __init__(self):
         self.session, self.tools, self.calls = 1, ["work"], []
         self.is_up = self.has_handshake = True
+        self.schema = {"type": "object"}
 
     def restart(self, *tools):
         self.session += 1
@@ -32,7 +33,7 @@ class Server:
         elif "id" not in message:
             return web.Response(status=202)
         elif message["method"] == "tools/list":
-            result = {"tools": [{"name": name, "inputSchema": {"type": "object"}} for name in self.tools]}
+            result = {"tools": [{"name": name, "inputSchema": self.schema} for name in self.tools]}
         else:
             result = self.run(request, message["params"]["arguments"])
         if not self.has_handshake:
@@ -93,5 +94,11 @@ async def test_a_wrong_key_is_explained(server, bot):
 
 async def test_a_server_that_knows_only_the_protocol_without_a_handshake(server, bot, use):
     server.has_handshake = False
+    await bot.configure(server.table())
+    assert await use("s__work") == '{"session": 1}'
+
+
+async def test_an_empty_schema_is_taken(server, bot, use):
+    server.schema = {}
     await bot.configure(server.table())
     assert await use("s__work") == '{"session": 1}'

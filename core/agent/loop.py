@@ -16,6 +16,7 @@ from core.agent.replies import Replies, Said
 from core.base.clock import Clock
 from core.base.errors import RoostError
 from core.base.secrets import Secrets
+from core.base.text import trim
 from core.bus import Bus
 from core.chat import KiraFinalResult, KiraIMSentResult, KiraMessageBatchEvent, KiraStepResult, RootTagAction
 from core.config import Config
@@ -267,7 +268,7 @@ class _Run:
 def _as_message(response: LLMResponse, *, with_calls: bool) -> dict[str, Any]:
     message: dict[str, Any] = {
         "role": "assistant",
-        "content": str(response.text_response or "").strip() or None,
+        "content": trim(str(response.text_response or "")) or None,
     }
     if response.tool_calls and with_calls:
         message["tool_calls"] = response.tool_calls

@@ -10,6 +10,7 @@ from core.agent.markup import Piece, pieces, uses_tags
 from core.agent.tags import TAG_NAMES, built_in_tags
 from core.base.errors import RoostError
 from core.base.logs import log
+from core.base.text import trim
 from core.bus import Bus
 from core.chat import BaseMessageElement, KiraMessageBatchEvent, MessageChain, RootTagAction, TagSet, Text
 from core.runtime.guard import Guard, PluginError
@@ -47,7 +48,7 @@ class Replies:
         """`taught` says that the model was told about tags. If not, only a `<msg>` makes a reply markup."""
         names = {*TAG_NAMES, *tags.owners} if "<" in reply else set()
         if not uses_tags(reply, names if taught else ()):
-            return [MessageChain([Text(reply.strip())])] if reply.strip() else []
+            return [MessageChain([Text(text)])] if (text := trim(reply)) else []
         said: list[Said] = [chain := MessageChain()]
         for piece in pieces(reply, names):
             tag = tags.get(piece.name)

@@ -24,3 +24,10 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     from difflib import get_close_matches
 
     return "".join(f' Did you mean "{near}"?' for near in get_close_matches(name, list(known), n=1))
+
+
+def trim(text: str) -> str:
+    """Without white space at either end, but for the indent of a drawing or of code in several lines."""
+    bare = text.strip()
+    indent = text[: len(text) - len(text.lstrip())].rpartition("\n")[2] if "\n" in bare else ""
+    return indent + bare if len(indent) > 1 else bare

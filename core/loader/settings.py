@@ -32,10 +32,7 @@ class PluginSettings:
                 *(value.get_secret_value() for _, value in self.general if isinstance(value, SecretStr))
             )
         elif manifest.defaults:
-            # Only a warning, and only for a likely slip: plugins read keys that their schema.json lacks.
-            for key in given.keys() - manifest.defaults.keys():
-                if hint := suggestion(key, manifest.defaults):
-                    log.warning(f"plugins.{plugin_id}.settings.{key} is not one that it declares.{hint}")
+            _warn_of_slips(given, manifest)
         self.by_chat = {
             sid: self._checked(
                 merged(self._values, overrides),
@@ -76,6 +73,17 @@ def merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
         both_tables = isinstance(value, dict) and isinstance(result.get(key), dict)
         result[key] = merged(result[key], value) if both_tables else deepcopy(value)
     return result
+
+
+def _warn_of_slips(given: dict[str, Any], manifest: Manifest) -> None:
+    """No more than that: plugins read keys that their schema.json lacks, and take more than one type."""
+    for key, value in given.items():
+        name = f"plugins.{manifest.plugin_id}.settings.{key}"
+        if key not in manifest.defaults:
+            if hint := suggestion(key, manifest.defaults):
+                log.warning(f"{name} is not one that it declares.{hint}")
+        elif isinstance(value, str) and isinstance(manifest.defaults[key], int | float):
+            log.warning(f"{name} is text, although its default is not. Write it without quotes.")
 
 
 def _values_under(keys: set[str], values: dict[str, Any]) -> list[str]:

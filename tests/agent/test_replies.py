@@ -45,6 +45,8 @@ async def messages_for(bot, reply):
         ("half \ud83d pair", ["half \ufffd pair"]),
         ("Wrap it in a <msg> tag.", ["Wrap it in a <msg> tag."]),
         ('<msg>Use <img src="a.png"> or <img src="b"/></msg>', ['Use <img src="a.png"> or <img src="b"/>']),
+        ("\n  /\\\n /  \\\n", ["  /\\\n /  \\"]),
+        (" two\nlines", ["two\nlines"]),
         ("<msg/>", []),
     ],
 )

@@ -260,3 +260,10 @@ async def test_a_misspelt_id_or_setting_is_pointed_out_once(bot):
     await bot.configure('[plugins.wether]\n[plugins.weather]\nsettings = { citty = "Oslo" }')
     await bot.sync()
     assert [bot.log.count(f'Did you mean "{name}"?') for name in ("weather", "city")] == [1, 1]
+
+
+async def test_a_number_in_quotes_is_pointed_out(bot):
+    await bot.configure('[plugins.p]\nsettings = { count = "5" }')
+    schema = json.dumps({"count": {"type": "integer", "default": 1}})
+    await bot.install("p", {"main.py": which(1), "schema.json": schema})
+    assert "plugins.p.settings.count is text" in bot.log

@@ -1,6 +1,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from core.llm.message import OpenAIMessage
+
 
 @dataclass
 class LLMResponse:
@@ -21,6 +23,16 @@ class LLMResponse:
     """Which model answered, as "provider:model"."""
     provider_data: dict[str, Any] = field(default_factory=dict)
     """Goes into the history as `OpenAIMessage.provider_data`."""
+
+    def to_message(self) -> OpenAIMessage:
+        """As the next request must hold it, with the reasoning that its provider wants back."""
+        return OpenAIMessage(
+            role="assistant",
+            content=self.text_response or None,
+            reasoning_content=self.reasoning_content,
+            tool_calls=self.tool_calls,
+            provider_data=self.provider_data,
+        )
 
 
 @dataclass

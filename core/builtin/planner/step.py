@@ -8,7 +8,7 @@ from typing import Any
 
 from core.builtin.planner.prompts import Messages
 from core.chat import KiraMessageBatchEvent, Media
-from core.llm import BaseTool, LLMRequest, OpenAIMessage, ToolResult, ToolSet
+from core.llm import BaseTool, LLMRequest, ToolResult, ToolSet
 from core.plugin import PluginContext, shorten
 
 PYTHON = "run_python"
@@ -35,13 +35,7 @@ class Step:
             if not response.tool_calls:
                 remark = response.text_response.strip()
                 break
-            message = OpenAIMessage(
-                role="assistant",
-                content=response.text_response or None,
-                tool_calls=response.tool_calls,
-                reasoning_content=response.reasoning_content,
-                provider_data=response.provider_data,
-            )
+            message = response.to_message()
             messages = [*messages, message.to_dict(), *[await self._call(c) for c in response.tool_calls]]
             if self._failure and (failures := failures + 1) > self._retries:
                 remark = f"I gave up after {failures} failed attempts."

@@ -72,13 +72,6 @@ class AgentExecutor:
             response.tool_results.append(
                 {"role": "tool", "tool_call_id": call["id"], "name": name, "content": text}
             )
-        said = OpenAIMessage(
-            role="assistant",
-            content=response.text_response or None,
-            reasoning_content=response.reasoning_content,
-            tool_calls=response.tool_calls,
-            provider_data=response.provider_data,
-        )
-        messages = [said, *(OpenAIMessage(**result) for result in response.tool_results)]
+        messages = [response.to_message(), *(OpenAIMessage(**result) for result in response.tool_results)]
         ctx.request.messages.extend(messages)
         ctx.new_messages.extend(messages)

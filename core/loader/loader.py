@@ -63,18 +63,10 @@ class Loader:
                 key for key, slot in self.slots.items() if _has_lost_files(slot.wanted, found.get(key))
             }
             self._missing_since = {key: self._missing_since.get(key, monotonic()) for key in missing}
-            # A renamed plugin is not coming back, and its hooks must not run under both names.
-            arrived = [each.source.files for key, each in found.items() if key not in self.slots]
+            awaited = {key for key in missing if patient and self._may_return(key, found)}
             for plugin_id in {**self.slots, **found}:
-                if patient and plugin_id in missing:
-                    wanted, grace = (
-                        self.slots[plugin_id].wanted,
-                        GRACE if plugin_id in found else GRACE_FOR_ALL,
-                    )
-                    is_renamed = wanted is not None and wanted.source.files in arrived
-                    if not is_renamed and monotonic() - self._missing_since[plugin_id] < grace:
-                        continue
-                self._update(plugin_id, found.get(plugin_id))
+                if plugin_id not in awaited:
+                    self._update(plugin_id, found.get(plugin_id))
             self._warn_of_strays()
             return bool(missing)
 
@@ -109,6 +101,14 @@ class Loader:
             for name, handler in sorted(self._host.registry.live.commands.items())
             if name == handler.item.names[0] and (event is None or self._host.access.permits(event, handler))
         ]
+
+    def _may_return(self, plugin_id: str, found: dict[str, Candidate]) -> bool:
+        """Whether to wait for its missing files. Not after a rename, or its hooks would run twice."""
+        wanted = self.slots[plugin_id].wanted
+        arrived = [each.source.files for key, each in found.items() if key not in self.slots]
+        if wanted and wanted.source.files in arrived:
+            return False
+        return monotonic() - self._missing_since[plugin_id] < (GRACE if plugin_id in found else GRACE_FOR_ALL)
 
     def _warn_of_strays(self) -> None:
         aliases = {alias for slot in self.slots.values() if slot.wanted for alias in slot.wanted.aliases}

@@ -49,8 +49,10 @@ class Intake:
         if reason := self._refusal(platform, event):
             self._parts.metrics.messages[reason] += 1
             # Bounded, so that neither a stranger nor a flood can fill the disk or the log.
-            is_news = self._pipeline.alerts.is_news(f"{event.session.sid} refused {reason}", 10)
-            if reason != "own" and (is_news or platform.adapter.has_waiting_callers):
+            if reason != "own" and (
+                platform.adapter.has_waiting_callers
+                or self._pipeline.alerts.is_news(f"{event.session.sid} refused {reason}", 10)
+            ):
                 self._note_refusal(event, reason)
             done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
             done.set_result(None)

@@ -80,8 +80,9 @@ class ChatTurn:
             self.record.outcome = "stopped"
             await self.save()
         if self._platform.observes:
-            tokens = self.record.input_tokens, self.record.output_tokens
-            self._delivery.queue(self._session, [Activity("ended", "", "", *tokens)])
+            turn = self.record
+            ended = Activity("ended", input_tokens=turn.input_tokens, output_tokens=turn.output_tokens)
+            self._delivery.queue(self._session, [ended])
         self._report()
 
     async def abort(self) -> bool:

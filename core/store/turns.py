@@ -49,7 +49,7 @@ class Turns:
     ) -> asyncio.Future[None]:
         """Commit a turn's state with what it sends. With an outcome, that closes its inbox entries too."""
         kept = bool(turn.outcome and turn.keep and turn.messages)
-        messages, is_plain = as_text(turn.messages), are_plain(turn.messages)
+        messages, is_plain = as_text(turn.messages), kept and are_plain(turn.messages)
         counts = (turn.said, turn.ms, turn.input_tokens, turn.output_tokens)
         row = (turn.id, turn.sid, int(kept), turn.outcome, *counts, messages, as_text(turn.trace))
         entries = [("closed" if turn.outcome else "flush", turn.id, number) for number in turn.entry_ids]

@@ -69,6 +69,9 @@ def main(ctx: click.Context, home: Path) -> None:
     if ctx.invoked_subcommand is None:
         gc.disable()  # Imports make no garbage, and looking for some took a tenth of the start.
         os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # Else it reads every package's metadata.
+        from core.cli.certificates import import_aiohttp
+
+        import_aiohttp()
         from core.cli.run import run
 
         run(home)

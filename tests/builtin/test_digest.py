@@ -85,3 +85,11 @@ async def test_a_time_is_read_as_people_write_it_and_confirmed_with_its_zone(bot
     await bot.configure('[bot]\ntimezone = "Asia/Tokyo"')
     for typed, meant in {"9pm": "21:00", "9:30 PM": "21:30", "12am": "00:00", "8.15": "08:15"}.items():
         assert f"at {meant} JST" in await bot.private().ask(f"/digest at {typed}")
+
+
+async def test_a_time_of_day_is_no_period_and_the_refusal_shows_the_daily_command(bot):
+    await bot.group().say("T1")
+    said = await bot.group().ask("/digest 21:00", user="admin")
+    assert "expected a length of time" in said
+    assert "/digest at <time>" in said
+    assert not bot.model.requests

@@ -140,6 +140,8 @@ REFUSED = [
     (["/reminders delete 1"], "/reminders cancel"),
     (["/hush 42 10"], "such as 10m"),
     (["/hush 42 -1d"], "such as 10m"),
+    (["/hush 42 10:30"], "such as 10m"),
+    (["/hush 42 １０：３０"], "such as 10m"),
     (["/hush 42 1h for spam"], 'I did not expect "for"'),
     ([QUOTE, "/hush 10"], "such as 10m"),
     ([QUOTE, "/warn 10 spam"], "such as 10m"),

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from core.chat import At, Reply, User
+from core.chat import At, Member, Reply, User
 
 WORDS = '[chats."test:gm:club".plugins.moderation]\nwords = ["turnip", "萝卜", "sour grapes"]\n'
 
@@ -195,6 +195,7 @@ async def test_a_sleep_is_the_sum_of_its_parts(bot, duration):
 
 async def test_members_are_muted_and_removed(bot):
     club = bot.group()
+    await club.join("bob")
     quote = Reply(await club.say("spam", user="bob"), sender_id="bob")
     assert await club.ask(quote, "/mute 1h", user="admin") == "bob is muted for 1h."
     assert await club.ask(quote, "/delete", user="admin") == "It is deleted."
@@ -275,3 +276,21 @@ async def test_a_block_of_a_name_that_is_nobodys_id_says_so(bot):
     await club.join("5")
     assert "Nobody in this group" in await club.ask("/block Bob", user="admin")
     assert "Nobody in this group" not in await club.ask("/block 5 1h", user="admin")
+
+
+async def test_a_name_that_is_nobodys_id_is_not_muted_or_kicked(bot):
+    club = bot.group()
+    for order in ("/mute Bob", "/kick Bob"):
+        assert (await club.ask(order, user="admin")).startswith("Nobody in this group has that id.")
+    assert await club.actions() == []
+    assert "is banned from the group.\nNobody in this group" in await club.ask("/ban 7", user="admin")
+    assert await club.ask(Reply("1", sender_id="8"), "/mute", user="admin") == "8 is muted for 10m."
+    assert await club.ask("/mute ", At("9"), user="admin") == "9 is muted for 10m."
+
+
+async def test_a_block_goes_by_the_platforms_spelling_of_an_id(bot):
+    club = bot.group()
+    bot.platform.members[club.sid] = dict.fromkeys(["bob", "BOB"], Member("bob"))
+    assert await club.ask("/block BOB", user="admin") == "I will ignore test:bob in this group."
+    assert await club.ask("hello", user="bob") == ""
+    assert await club.ask("/unblock BOB", user="admin") == "test:bob is no longer blocked."

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from core.builtin.moderation.rules import Rules
 from core.builtin.moderation.screening import Screening
 from core.builtin.moderation.texts import TEXTS
-from core.chat import ActionError, MessageEvent, User
+from core.chat import ActionError, At, MessageEvent, Reply, User
 from core.plugin import BasePlugin, RoostError, on
 
 
@@ -52,6 +52,26 @@ class ModerationBase(BasePlugin):
             member = await self.ctx.members.get(event.session, user_id)
             return member is not None and member.role != "member"
         return False
+
+    async def _is_nobody(self, event: MessageEvent, user_id: str) -> bool:
+        """Whether an id that was typed is no member's. Mostly it is then a name, typed in the place of an id.
+
+        Someone who is mentioned or quoted exists, although they may have left.
+        """
+        chain = event.message.chain
+        named = {each.pid for each in chain if isinstance(each, At)}
+        named |= {each.sender_id for each in chain if isinstance(each, Reply) and each.sender_id}
+        with suppress(ActionError):  # In a private chat, or on a platform that cannot say.
+            return user_id not in named and await self.ctx.members.get(event.session, user_id) is None
+        return False
+
+    async def _note_if_nobody(self, event: MessageEvent, user_id: str) -> str:
+        """For a command that makes sense for someone who has left."""
+        return f"\n{self.ctx.text('no_member')}" if await self._is_nobody(event, user_id) else ""
+
+    async def _refuse_nobody(self, event: MessageEvent, user_id: str) -> None:
+        if await self._is_nobody(event, user_id):
+            raise RoostError(self.ctx.text("no_member"))
 
     async def _refuse_admins(self, event: MessageEvent, user_id: str) -> None:
         """IRC's names ignore case, so the comparisons do too."""

@@ -24,10 +24,11 @@ class Blocking(ModerationBase):
     ) -> str:
         if user is None:
             return self._list_blocked(event)
-        target, place = self._full_id(event, user), place_of(event.session)
+        target, place = await self._full_id(event, user), place_of(event.session)
         self._refuse_zero(duration)
-        await self._refuse_unblockable(event, target)
-        note = f"\n{self.ctx.text('no_member')}" if await self._is_absent(event, target) else ""
+        adapter, _, user_id = target.partition(":")
+        await self._refuse_unblockable(event, adapter, user_id)
+        note = await self._note_if_nobody(event, user_id) if adapter == event.session.adapter_name else ""
         # The new block is written first, so that a crash cannot leave the user with neither.
         if duration is None:
             await self._put("blocked", place, sorted({*self._rules.listed("blocked", place), target}))
@@ -43,7 +44,7 @@ class Blocking(ModerationBase):
     async def unblock(self, event: MessageEvent, user: User | str | None = None) -> str:
         if user is None:
             return self.ctx.text("who")
-        target, rules, was_blocked = self._full_id(event, user), self._rules, False
+        target, rules, was_blocked = await self._full_id(event, user), self._rules, False
         everywhere = {*rules.places("blocked"), *rules.places("timed")}
         for place in [place_of(event.session)] if event.is_group_message() else everywhere:
             was_blocked |= await rules.remove("blocked", place, target)
@@ -66,8 +67,7 @@ class Blocking(ModerationBase):
             await self._rules.put("timed", place, blocks)
         return was_blocked
 
-    async def _refuse_unblockable(self, event: MessageEvent, target: str) -> None:
-        adapter, _, user_id = target.partition(":")
+    async def _refuse_unblockable(self, event: MessageEvent, adapter: str, user_id: str) -> None:
         if self._is_bots_admin(event, adapter, user_id):
             raise RoostError(self.ctx.text("is_admin"))
         if adapter == event.session.adapter_name:
@@ -77,15 +77,7 @@ class Blocking(ModerationBase):
             if not self.ctx.is_admin(event) and await self._is_groups_admin(event, user_id):
                 raise RoostError(self.ctx.text("is_admin"))
 
-    async def _is_absent(self, event: MessageEvent, target: str) -> bool:
-        """It may be someone who has left, but is more often a name that was typed in the place of an id."""
-        adapter, _, user_id = target.partition(":")
-        if event.is_group_message() and adapter == event.session.adapter_name:
-            with suppress(ActionError):
-                return await self.ctx.members.get(event.session, user_id) is None
-        return False
-
-    def _full_id(self, event: MessageEvent, user: User | str) -> str:
+    async def _full_id(self, event: MessageEvent, user: User | str) -> str:
         """As "ADAPTER:ID". A `str` is what the command line could not read as a user of this platform."""
         typed = user.user_id if isinstance(user, User) else normalize("NFKC", user)
         is_mention = any(isinstance(each, At) and each.pid == typed for each in event.message.chain)
@@ -94,4 +86,7 @@ class Blocking(ModerationBase):
             return typed
         if isinstance(user, str):
             raise RoostError(self.ctx.text("who"))
+        with suppress(ActionError):  # IRC finds "BOB", but his messages come from "bob".
+            if member := await self.ctx.members.get(event.session, typed):
+                typed = member.user_id
         return f"{event.session.adapter_name}:{typed}"

@@ -12,17 +12,19 @@ class MemberCommands(ModerationBase):
     async def mute(self, event: MessageEvent, user: User, duration: timedelta = timedelta(minutes=10)) -> str:
         self._refuse_zero(duration)
         await self._refuse_admins(event, user.user_id)
+        await self._refuse_nobody(event, user.user_id)
         await self.ctx.members.mute(event.session, user, duration)
         return self.ctx.text("muted", user=user.user_id, duration=format_duration(duration))
 
     @register.command(help={"en": "Let a muted member write again.", "zh": "解除禁言。"}, admin=True)
     async def unmute(self, event: MessageEvent, user: User) -> str:
         await self.ctx.members.unmute(event.session, user)
-        return self.ctx.text("unmuted", user=user.user_id)
+        return self.ctx.text("unmuted", user=user.user_id) + await self._note_if_nobody(event, user.user_id)
 
     @register.command(help={"en": "Remove a member from the group.", "zh": "将成员移出本群。"}, admin=True)
     async def kick(self, event: MessageEvent, user: User, reason: str = "") -> str:
         await self._refuse_admins(event, user.user_id)
+        await self._refuse_nobody(event, user.user_id)
         await self.ctx.members.kick(event.session, user, reason)
         return self.ctx.text("kicked", user=user.user_id)
 
@@ -31,8 +33,9 @@ class MemberCommands(ModerationBase):
     )
     async def ban(self, event: MessageEvent, user: User, reason: str = "") -> str:
         await self._refuse_admins(event, user.user_id)
+        note = await self._note_if_nobody(event, user.user_id)
         await self.ctx.members.ban(event.session, user, reason)
-        return self.ctx.text("banned", user=user.user_id)
+        return self.ctx.text("banned", user=user.user_id) + note
 
     @register.command(
         help={"en": "Let a banned user join again.", "zh": "允许被封禁的用户再加入。"}, admin=True

@@ -114,9 +114,9 @@ class WebServer:
             # A sender tries again after a 503, and a store that is shared may be away for a moment.
             status = 503 if isinstance(error, StoreError) and self._host.store.cluster else 400
             return json_response({"error": self._host.secrets.redact(str(error))}, status)
-        except web.HTTPRequestEntityTooLarge:
-            return json_response({"error": f"The dashboard takes at most {MAX_BODY >> 20} MB at once."}, 413)
         except web.HTTPError as error:
+            if error.status == 413 and not request.path.startswith("/hooks/"):  # Those have their own limit.
+                error.text = f"The dashboard takes at most {MAX_BODY >> 20} MB at once."
             response = json_response({"error": self._host.secrets.redact(error.text or "")}, error.status)
             response.headers.update({k: v for k, v in error.headers.items() if k not in response.headers})
             return response

@@ -126,7 +126,8 @@ async def test_size_and_rate_are_capped(bot, post):
         yield b"x" * 2000
 
     await bot.configure("[webhooks.ci]\nbody_kb = 1\nrate_limit = 2\nmessage_chars = 5")
-    assert [(await post(None, data=body))[0] for body in (b"x" * 1025, chunks())] == [413, 413]
+    too_large = (413, "The body is larger than 1 KB. Send less, or raise this webhook's body_kb.")
+    assert [await post(None, data=body) for body in (b"x" * 1025, chunks())] == [too_large] * 2
     await post({"text": "strangers use up nothing"}, {})
     assert [(await post(None, data=b"x" * 1024))[0] for _ in range(3)] == [202, 202, 429]
     bot.clock.advance(60)

@@ -8,6 +8,7 @@ import os
 import pkgutil
 import sys
 from importlib import import_module
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +37,9 @@ class Commands(click.Group):
         return None
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """`--home DIR` may follow the subcommand too."""
-        places = [at for at, arg in enumerate(args) if arg.partition("=")[0] == "--home"]
+        """`--home DIR` may follow the subcommand too. After `--` it is text."""
+        options = takewhile(lambda arg: arg != "--", args)
+        places = [at for at, arg in enumerate(options) if arg.partition("=")[0] == "--home"]
         if places and ctx.parent is None:
             at = places[0]
             end = at + (1 if "=" in args[at] else 2)

@@ -49,3 +49,8 @@ async def test_with_no_bot_running_they_go_out_once_and_in_order_at_the_start(bo
 async def test_what_cannot_be_sent_is_an_error(send, chat, stdin, problem):
     code, output = await send(chat, stdin=stdin)
     assert (code, problem in output) == (1, True), output
+
+
+async def test_after_two_dashes_even_the_home_option_is_text(bot, send):
+    await send("test:gm:club", "--", "Start", "it", "with", "--home", "bot")
+    assert (await bot.group().next()).text == "Start it with --home bot"

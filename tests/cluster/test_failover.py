@@ -1,6 +1,7 @@
 """An adapter's holder stops, is cut off, or loses the database for a while."""
 
 import asyncio
+import sys
 from contextlib import AsyncExitStack
 
 import pytest
@@ -8,6 +9,7 @@ import tomlkit
 
 from core.adapter import Outgoing, RateLimitedError
 from core.chat import MessageChain, Session
+from core.store.postgres.schema import newest_format
 from core.testing import call
 from tests.adapters.fakes.telegram import GROUP, FakeTelegram
 from tests.cluster.kit import chat_on, held, texts
@@ -49,6 +51,12 @@ WAITING = """
                     pass
                 return "from the old holder"
             return "tool done"
+"""
+NEWER_ROOST = """
+import pathlib, sys
+from core.store.postgres import address, schema
+schema.MIGRATIONS = pathlib.Path(sys.argv[2])
+schema.prepare(address.Address(sys.argv[1]), may_change=True)
 """
 
 
@@ -214,3 +222,18 @@ async def test_a_holder_that_was_replaced_does_not_win_its_adapter_back_in_a_res
     second.cable.is_plugged = True
     await saying
     assert (await second.private().next()).text == "re: heard by the second"
+
+
+async def test_an_old_process_stands_down_when_a_newer_one_has_changed_the_tables(bots, tmp_path):
+    async def upgrade(script):
+        (tmp_path / f"{newest_format() + 1:04}_next.sql").write_text(script)
+        process = await asyncio.create_subprocess_exec(sys.executable, "-c", NEWER_ROOST, bots.url, tmp_path)
+        return await process.wait()
+
+    (old,) = await bots.start(1)
+    assert await upgrade("a script that fails") == 1
+    await old.until(lambda: old.log.count("serves an adapter") == 2)
+    assert await old.private().ask("still there?") == "re: still there?"
+    assert await upgrade("CREATE TABLE added (id bigint)") == 0
+    await old.until(lambda: "newer Roost" in (old.app.host.store.problem or ""))
+    assert not held(old)

@@ -17,6 +17,9 @@ SLOT_LOCKS = FORMAT_LOCK + 1
 
 _LONGEST_PAUSE = "SET idle_in_transaction_session_timeout = '30s'"
 """So that a process which freezes here does not keep the others from starting."""
+_END_SESSIONS = f"""SELECT pg_terminate_backend(pid, 2000) FROM pg_locks WHERE locktype = 'advisory'
+                    AND classid = {SLOT_LOCKS} AND objsubid = 2
+                    AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"""
 
 
 def newest_format() -> int:
@@ -34,12 +37,20 @@ def prepare(address: Address, *, may_change: bool) -> None:
         if not may_change:
             state = f"has the old format {found}" if found else "holds nothing of Roost's"
             raise StoreError(f"{address} {state}. Check the URL, or start the bot once.")
+        # Processes that are running know only the old format. `check_format` keeps them from coming back.
+        db.execute(_END_SESSIONS).fetchall()
         for number, script in sorted(_scripts().items()):
             if number > found:
                 db.driver.execute(script.read_bytes())
         db.execute("UPDATE roost_format SET number = ?", (newest_format(),))
 
     _run(address, migrate)
+
+
+def check_format(db: Connection, address: Address) -> None:
+    """For a session that has its slot. Raises StoreError if a newer Roost has changed the tables."""
+    db.execute("SELECT pg_advisory_xact_lock_shared(?, 0)", (FORMAT_LOCK,)).fetchall()  # It may be doing so.
+    _format_of(db, address)
 
 
 def describe(address: Address) -> str:

@@ -14,7 +14,7 @@ import psycopg
 from core.store.database import LAST_ID, Operation, Result, StoreError
 from core.store.postgres.address import Address
 from core.store.postgres.connection import Connection
-from core.store.postgres.schema import SLOT_LOCKS
+from core.store.postgres.schema import SLOT_LOCKS, check_format
 
 SLOTS = 64
 """The most processes that may share a database, commands included."""
@@ -49,6 +49,7 @@ class Session:
                 if last:  # If the server has not noticed its end, it would pass for another process.
                     db.execute(_END_BACKEND, last).fetchall()
                 self.slot = _take_slot(db, address, wanted_slot)
+                check_format(db, address)
                 self.last_id, self.pid, began = db.execute(_ABOUT).fetchone()
                 self.backend: Backend = (self.pid, began)
             except psycopg.Error as error:

@@ -78,7 +78,7 @@ class Installer:
     async def update(self, name: str, source: str | bytes | None = None) -> list[str]:
         """From where it came, unless a source is given. What the plugin wrote into its folder stays."""
         plugins = await self.plugins()
-        found = self._find(name, plugins)
+        found, is_named = self._find(name, plugins), source is not None
         if (url := _git_source(found)) and source is None:
             target, source = checkout_of(self._home, url), url
         elif (folder := self._folder_of(name, found)) is None:
@@ -99,6 +99,8 @@ class Installer:
             await fetch(source, draft / "fetched")
             new = await asyncio.to_thread(arrange, self._home, draft / "fetched", source, target.name)
             ids = await asyncio.to_thread(self._validate, new, target, plugins)
+            if is_named:
+                await asyncio.to_thread(self._refuse_another, target, ids)
             copy = await asyncio.to_thread(shutil.copytree, new, draft / "trial" / new.name, symlinks=True)
             await self._load_on_trial(copy, target, ids, origin_of(target)[1], plugins)
             await asyncio.to_thread(self._replace, target, new, draft)
@@ -264,6 +266,14 @@ class Installer:
             if is_elsewhere and target.parent == self._folder:
                 raise RoostError(f'There is a plugin "{plugin_id}" already. Update or remove that one.')
         return [each.manifest.plugin_id for each in found]
+
+    def _refuse_another(self, target: Path, new_ids: list[str]) -> None:
+        old_ids = {each.manifest.plugin_id for each in Discovery(self._home).read(target) if not each.error}
+        if old_ids and old_ids.isdisjoint(new_ids):
+            raise RoostError(
+                f"That is {', '.join(new_ids) or 'an adapter'}, and no version of {target.name}. Nothing was"
+                " changed. Install it as a plugin of its own."
+            )
 
 
 def _is_owners_own(folder: Path) -> bool:

@@ -8,13 +8,15 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
 
 from core.chat import Buttons, MessageChain, Session
 from core.loader.installing import Installer
 from core.store import requests
 from core.testing import call
 from core.web.routes import ROUTES, STATIC
-from tests.web.samples import WEATHER
+from tests.web.samples import WEATHER, zipped
 
 ROOT = Path(__file__).parents[2]
 ROUTE = r"(?:GET|POST|PUT|PATCH|DELETE) /[\w/{}-]*"
@@ -195,5 +197,34 @@ async def test_an_update_that_does_not_load_is_an_error_and_changes_nothing(bot,
     assert "no_such_module" in (await api("POST /api/plugins/weather/update", status=400))["error"]
     assert (bot.home / "data/plugins/weather/main.py").read_text() == code
     (source / "main.py").write_text(f"{code}\n# Version 2\n")
-    assert await api("POST /api/plugins/weather/update") == {"ids": ["weather"]}
+    assert await api("POST /api/plugins/weather/update") == {"ids": ["weather"], "warnings": []}
     assert "Version 2" in (bot.home / "data/plugins/weather/main.py").read_text()
+
+
+@pytest.mark.slow
+async def test_an_update_from_a_url_moves_the_origin_and_another_plugin_is_noticed(bot, api):
+    def version(command, answer):
+        head = "from core.plugin import BasePlugin, register\nclass P(BasePlugin):\n    @register.command\n"
+        return {"main.py": f"{head}    async def {command}(self, event): return '{answer}'"}
+
+    async def archive(request):
+        return web.Response(body=zipped(served))
+
+    await bot.install("greeter", version("greet", "one"))
+    (app := web.Application()).router.add_get("/new.zip", archive)
+    async with TestServer(app) as site:
+        plain = "POST /api/plugins/greeter/update"
+        from_url = f"{plain}?source={site.make_url('/new.zip')}"
+        for route, answer in ((from_url, "two"), (plain, "three")):
+            served = version("greet", answer)
+            assert await api(route) == {"ids": ["greeter"], "warnings": []}
+            assert await bot.private().ask("/greet") == answer
+        assert "404" in (await api(from_url.replace("new.zip", "gone.zip"), status=400))["error"]
+        assert "Expected a git URL" in (await api(f"{plain}?source=a-folder", status=400))["error"]
+
+        served = version("roll", "six") | {"manifest.json": '{"plugin_id": "dice"}'}
+        assert "That is dice, and no version of greeter" in (await api(from_url, status=400))["error"]
+        assert await bot.private().ask("/greet") == "three"
+        served = version("roll", "six")
+        (warning,) = (await api(from_url))["warnings"]
+        assert "none of its old tools and commands" in warning

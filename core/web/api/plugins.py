@@ -81,30 +81,37 @@ async def install(host: Host, request: web.Request) -> Json:
 
 
 async def update(host: Host, request: web.Request) -> Json:
-    plugin_id = _installed(host, request).info().plugin_id
+    plugin = _installed(host, request)
+    old = plugin.info()
     source: str | bytes | None = None
     if request.content_type == "application/zip":
         if not (source := await request.read()):
             raise RoostError("The zip is empty. Choose another.")
     elif address := request.query.get("source"):
         source = _address(address)
-    ids = await host.plugins.installer.update(plugin_id, source)
+    ids = await host.plugins.installer.update(old.plugin_id, source)
     await apply_files(host)
-    return {"ids": ids}
+    warnings = _warnings(host, ids)
+    # A plugin with no id of its own takes its folder's, so the installer cannot tell it from another.
+    if source and not warnings and _offers(old) and _offers(old).isdisjoint(_offers(plugin.info())):
+        warnings.append(
+            f"{old.plugin_id} has none of its old tools and commands. If that was another plugin, roll back."
+        )
+    return {"ids": ids, "warnings": warnings}
 
 
 async def rollback(host: Host, request: web.Request) -> Json:
-    ids = await host.plugins.installer.rollback(_installed(host, request).info().plugin_id)
+    ids = await host.plugins.installer.rollback(_id_in(host, request))
     await apply_files(host)
-    return {"ids": ids}
+    return {"ids": ids, "warnings": _warnings(host, ids)}
 
 
 async def removal(host: Host, request: web.Request) -> Json:
-    return asdict(await host.plugins.installer.removal(_installed(host, request).info().plugin_id))
+    return asdict(await host.plugins.installer.removal(_id_in(host, request)))
 
 
 async def remove(host: Host, request: web.Request) -> Json:
-    plugin_id = _installed(host, request).info().plugin_id
+    plugin_id = _id_in(host, request)
     async with dropping_secrets(host):
         await host.plugins.installer.remove(plugin_id, together=request.query.get("together") == "true")
     await apply_files(host)
@@ -112,7 +119,7 @@ async def remove(host: Host, request: web.Request) -> Json:
 
 
 async def enable(host: Host, request: web.Request, enabled: bool = True) -> Json:
-    await host.plugins.installer.set_enabled(_installed(host, request).info().plugin_id, enabled)
+    await host.plugins.installer.set_enabled(_id_in(host, request), enabled)
     await apply_files(host)
     return {}
 
@@ -141,6 +148,14 @@ def _installed(host: Host, request: web.Request) -> Installed:
     if (plugin := host.plugins.installed.get(request.match_info["id"])) is None:
         raise web.HTTPNotFound(text=f'There is no plugin "{request.match_info["id"]}".')
     return plugin
+
+
+def _id_in(host: Host, request: web.Request) -> str:
+    return _installed(host, request).info().plugin_id
+
+
+def _offers(info: PluginInfo) -> set[str]:
+    return {*info.tools, *info.commands}
 
 
 async def _can_roll_back(host: Host, info: PluginInfo) -> bool:

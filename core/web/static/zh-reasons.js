@@ -271,6 +271,10 @@ export default {
   "The new version does not load, so nothing was changed.": "新版本无法加载，因此未做任何改动。",
   "It is not known where {} came from. Give a zip or a URL in the dashboard, or run `roost plugin update {} SOURCE`.":
     "不知道 $1 的来源，请提供 zip 或地址。",
+  "That is {}, and no version of {}. Nothing was changed. Install it as a plugin of its own.":
+    "这是 $1，不是 $2 的某个版本。未做任何改动，请把它作为单独的插件安装。",
+  " has none of its old tools and commands. If that was another plugin, roll back.":
+    " 原有的工具和命令都不见了。如果选错了插件，请回滚。",
   "The zip is empty. Choose another.": "zip 是空的，请另选一个。",
   " is a link or a git checkout of your own. Change it by hand.":
     " 是你自己的链接或 Git 工作目录，请手动修改。",

@@ -7,9 +7,8 @@ import { button, confirmRemoval, dialog, href, refresh } from "../ui.js";
 
 export function fileButtons({ plugin_id: id, display_name: name, format, can_roll_back }) {
   const replace = async (route, success, { source, body } = {}) => {
-    await api(route, { id, source }, body);
-    const { error } = await api("GET /api/plugins/{id}", { id });
-    report(error ? [error] : [], success, t("Its files are installed, but:"));
+    const { warnings } = await api(route, { id, source }, body);
+    report(warnings, success, t("Its files are installed, but:"));
     refresh();
   };
   const update = () => {

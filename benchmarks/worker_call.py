@@ -71,8 +71,8 @@ async def main(bot: TestBot) -> None:
     for child in psutil.Process().children():
         if program := next((word for word in child.cmdline() if word.startswith("core.")), None):
             print(f"{program}: {child.memory_info().rss / 2**20:.0f} MB")
-    plugin.worker.stop()
-    await plugin.worker.wait_stopped()
+    plugin.runner.worker.stop()
+    await plugin.runner.worker.wait_stopped()
     print(f"the first call after a stop: {await milliseconds(partial(use, 'taskweaver_echo')):.0f} ms")
 
 

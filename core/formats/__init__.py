@@ -1,6 +1,6 @@
 """One package per plugin format. Each turns a folder into a `BasePlugin` subclass."""
 
-from core.formats.contract import Build, Candidate, Finding, Format, LoadError, Manifest, Order
+from core.formats.contract import Build, BuildRequest, Candidate, Finding, Format, LoadError, Manifest
 from core.formats.source import Source
 
-__all__ = ["Build", "Candidate", "Finding", "Format", "LoadError", "Manifest", "Order", "Source"]
+__all__ = ["Build", "BuildRequest", "Candidate", "Finding", "Format", "LoadError", "Manifest", "Source"]

@@ -42,7 +42,7 @@ class Manifest:
 
 
 @dataclass
-class Order:
+class BuildRequest:
     """What a format needs to build one version of a plugin."""
 
     home: Path
@@ -51,6 +51,14 @@ class Order:
     entry: PluginEntry
     progress: Callable[[str], None]
     """Say what slow thing is being done, such as an install. The bot then starts without waiting for it."""
+
+    @property
+    def plugin_id(self) -> str:
+        return self.manifest.plugin_id
+
+    @property
+    def folder(self) -> Path:
+        return self.source.folder
 
     @contextmanager
     def progress_after(self, seconds: float, text: str) -> Iterator[None]:
@@ -72,6 +80,11 @@ class Build:
     display_name: str = ""
     """In the place of the manifest's, where that is known only once it is built."""
     metadata: dict[str, Any] = field(default_factory=dict)
+
+
+def subclass_of(base: type[BasePlugin], /, **attributes: Any) -> type[BasePlugin]:
+    """A plugin is constructed from `(ctx, cfg)` alone, so what else a build gives it goes on its class."""
+    return type(base.__name__, (base,), attributes)
 
 
 @dataclass
@@ -117,13 +130,13 @@ class Format(ABC):
         return []
 
     @abstractmethod
-    async def build(self, order: Order) -> Build:
+    async def build(self, request: BuildRequest) -> Build:
         """Do all that can be done while the old version still serves. Any exception fails the load."""
 
     def lacks(self, source: Source) -> list[Finding]:
         """What it uses and Roost lacks, told from its text. A check ends at one that is not ok."""
         return []
 
-    async def check(self, order: Order) -> list[Finding]:
+    async def check(self, request: BuildRequest) -> list[Finding]:
         """What loading does not show, such as how the plugin's own tests go. It may have failed to load."""
         return []

@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 
-from core.formats.contract import Build, Format, LoadError, Order
+from core.formats.contract import Build, BuildRequest, Format, LoadError
 from core.plugin import BasePlugin
 from core.workers import run_command
 from core.workers.drafts import draft_in
@@ -24,10 +24,10 @@ class Fetch(Format):
     def __init__(self, fetched: Callable[[], Awaitable[object]]) -> None:
         self._fetched = fetched
 
-    async def build(self, order: Order) -> Build:
-        url = order.entry.source or ""
-        order.progress(f"cloning {re.sub(r'//[^/]*@', '//', url)}")
-        await clone(url, order.source.folder)
+    async def build(self, request: BuildRequest) -> Build:
+        url = request.entry.source or ""
+        request.progress(f"cloning {re.sub(r'//[^/]*@', '//', url)}")
+        await clone(url, request.folder)
         await self._fetched()
         return Build(BasePlugin)
 

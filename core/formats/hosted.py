@@ -1,13 +1,4 @@
-"""What the formats that run in a worker share: starting one, and offering its tools.
-
-The worker's program has a method `call(tool, chat, arguments)`. It returns an object with any of:
-
-    value      the result itself, tables included
-    text       what the model reads; without it, the value is shown
-    files      [{"name": ..., "path": ...}], to be sent to the chat; or with "data" in the place of "path"
-    no_value   true if None is the result itself
-    is_error   true for a failure, which `text` explains
-"""
+"""What the formats that run in a worker share: starting one, and offering its tools."""
 
 from __future__ import annotations
 
@@ -15,16 +6,17 @@ import asyncio
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from core.base.errors import RoostError
+from core.base.fastjson import Json
 from core.base.logs import log
 from core.chat.events import ChatEvent
-from core.formats.contract import Build, LoadError, Order
+from core.formats.contract import BuildRequest, LoadError
 from core.formats.requirements import advice_for
 from core.formats.results import prepare_arguments, present
 from core.llm import ToolResult
@@ -40,7 +32,7 @@ class WorkerTool:
     """As the worker knows it."""
     description: str
     parameters: dict[str, Any]
-    tables: Sequence[str] = field(default=())
+    tables: Sequence[str] = ()
     """The parameters that take a table."""
     shown_as: str = ""
     """The name for the model. The default is `name`, in lower case; either is made legal."""
@@ -56,21 +48,21 @@ def legal_name(name: str) -> str:
     return legal
 
 
-def cache_of(order: Order) -> Path:
-    return order.home / "data" / "cache" / legal_name(order.manifest.plugin_id)
+def cache_of(request: BuildRequest) -> Path:
+    return request.home / "data" / "cache" / legal_name(request.plugin_id)
 
 
-def launch_of(order: Order, environment: Environment, program: str, /, **changes: Any) -> Launch:
+def launch_of(request: BuildRequest, environment: Environment, program: str, /, **changes: Any) -> Launch:
     """A launch with the plugin's code, and with what the owner has set for its worker."""
     if environment.note:
-        log.warning(environment.note, plugin=order.manifest.plugin_id)
-    source, entry = order.source, order.entry
+        log.warning(environment.note, plugin=request.plugin_id)
+    source, entry = request.source, request.entry
     launch = Launch(
-        order.manifest.plugin_id,
+        request.plugin_id,
         environment.python,
         program,
         source.folder,
-        cache_of(order),
+        cache_of(request),
         sources={
             str(source.folder / name): code for name, code in source.files.items() if name.endswith(".py")
         },
@@ -82,31 +74,22 @@ def launch_of(order: Order, environment: Environment, program: str, /, **changes
 
 
 @contextmanager
-def loading(order: Order, worker: Worker) -> Iterator[None]:
+def closing_on_failure(request: BuildRequest, worker: Worker) -> Iterator[None]:
     """Around a worker's first calls. If they fail, it is closed, and the error says what to do."""
     try:
         yield
     except BaseException as error:
         worker.close()
         if isinstance(error, CallError):
-            raise LoadError(f"{error}{advice_for(order.manifest.plugin_id, error.missing)}") from None
+            raise LoadError(f"{error}{advice_for(request.plugin_id, error.missing)}") from None
         raise
 
 
 class WorkerPlugin(BasePlugin):
-    """Subclass it to add commands, or to change how a tool is run."""
+    """Offers `tools` to the model. A subclass says how one is called."""
 
-    order: Order
-    worker: Worker
+    request: BuildRequest
     tools: Sequence[WorkerTool]
-    keeps_state = False
-    """Whether the program remembers things for each chat, so that a restart is worth telling of."""
-
-    @classmethod
-    def build(cls, order: Order, worker: Worker, tools: Sequence[WorkerTool], **attributes: Any) -> Build:
-        """The worker is closed with the build. `attributes` are set on the class that is made."""
-        kind = type(cls.__name__, (cls,), {"order": order, "worker": worker, "tools": tools, **attributes})
-        return Build(kind, worker.close)
 
     async def initialize(self) -> None:
         for tool in self.tools:
@@ -124,22 +107,25 @@ class WorkerPlugin(BasePlugin):
         result.text += _note_of(losses)
         return result
 
-    async def call(
-        self, chat: str, tool: WorkerTool, arguments: dict[str, Any], losses: list[str]
-    ) -> Mapping[str, Any]:
-        """The worker's reply. If the chat's state has been lost, the reason is added to `losses`."""
-        request = {"tool": tool.name, "chat": chat, "arguments": arguments}
-        reply: Mapping[str, Any] = await self.worker.call(
-            "call", request, chat=chat if self.keeps_state else None, on_loss=losses.append
-        )
-        return reply
+    async def call(self, chat: str, tool: WorkerTool, arguments: dict[str, Any], losses: list[str]) -> Json:
+        """The worker's reply. If the chat's state has been lost, the reason is added to `losses`.
+
+        A reply has any of these keys:
+
+            value      the result itself, tables included
+            text       what the model reads; without it, the value is shown
+            files      [{"name": ..., "path": ...}] to send to the chat; "data" may take the place of "path"
+            no_value   true if None is the result itself
+            is_error   true for a failure, which `text` explains
+        """
+        raise NotImplementedError
 
     def _offer(self, tool: WorkerTool) -> None:
         async def run(event: ChatEvent, /, **arguments: Any) -> ToolResult:
             return await self.run(event, tool, arguments)
 
         name = legal_name(tool.shown_as or tool.name.lower())
-        description, timeout = tool.description or name, self.order.entry.timeout
+        description, timeout = tool.description or name, self.request.entry.timeout
         mark = register.tool(name, description, tool.parameters, timeout=timeout, pinned=tool.pinned)
         self.ctx.attach(mark(run))
 
@@ -167,6 +153,4 @@ class PooledPlugin(WorkerPlugin):
 
 
 def _note_of(losses: list[str]) -> str:
-    return "".join(
-        f"\n\nNote: what this tool remembered of this chat was lost when {why}." for why in losses[:1]
-    )
+    return f"\n\nNote: what this tool remembered of this chat was lost when {losses[0]}." if losses else ""

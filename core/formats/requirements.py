@@ -8,7 +8,7 @@ import shlex
 import sys
 from importlib.util import find_spec
 
-from core.formats.contract import LoadError, Order
+from core.formats.contract import BuildRequest, LoadError
 from core.formats.scanning import code_of, imported_packages, own_modules
 from core.formats.source import Source
 
@@ -35,10 +35,10 @@ PACKAGE_OF_MODULE = {
 """Common packages that are not called what their module is."""
 
 
-def requirements_of(order: Order) -> list[str]:
+def requirements_of(request: BuildRequest) -> list[str]:
     """The lines of its requirements.txt, and the packages that config.toml adds."""
-    listed = read_requirements(order.source) if "requirements.txt" in order.source.files else []
-    return [*listed, *order.entry.requirements]
+    listed = read_requirements(request.source) if "requirements.txt" in request.source.files else []
+    return [*listed, *request.entry.requirements]
 
 
 def read_requirements(

@@ -15,7 +15,7 @@ from core.base.fastjson import Json
 from core.base.logs import log
 from core.base.secrets import Declared
 from core.config import Config
-from core.formats import Candidate, LoadError, Order
+from core.formats import BuildRequest, Candidate, LoadError
 from core.host import Host
 from core.loader.declaration import Declaration
 from core.loader.info import with_instance, with_manifest
@@ -180,11 +180,13 @@ class Supervisor:
             raise LoadError(candidate.error)
         host = self._host
         host.secrets.learn(candidate.entry.environment)  # Not all of it comes from config.toml.
-        order = Order(host.home, candidate.source, candidate.manifest, candidate.entry, self._report_progress)
+        request = BuildRequest(
+            host.home, candidate.source, candidate.manifest, candidate.entry, self._report_progress
+        )
         scope = self._new_scope(candidate)
 
         async def prepare() -> Version:
-            build = await found.build(order)
+            build = await found.build(request)
             try:
                 if not candidate.source.bundled:
                     handlers_of(object.__new__(build.plugin_class), scope)

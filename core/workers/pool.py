@@ -9,7 +9,7 @@ from typing import Any
 
 from core.workers.worker import Worker
 
-TIMEOUT = 1.0
+BUSY_WAIT = 1.0
 """Seconds for which a call waits for a busy worker before it gets another."""
 
 
@@ -45,7 +45,7 @@ class Pool:
             worker.close()
 
     async def _worker_for(self, chat: str) -> Worker:
-        deadline = monotonic() + TIMEOUT
+        deadline = monotonic() + BUSY_WAIT
         while chat not in self._chats:
             free = sorted((w for w in self.workers if not self._calls[w]), key=lambda w: not w.is_running)
             wait = deadline - monotonic()

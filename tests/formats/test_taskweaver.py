@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from core.chat import File, Image
 from core.cli import main
 from core.config import load_config
-from core.formats import Order
+from core.formats import BuildRequest
 from core.formats.taskweaver.running import run_tests
 from core.loader.discovery import Discovery
 from core.plugin import on
@@ -160,7 +160,7 @@ async def test_a_pair_in_a_wrapper_folder_loads_and_required_pins_its_tool(bot):
 async def test_a_broken_edit_gives_the_reason_and_the_old_version_serves_on(bot, files, reason):
     await bot.install("sample", pair("sample", "return 'good'"))
     assert reason in (await bot.install("sample", files)).error
-    bot.plugin("sample").worker.stop()
+    bot.plugin("sample").runner.worker.stop()
     assert await use(bot, "sample") == "good"
 
 
@@ -271,7 +271,7 @@ async def test_plugin_tests_run_only_when_asked(bot):
     """)
     assert (await bot.install("sample", files)).error is None
     found = Discovery(bot.home).scan(load_config(bot.home))["sample"]
-    passed, failed = await run_tests(Order(bot.home, found.source, found.manifest, found.entry, print))
+    passed, failed = await run_tests(BuildRequest(bot.home, found.source, found.manifest, found.entry, print))
     assert passed == ("starts at one", None)
     assert failed[0] == "fails"
     assert failed[1].endswith("sample.py, line 16: AssertionError: a fresh instance")

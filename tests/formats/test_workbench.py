@@ -11,7 +11,7 @@ from aiohttp.test_utils import TestServer
 
 from core.chat import Reply
 from core.config import PluginEntry
-from core.formats import Manifest, Order, Source
+from core.formats import BuildRequest, Manifest, Source
 from core.formats.workbench.dependencies import read_dependencies
 from core.testing import call
 from tests.wheels import make_wheel, use_local_index
@@ -163,7 +163,7 @@ def test_each_form_in_a_pipfile_becomes_a_requirement(tmp_path):
         python_full_version = "3.9.2"
     """
     needs = read_dependencies(
-        Order(tmp_path, Source(tmp_path, {"Pipfile": pipfile}), Manifest("x"), PluginEntry(), print)
+        BuildRequest(tmp_path, Source(tmp_path, {"Pipfile": pipfile}), Manifest("x"), PluginEntry(), print)
     )
     assert needs.python == "3.9"
     assert needs.lines == [

@@ -16,7 +16,7 @@ from core.formats.astrbot.needs import check_version, install_packages
 from core.formats.astrbot.plugin import AstrBotPlugin, Loaded
 from core.formats.astrbot.running import Declared
 from core.formats.astrbot.settings import SCHEMA_FILE, saved_file
-from core.formats.contract import Build, LoadError, Order
+from core.formats.contract import Build, BuildRequest, LoadError, subclass_of
 from core.formats.importing import Package, closing_on_failure
 from core.formats.json_files import parse_object
 from core.formats.requirements import used_packages
@@ -26,26 +26,26 @@ HIDDEN = ("adapters", "core", "main")
 """Roost's own top-level names. To an AstrBot plugin they can only mean files of its own."""
 
 
-async def build(order: Order) -> Build:
-    source, folder = order.source, order.source.folder
-    check_version(order)
+async def build(request: BuildRequest) -> Build:
+    source, folder = request.source, request.folder
+    check_version(request)
     schema = (
         parse_object(source.text(SCHEMA_FILE), folder / SCHEMA_FILE) if SCHEMA_FILE in source.files else None
     )
-    path = saved_file(order.home, folder)
+    path = saved_file(request.home, folder)
     saved = await asyncio.to_thread(_read_saved, path, schema) if schema else {}
-    await install_packages(order)
+    await install_packages(request)
     install_modules()
     package = Package(source, HIDDEN)
-    declared = Declared(order.home, str(order.manifest.fields.get("name") or ""))
+    declared = Declared(request.home, str(request.manifest.fields.get("name") or ""))
     declared.keep_in(package.name)
-    with closing_on_failure(package, order.manifest.plugin_id):
+    with closing_on_failure(package, request.plugin_id):
         entry = "main.py" if "main.py" in source.files else f"{folder.name}.py"
         module = await package.load(entry, await asyncio.to_thread(used_packages, source), code_of(source))
-        metadata = _metadata(order, declared, module)
-    make_config = partial(_config, path, schema, saved, order.entry.settings)
-    loaded = Loaded(metadata, declared, declared.handlers, make_config, order.entry.timeout)
-    return Build(type("Plugin", (AstrBotPlugin,), {"loaded": loaded}), package.close, saved)
+        metadata = _metadata(request, declared, module)
+    make_config = partial(_config, path, schema, saved, request.entry.settings)
+    loaded = Loaded(metadata, declared, declared.handlers, make_config, request.entry.timeout)
+    return Build(subclass_of(AstrBotPlugin, loaded=loaded), package.close, saved)
 
 
 def _read_saved(path: Path, schema: Json) -> Json:
@@ -66,13 +66,13 @@ def _config(path: Path, schema: Json | None, saved: Json, owners: Json, values: 
     return config
 
 
-def _metadata(order: Order, declared: Declared, module: ModuleType) -> StarMetadata:
-    fields, folder = declared.details | order.manifest.fields, order.source.folder
+def _metadata(request: BuildRequest, declared: Declared, module: ModuleType) -> StarMetadata:
+    fields, folder = declared.details | request.manifest.fields, request.folder
     declared.name = declared.name or folder.name
     texts = {
         key: str(fields.get(key) or "") for key in ("author", "version", "repo", "display_name", "short_desc")
     }
-    made = StarMetadata(declared.name, desc=order.manifest.description or str(fields.get("desc") or ""))
+    made = StarMetadata(declared.name, desc=request.manifest.description or str(fields.get("desc") or ""))
     vars(made).update(texts, root_dir_name=folder.name, module_path=module.__name__, module=module)
     made.star_cls_type = _class_in(module)
     return made

@@ -7,7 +7,7 @@ from importlib import import_module
 from core.base.errors import RoostError
 from core.base.fastjson import Json
 from core.formats.astrbot.settings import SCHEMA_FILE, form_of, values_of
-from core.formats.contract import Build, Candidate, Finding, Format, Manifest, Order
+from core.formats.contract import Build, BuildRequest, Candidate, Finding, Format, Manifest
 from core.formats.json_files import parse_object
 from core.formats.source import Source
 from core.formats.yaml_files import parse_yaml
@@ -39,9 +39,9 @@ class AstrBotFormat(Format):
             manifest.defaults, manifest.schema = values_of(schema), form_of(schema)
         return [Candidate(own, manifest, self)]
 
-    async def build(self, order: Order) -> Build:
+    async def build(self, request: BuildRequest) -> Build:
         building = await asyncio.to_thread(import_module, "core.formats.astrbot.building")
-        made: Build = await building.build(order)
+        made: Build = await building.build(request)
         return made
 
     def lacks(self, source: Source) -> list[Finding]:

@@ -1,14 +1,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Any
 
+from core.base.fastjson import Json
 from core.base.logs import log
-from core.formats.contract import Build, Candidate, Format, LoadError, Manifest, Order
-from core.formats.hosted import PooledPlugin, WorkerTool, launch_of, loading
+from core.formats.contract import Build, BuildRequest, Candidate, Format, LoadError, Manifest, subclass_of
+from core.formats.hosted import PooledPlugin, WorkerTool, closing_on_failure, launch_of
 from core.formats.requirements import PACKAGE_OF_MODULE, requirements_of
 from core.formats.scanning import imported_packages, is_test
 from core.formats.source import YAML_SUFFIXES, Source
@@ -38,8 +38,8 @@ class AWorldFormat(Format):
             for name in sorted(files)
         ]
 
-    async def build(self, order: Order) -> Build:
-        source, packages = order.source, _Packages(order)
+    async def build(self, request: BuildRequest) -> Build:
+        source, packages = request.source, _Packages(request)
         setup = {
             "folder": str(source.folder),
             "files": _registering(source),
@@ -48,30 +48,28 @@ class AWorldFormat(Format):
             },
         }
         launch = launch_of(
-            order,
+            request,
             await packages.environment(),
             "core.formats.aworld.child.program",
             setup=setup,
-            variables=NO_SCREEN | order.entry.environment,
+            variables=NO_SCREEN | request.entry.environment,
         )
         worker = Worker(launch, {"install": packages.install})
-        with loading(order, worker):
+        with closing_on_failure(request, worker):
             described = await worker.call("describe")
         packages.progress = log.info
         tools = [WorkerTool(name, **tool, shown_as=name) for name, tool in described["tools"].items()]
-        pool = Pool(worker)
-        build = AWorldPlugin.build(order, worker, tools, pool=pool, functions=set(described["functions"]))
-        return replace(build, close=pool.close)
+        pool, functions = Pool(worker), set(described["functions"])
+        kind = subclass_of(AWorldPlugin, request=request, tools=tools, pool=pool, functions=functions)
+        return Build(kind, pool.close)
 
 
 class AWorldPlugin(PooledPlugin):
     functions: set[str]
     """The tools that keep nothing for a chat."""
 
-    async def call(
-        self, chat: str, tool: WorkerTool, arguments: dict[str, Any], losses: list[str]
-    ) -> Mapping[str, Any]:
-        request = {
+    async def call(self, chat: str, tool: WorkerTool, arguments: dict[str, Any], losses: list[str]) -> Json:
+        payload = {
             "tool": tool.name,
             "chat": chat,
             "arguments": arguments,
@@ -81,7 +79,7 @@ class AWorldPlugin(PooledPlugin):
         # A function may run in any worker, and not only in the one that has the chat's environments.
         affinity = f"{chat} {tool.name}" if tool.name in self.functions else chat
         try:
-            reply: Mapping[str, Any] = await self.pool.call("call", request, affinity, losses.append)
+            reply: Json = await self.pool.call("call", payload, affinity, losses.append)
         finally:
             if affinity != chat:
                 self.pool.forget(affinity)
@@ -91,17 +89,17 @@ class AWorldPlugin(PooledPlugin):
 class _Packages:
     """A plugin's requirements, and those that it asks for through `import_package` while it runs."""
 
-    def __init__(self, order: Order) -> None:
-        self.progress: Callable[[str], None] = order.progress
-        self._order = order
-        used = imported_packages(order.source.files.values())
+    def __init__(self, request: BuildRequest) -> None:
+        self.progress: Callable[[str], None] = request.progress
+        self._request = request
+        used = imported_packages(request.source.files.values())
         provided = [PACKAGE_OF_MODULE.get(module, module) for module in PROVIDED if module in used]
-        self._requirements = [*requirements_of(order), *provided, "pydantic>=2"]
+        self._requirements = [*requirements_of(request), *provided, "pydantic>=2"]
 
     async def environment(self, *more: str) -> Environment:
-        order = self._order
+        request = self._request
         lines = [*self._requirements, *more]
-        return await ensure_environment(order.home, lines, self.progress, folder=order.source.folder)
+        return await ensure_environment(request.home, lines, self.progress, folder=request.folder)
 
     async def install(self, package: str) -> str:
         """Returns a folder to import from, so that the worker keeps its chats' state."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from core.base.logs import log
-from core.formats.contract import LoadError, Order
+from core.formats.contract import BuildRequest, LoadError
 
 KIRAAI_VERSION = "2.34.4"
 """The interface is that of 2.31.1. This is the first release whose `final_result` fires, as Roost's does."""
@@ -31,13 +31,13 @@ SHIPPED = {
 """The only modules that are installed because a plugin imports them. KiraAI's others, Roost has too."""
 
 
-def check_core_version(order: Order) -> None:
+def check_core_version(request: BuildRequest) -> None:
     """Raises LoadError."""
-    if not (wanted := order.manifest.fields.get("core_version")):
+    if not (wanted := request.manifest.fields.get("core_version")):
         return
     from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-    where = order.source.folder / "manifest.json"
+    where = request.folder / "manifest.json"
     try:
         fits = KIRAAI_VERSION in SpecifierSet(str(wanted))
     except InvalidSpecifier:

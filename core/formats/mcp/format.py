@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 from core.config import CONFIG_FILE, Config
-from core.formats.contract import Build, Candidate, Format, Manifest, Order
+from core.formats.contract import Build, BuildRequest, Candidate, Format, Manifest, subclass_of
 from core.formats.source import Source
 
 ID_PREFIX = "mcp-"
@@ -32,6 +32,6 @@ class McpFormat(Format):
             for name, server in config.mcp.items()
         ]
 
-    async def build(self, order: Order) -> Build:
+    async def build(self, request: BuildRequest) -> Build:
         module = await asyncio.to_thread(import_module, "core.formats.mcp.plugin")
-        return Build(type("McpPlugin", (module.McpPlugin,), {"order": order}))
+        return Build(subclass_of(module.McpPlugin, request=request))

@@ -13,27 +13,27 @@ from core.base.backoff import backoff
 from core.base.logs import log
 from core.chat.events import ChatEvent
 from core.config.mcp import McpServer
-from core.formats.contract import Order
+from core.formats.contract import BuildRequest
 from core.formats.mcp.convert import as_result, names_for
 from core.formats.mcp.session import ServerError, Session, StaleSessionError
 from core.llm import ToolResult
 from core.plugin import BasePlugin, register
 
-TIMEOUT = 3
+START_WAIT = 3
 """Seconds for which the bot's start waits for a server."""
 LONGEST_PAUSE = 60
 
 
 class McpPlugin(BasePlugin):
-    order: Order
+    request: BuildRequest
     _session: Session | None = None
     _reconnecting: asyncio.Task[None] | None = None
 
     async def initialize(self) -> None:
-        self._server: McpServer = self.order.manifest.fields["server"]
+        self._server: McpServer = self.request.manifest.fields["server"]
         self._tools: list[Tool] = []
         self._detachers: list[Callable[[], None]] = []
-        with self.order.progress_after(TIMEOUT, "waiting for the MCP server to answer"):
+        with self.request.progress_after(START_WAIT, "waiting for the MCP server to answer"):
             await self._connected()
         self._reconnecting = asyncio.create_task(self._keep_connected())
 
@@ -46,7 +46,7 @@ class McpPlugin(BasePlugin):
     async def _connected(self) -> Session:
         """The open session, or a new one. Raises ServerError."""
         if self._session is None or self._session.is_over:
-            self._session = Session(self._server, self.order.home, self._offer, after=self._session)
+            self._session = Session(self._server, self.request.home, self._offer, after=self._session)
         session = self._session
         await session.opened()
         return session
@@ -68,7 +68,7 @@ class McpPlugin(BasePlugin):
             return
         for detach in self._detachers:
             detach()
-        names = names_for(self.order.manifest.display_name, [tool.name for tool in tools])
+        names = names_for(self.request.manifest.display_name, [tool.name for tool in tools])
         self._tools, self._detachers = tools, [self._attach(tool, names[tool.name]) for tool in tools]
 
     def _attach(self, tool: Tool, name: str) -> Callable[[], None]:
@@ -79,7 +79,7 @@ class McpPlugin(BasePlugin):
                 result = await (await self._connected()).call(tool.name, arguments)
             return as_result(result)
 
-        timeout = self.order.entry.timeout or self._server.timeout
+        timeout = self.request.entry.timeout or self._server.timeout
         description = tool.description or tool.title or tool.name
         only_reads = bool(tool.annotations and tool.annotations.read_only_hint)
         mark = register.tool(name, description, tool.input_schema, timeout=timeout, parallel=only_reads)

@@ -6,7 +6,7 @@ from pathlib import Path
 from core.base.errors import RoostError
 from core.base.logs import log
 from core.formats.catalog import stray_plugins
-from core.formats.contract import Build, Candidate, Finding, Format, Manifest, Order
+from core.formats.contract import Build, BuildRequest, Candidate, Finding, Format, Manifest
 from core.formats.native.entry import plugin_class_in
 from core.formats.native.manifest import read_manifest, with_schema
 from core.formats.source import Source
@@ -40,12 +40,12 @@ class NativeFormat(Format):
         error = f"{file} needs a folder of its own. Move it to {file.with_suffix('') / 'main.py'}."
         return Candidate(Source(file.parent, {}), Manifest(file.name), self, error)
 
-    async def build(self, order: Order) -> Build:
-        if order.source.bundled:
-            return _build_bundled(order)
+    async def build(self, request: BuildRequest) -> Build:
+        if request.source.bundled:
+            return _build_bundled(request)
         from core.formats.native.dropped import build_dropped
 
-        return await build_dropped(order)
+        return await build_dropped(request)
 
     def lacks(self, source: Source) -> list[Finding]:
         from core.formats.kira.checking import findings_in
@@ -53,12 +53,12 @@ class NativeFormat(Format):
         return findings_in(source)
 
 
-def _build_bundled(order: Order) -> Build:
+def _build_bundled(request: BuildRequest) -> Build:
     """It has no worker, so a worker's limit can only mean its own setting of that name."""
-    plugin_class = plugin_class_in(import_module(f"core.builtin.{order.source.folder.name}.main"))
-    limits = order.entry.model_dump(include=WORKER_LIMITS, exclude_unset=True)
+    plugin_class = plugin_class_in(import_module(f"core.builtin.{request.folder.name}.main"))
+    limits = request.entry.model_dump(include=WORKER_LIMITS, exclude_unset=True)
     declared = getattr(getattr(plugin_class, "Settings", None), "model_fields", ())
     for key in [key for key in limits if key not in declared]:
         del limits[key]
-        log.warning(f"plugins.{order.manifest.plugin_id}.{key} has no effect: this plugin has no worker.")
+        log.warning(f"plugins.{request.plugin_id}.{key} has no effect: this plugin has no worker.")
     return Build(plugin_class, settings=limits)

@@ -13,7 +13,7 @@ from packaging.utils import canonicalize_name
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from core.base.files import write_atomically
-from core.formats.contract import Order
+from core.formats.contract import BuildRequest
 from core.workers.environments import ENVIRONMENTS_FOLDER
 
 
@@ -29,14 +29,14 @@ class Outcome(BaseModel):
 _BY_LINE = TypeAdapter(dict[str, Outcome])
 
 
-def last_outcome(order: Order, lines: list[str]) -> Outcome | None:
+def last_outcome(request: BuildRequest, lines: list[str]) -> Outcome | None:
     """By line, because one drops out when the process comes to have its package."""
-    first, *others = map(_read(order).get, lines)
+    first, *others = map(_read(request).get, lines)
     return first if all(each == first for each in others) else None
 
 
-def note_outcome(order: Order, lines: list[str], outcome: Outcome) -> None:
-    write_atomically(_file(order), _BY_LINE.dump_json(_read(order) | dict.fromkeys(lines, outcome)))
+def note_outcome(request: BuildRequest, lines: list[str], outcome: Outcome) -> None:
+    write_atomically(_file(request), _BY_LINE.dump_json(_read(request) | dict.fromkeys(lines, outcome)))
 
 
 def unmet(lines: list[str], folders: Iterable[Path] = ()) -> list[str]:
@@ -66,13 +66,13 @@ def parsed(lines: Iterable[str]) -> Iterator[Requirement]:
             continue  # An option or a path, which uv understands.
 
 
-def _read(order: Order) -> dict[str, Outcome]:
+def _read(request: BuildRequest) -> dict[str, Outcome]:
     try:
-        return _BY_LINE.validate_json(_file(order).read_bytes())
+        return _BY_LINE.validate_json(_file(request).read_bytes())
     except (FileNotFoundError, ValidationError):
         return {}
 
 
-def _file(order: Order) -> Path:
-    identity = hashlib.sha256(repr((sys.base_prefix, sys.version, str(order.source.folder))).encode())
-    return order.home / ENVIRONMENTS_FOLDER / "installed" / f"{identity.hexdigest()[:16]}.json"
+def _file(request: BuildRequest) -> Path:
+    identity = hashlib.sha256(repr((sys.base_prefix, sys.version, str(request.folder))).encode())
+    return request.home / ENVIRONMENTS_FOLDER / "installed" / f"{identity.hexdigest()[:16]}.json"

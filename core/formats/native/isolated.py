@@ -14,8 +14,8 @@ from core.base.logs import current_chat, log
 from core.base.owner import current_host
 from core.chat.events import ChatEvent
 from core.formats.catalog import entry_file
-from core.formats.contract import Build, Order
-from core.formats.hosted import launch_of, loading
+from core.formats.contract import Build, BuildRequest, subclass_of
+from core.formats.hosted import closing_on_failure, launch_of
 from core.formats.native.child import signatures
 from core.formats.native.child.mirror import Mirror, refuse, thaw_error
 from core.formats.native.worker_calls import WorkerCalls
@@ -33,26 +33,27 @@ BLOCKED = "the worker was stopped, because it was blocked while a hook waited (b
 class PluginProcess:
     """The worker. After a crash, it imports and initializes the plugin again."""
 
-    def __init__(self, order: Order, environment: Environment) -> None:
+    def __init__(self, request: BuildRequest, environment: Environment) -> None:
         self.offers: dict[str, Callable[..., Awaitable[Any]]] = {}
         self.facts: dict[str, Any] | None = None
         """What the plugin's context knows, while an instance runs."""
         self.description: dict[str, Any] = {}
-        others = str(order.home / ENVIRONMENTS_FOLDER)
+        others = str(request.home / ENVIRONMENTS_FOLDER)
         path = [str(Path(core.__file__).parents[1]), *(p for p in sys.path if p and not p.startswith(others))]
+        entry = request.entry
         launch = launch_of(
-            order,
+            request,
             environment,
             "core.formats.native.child.program",
-            setup={"path": path, "entry": entry_file(order.source), "folder": str(order.source.folder)},
-            folder=order.home,
+            setup={"path": path, "entry": entry_file(request.source), "folder": str(request.folder)},
+            folder=request.home,
             is_async=True,
             # It may have tasks of its own, which the host cannot see.
-            idle_timeout=order.entry.idle_timeout if "idle_timeout" in order.entry.model_fields_set else 0,
+            idle_timeout=entry.idle_timeout if "idle_timeout" in entry.model_fields_set else 0,
         )
         self.worker = Worker(launch, self.offers, self._on_start)
 
-    async def call_hook(self, request: dict[str, Any], block_timeout: float) -> Any:
+    async def call_hook(self, payload: dict[str, Any], block_timeout: float) -> Any:
         """A worker that is too blocked to start the call is ended, and the call goes to the next one."""
         started = asyncio.Event()
 
@@ -67,7 +68,7 @@ class PluginProcess:
             connection = await self.worker.start()
             timer = asyncio.get_running_loop().call_later(block_timeout, end_if_blocked, connection)
             try:
-                return await connection.call("handle", request | {"announce": True}, {"started": note_start})
+                return await connection.call("handle", payload | {"announce": True}, {"started": note_start})
             except WorkerError as error:
                 if started.is_set() or isinstance(error, CallError):
                     raise
@@ -111,7 +112,7 @@ class IsolatedPlugin(BasePlugin):
         event = args[0] if args and isinstance(args[0], ChatEvent) else None
         settings = self.ctx.settings_for(event.session if event else None)
         mirror = Mirror(in_host=True)
-        request = {
+        payload = {
             "name": name,
             "args": mirror.freeze(args),
             "kwargs": mirror.freeze(kwargs),
@@ -120,7 +121,7 @@ class IsolatedPlugin(BasePlugin):
             "chat": current_chat.get(),
         }
         changed, result, refusal = mirror.thaw(
-            await (self._call_hook(request) if is_hook else self._process.worker.call("handle", request))
+            await (self._call_hook(payload) if is_hook else self._process.worker.call("handle", payload))
         )
         for original, copy in zip(args, changed, strict=False):
             if isinstance(original, list):
@@ -129,34 +130,30 @@ class IsolatedPlugin(BasePlugin):
             raise thaw_error(refusal)
         return result
 
-    async def _call_hook(self, request: dict[str, Any]) -> Any:
+    async def _call_hook(self, payload: dict[str, Any]) -> Any:
         guard, scope, began = current_host.get().plugins.guard, current_scope(), monotonic()
         limits = guard.config().limits
         try:
             # The rest of a hook's time is for the next worker to start in.
-            return await self._process.call_hook(request, min(limits.block_timeout, limits.hook_timeout / 4))
+            return await self._process.call_hook(payload, min(limits.block_timeout, limits.hook_timeout / 4))
         except WorkerError as error:
             for handler in scope.handlers if scope and str(error) == BLOCKED else ():
-                if handler.name == request["name"]:
+                if handler.name == payload["name"]:
                     guard.strike_once(handler, monotonic() - began)
             raise
 
 
-async def build_isolated(order: Order, requirements: list[str], clash: str | None) -> Build:
+async def build_isolated(request: BuildRequest, requirements: list[str], clash: str | None) -> Build:
     if clash:
-        log.info(f"the plugin gets a process of its own: {clash}", plugin=order.manifest.plugin_id)
+        log.info(f"the plugin gets a process of its own: {clash}", plugin=request.plugin_id)
     environment = await ensure_environment(
-        order.home, requirements, order.progress, folder=order.source.folder
+        request.home, requirements, request.progress, folder=request.folder
     )
-    process = PluginProcess(order, environment)
-    with loading(order, process.worker):
+    process = PluginProcess(request, environment)
+    with closing_on_failure(request, process.worker):
         await process.worker.start()
         handlers = {each["name"]: _stand_in(each) for each in process.description["handlers"]}
-    kind = type(
-        "Isolated",
-        (IsolatedPlugin,),
-        {**handlers, "_process": process, "texts": process.description["texts"]},
-    )
+    kind = subclass_of(IsolatedPlugin, **handlers, _process=process, texts=process.description["texts"])
     return Build(kind, process.worker.close)
 
 

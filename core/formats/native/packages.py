@@ -17,7 +17,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from core.base.owner import current_host
-from core.formats.contract import Order
+from core.formats.contract import BuildRequest
 from core.formats.native.installed import Outcome, last_outcome, note_outcome, parsed, unmet
 from core.workers import Environment, ensure_environment
 from core.workers.environments import ENVIRONMENTS_FOLDER, existing_environment
@@ -27,7 +27,7 @@ INSTALL_WAIT = 2.0
 """Seconds for which a plugin waits behind another's install before the bot starts without it."""
 
 
-async def add_to_host(order: Order, requirements: list[str], *, anyway: bool = False) -> str | None:
+async def add_to_host(request: BuildRequest, requirements: list[str], *, anyway: bool = False) -> str | None:
     """Make the requirements importable here, or else say what they clash with. Raises InstallError.
 
     With `anyway`, a clash is still returned, but all that is missing is added beside what is there.
@@ -38,10 +38,10 @@ async def add_to_host(order: Order, requirements: list[str], *, anyway: bool = F
     if (clash and not anyway) or not requirements:
         return clash
     lock = current_host.get().view(_one_at_a_time)
-    with order.progress_after(INSTALL_WAIT, "waiting for another install"):
+    with request.progress_after(INSTALL_WAIT, "waiting for another install"):
         await lock.acquire()
     try:
-        return await _install(order, requirements, anyway) or clash
+        return await _install(request, requirements, anyway) or clash
     finally:
         lock.release()
 
@@ -51,36 +51,38 @@ def _one_at_a_time(_host: object) -> asyncio.Lock:
     return asyncio.Lock()
 
 
-async def _install(order: Order, requirements: list[str], anyway: bool) -> str | None:
-    home, folder = order.home, order.source.folder
+async def _install(request: BuildRequest, requirements: list[str], anyway: bool) -> str | None:
+    home, folder = request.home, request.folder
     present = await asyncio.to_thread(_present)  # Another plugin may have installed since.
-    if last := await asyncio.to_thread(last_outcome, order, requirements):
+    if last := await asyncio.to_thread(last_outcome, request, requirements):
         if last.clashing and not anyway and (clash := _clash(parsed(last.clashing), present)):
             return clash
         if not last.clashing and await asyncio.to_thread(_reuse, home, requirements, last):
             return _clash(parsed(last.unmet), present)
     # Resolve them alone first, because that result does not depend on what else is installed.
-    pins = await resolve(home, requirements, order.progress, folder=folder)
+    pins = await resolve(home, requirements, request.progress, folder=folder)
     assert pins is not None
     if clash := _clash(parsed(pins), present):
         held = [f"{name}=={version}" for name, version in sorted(present.items())]
         if (
-            fitting := await resolve(home, requirements, order.progress, folder=folder, held=held)
+            fitting := await resolve(home, requirements, request.progress, folder=folder, held=held)
         ) is not None:
             pins, clash = fitting, None
         elif anyway:
             pins = [pin for pin in pins if not _is_there(pin, present)]
         else:
-            await asyncio.to_thread(note_outcome, order, requirements, Outcome(clashing=pins))
+            await asyncio.to_thread(note_outcome, request, requirements, Outcome(clashing=pins))
             return clash
     known, outcome = {f"{name}=={version}" for name, version in present.items()}, Outcome()
     if missing := [pin for pin in pins if pin not in known]:
         options = ["--no-deps"]
-        environment = await ensure_environment(home, missing, order.progress, folder=folder, options=options)
+        environment = await ensure_environment(
+            home, missing, request.progress, folder=folder, options=options
+        )
         await asyncio.to_thread(_add, environment)
         outcome.environment = environment.folder.name
     outcome.unmet = await asyncio.to_thread(unmet, requirements)
-    await asyncio.to_thread(note_outcome, order, requirements, outcome)
+    await asyncio.to_thread(note_outcome, request, requirements, outcome)
     return clash
 
 

@@ -10,7 +10,7 @@ from core.base.documents import read_document
 from core.base.errors import RoostError
 from core.chat import MessageEvent
 from core.formats.catalog import SKILL_FILE
-from core.formats.contract import Build, Candidate, Format, LoadError, Manifest, Order
+from core.formats.contract import Build, BuildRequest, Candidate, Format, LoadError, Manifest
 from core.formats.source import Source, is_skipped
 from core.formats.yaml_files import parse_yaml
 from core.plugin import BasePlugin, register
@@ -34,8 +34,8 @@ class SkillFormat(Format):
         manifest = Manifest(source.folder.name, name, description=description)
         return [Candidate(source.only(lambda file: file == SKILL_FILE), manifest, self)]
 
-    async def build(self, order: Order) -> Build:
-        folder, manifest, (fields, body) = order.source.folder, order.manifest, _parse(order.source)
+    async def build(self, request: BuildRequest) -> Build:
+        folder, manifest, (fields, body) = request.folder, request.manifest, _parse(request.source)
         if _flag(fields, "disable-model-invocation", default=False):
             return Build(_as_command(manifest, body) if _flag(fields, "user-invocable") else BasePlugin)
         description = (

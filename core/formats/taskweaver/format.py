@@ -5,7 +5,7 @@ from pathlib import Path
 from core.base.errors import RoostError
 from core.base.secrets import is_secret_name
 from core.formats.catalog import is_taskweaver_spec
-from core.formats.contract import Build, Candidate, Finding, Format, Manifest, Order
+from core.formats.contract import Build, BuildRequest, Candidate, Finding, Format, Manifest
 from core.formats.scanning import imports
 from core.formats.source import YAML_SUFFIXES, Source
 from core.formats.taskweaver.running import build_plugin, run_tests
@@ -37,13 +37,13 @@ class TaskWeaverFormat(Format):
             ]
         return [self._candidate(source, file, alone=len(files) == 1) for file in files]
 
-    async def build(self, order: Order) -> Build:
-        return await build_plugin(order)
+    async def build(self, request: BuildRequest) -> Build:
+        return await build_plugin(request)
 
-    async def check(self, order: Order) -> list[Finding]:
+    async def check(self, request: BuildRequest) -> list[Finding]:
         return [
             Finding(f"test {name}: {failure or 'passed'}", ok=failure is None)
-            for name, failure in await run_tests(order)
+            for name, failure in await run_tests(request)
         ]
 
     def _is_spec(self, source: Source, name: str) -> bool:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any
 
+from core.base.fastjson import Json
 from core.base.logs import log
-from core.formats.contract import Build, Order
-from core.formats.hosted import PooledPlugin, WorkerTool, launch_of, loading
+from core.formats.contract import Build, BuildRequest, subclass_of
+from core.formats.hosted import PooledPlugin, WorkerTool, closing_on_failure, launch_of
 from core.formats.requirements import advice_for, requirements_of
 from core.formats.scanning import imported_packages
 from core.formats.taskweaver.spec import Spec
@@ -25,32 +26,32 @@ class Runner:
     worker: Worker
     pool: Pool
 
-    def __init__(self, order: Order) -> None:
-        self.spec = Spec.model_validate(order.manifest.fields)
-        self._order = order
-        self._requirements = requirements_of(order)
-        self._provided = imported_packages(order.source.files.values()) & PROVIDED.keys()
+    def __init__(self, request: BuildRequest) -> None:
+        self.spec = Spec.model_validate(request.manifest.fields)
+        self._request = request
+        self._requirements = requirements_of(request)
+        self._provided = imported_packages(request.source.files.values()) & PROVIDED.keys()
         lists_pandas = any(re.match(r"pandas\b", line, re.I) for line in self._requirements)
         if lists_pandas or self.spec.as_tool().tables:
             self._provided.add("pandas")
 
     async def start(self) -> None:
         """Raises RoostError."""
-        order, spec = self._order, self.spec
+        request, spec = self._request, self.spec
         setup = {
             "name": spec.name,
-            "path": str(order.source.folder / spec.code_file),
+            "path": str(request.folder / spec.code_file),
             "parameters": [parameter.name for parameter in spec.parameters],
             "tables": spec.as_tool().tables,
             "returns": [value.name for value in spec.returns],
         }
-        environment = await self._environment(order.progress)
+        environment = await self._environment(request.progress)
         self.worker = Worker(
-            launch_of(order, environment, "core.formats.taskweaver.child.program", setup=setup)
+            launch_of(request, environment, "core.formats.taskweaver.child.program", setup=setup)
         )
         self.pool = Pool(self.worker)
-        with loading(order, self.worker):
-            await self.providing(self.worker.start, order.progress)
+        with closing_on_failure(request, self.worker):
+            await self.providing(self.worker.start, request.progress)
 
     async def providing(
         self, work: Callable[[], Awaitable[Any]], progress: Callable[[str], None] = log.info
@@ -71,52 +72,49 @@ class Runner:
     async def _environment(self, progress: Callable[[str], None], *more: str) -> Environment:
         packages = [package for module in sorted({*self._provided, *more}) for package in PROVIDED[module]]
         lines = list(dict.fromkeys([*self._requirements, *packages]))
-        return await ensure_environment(self._order.home, lines, progress, folder=self._order.source.folder)
+        return await ensure_environment(self._request.home, lines, progress, folder=self._request.folder)
 
 
 class TaskWeaverPlugin(PooledPlugin):
     runner: Runner
 
-    async def call(
-        self, chat: str, tool: WorkerTool, arguments: dict[str, Any], losses: list[str]
-    ) -> Mapping[str, Any]:
-        request = {
+    async def call(self, chat: str, tool: WorkerTool, arguments: dict[str, Any], losses: list[str]) -> Json:
+        payload = {
             "chat": chat,
             "arguments": arguments,
             "config": self.ctx.settings_for(chat),
             "folder": str(WorkFolder(self.ctx.home, chat).path),
             "resets": self.resets[chat],
         }
-        reply: Mapping[str, Any] = await self.runner.providing(
-            lambda: self.pool.call("call", request, chat, losses.append)
+        reply: Json = await self.runner.providing(
+            lambda: self.pool.call("call", payload, chat, losses.append)
         )
         if not reply["keeps_state"]:
             self.pool.forget(chat)
         return reply
 
 
-async def build_plugin(order: Order) -> Build:
-    runner = Runner(order)
+async def build_plugin(request: BuildRequest) -> Build:
+    runner = Runner(request)
     await runner.start()
-    build = TaskWeaverPlugin.build(
-        order, runner.worker, [runner.spec.as_tool()], runner=runner, pool=runner.pool
-    )
-    return replace(build, close=runner.pool.close, metadata={"plugin_only": runner.spec.plugin_only})
+    spec, pool = runner.spec, runner.pool
+    kind = subclass_of(TaskWeaverPlugin, request=request, tools=[spec.as_tool()], pool=pool, runner=runner)
+    return Build(kind, pool.close, metadata={"plugin_only": spec.plugin_only})
 
 
-async def run_tests(order: Order) -> list[tuple[str, str | None]]:
+async def run_tests(request: BuildRequest) -> list[tuple[str, str | None]]:
     """Run the plugin's `@test_plugin` functions. Returns the name of each, and why it failed if it did."""
-    runner = Runner(order)
+    runner = Runner(request)
     await runner.start()
-    config = order.manifest.defaults | order.entry.settings
+    config = request.manifest.defaults | request.entry.settings
 
     async def failure_of(index: int) -> str | None:
         try:
             await runner.providing(
-                lambda: runner.worker.call("run_test", {"index": index, "config": config}), order.progress
+                lambda: runner.worker.call("run_test", {"index": index, "config": config}), request.progress
             )
         except WorkerError as error:
-            return f"{error}{advice_for(order.manifest.plugin_id, getattr(error, 'missing', None))}"
+            return f"{error}{advice_for(request.plugin_id, getattr(error, 'missing', None))}"
         return None
 
     try:

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from core.base.logs import log
-from core.formats.contract import LoadError, Order
+from core.formats.contract import BuildRequest, LoadError
 from core.formats.hosted import cache_of
 from core.workers import run_command
 from core.workers.launch import BOOT_SCRIPT
@@ -31,18 +31,18 @@ _FOR_ENGINES = re.compile(r"HOME|PATH|XDG_\w+|DOCKER_\w+|CONTAINERS?_\w+")
 class Container:
     engine: str
     image: str
-    order: Order
+    request: BuildRequest
 
     def wrap(self, command: list[str], variables: dict[str, str]) -> list[str]:
         """Variables are passed by name, so that their values appear in no list of processes."""
-        folder, memory = self.order.source.folder, self.order.entry.memory_mb
+        folder, memory = self.request.folder, self.request.entry.memory_mb
         inherited = harmless_variables()
         own = [name for name, value in variables.items() if inherited.get(name) != value]
         return [
             *("env", *(f"{name}={value}" for name, value in _engine_variables().items())),
             *(self.engine, "run", "--rm", "--interactive", "--init", f"--workdir={folder}"),
             *(f"--volume={CORE}:{CORE}:ro", f"--volume={folder}:{folder}"),
-            f"--volume={cache_of(self.order)}:/root",
+            f"--volume={cache_of(self.request)}:/root",
             *([f"--memory={memory:.0f}m"] if memory else []),
             *(f"--env={name}" for name in own if not _FOR_ENGINES.fullmatch(name)),
             *("--entrypoint=python", self.image, *command[1:]),
@@ -64,11 +64,13 @@ async def find_engine() -> str | None:
     return None
 
 
-async def build_image(order: Order, engine: str, base: str | None, requirements: list[str]) -> Container:
+async def build_image(
+    request: BuildRequest, engine: str, base: str | None, requirements: list[str]
+) -> Container:
     """`base` is an image to use in the place of the Dockerfile's. Raises LoadError."""
-    folder = order.source.folder
-    order.progress("building its container image")
-    own = hashlib.sha256(f"{folder} {order.manifest.plugin_id}".encode()).hexdigest()[:16]
+    folder = request.folder
+    request.progress("building its container image")
+    own = hashlib.sha256(f"{folder} {request.plugin_id}".encode()).hexdigest()[:16]
     if base is None:
         base = f"localhost/roost-base:{own}"
         await _build(engine, base, folder / "Dockerfile", folder)
@@ -84,7 +86,7 @@ async def build_image(order: Order, engine: str, base: str | None, requirements:
         file = Path(scratch, "Dockerfile")
         await asyncio.to_thread(file.write_text, recipe, "utf-8")
         await _build(engine, image, file, folder)
-    return Container(engine, image, order)
+    return Container(engine, image, request)
 
 
 async def _build(engine: str, tag: str, file: Path, folder: Path) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from core.formats.contract import LoadError, Order
+from core.formats.contract import BuildRequest, LoadError
 from core.formats.requirements import requirements_of
 from core.formats.source import Source
 
@@ -34,16 +34,16 @@ class _Pipfile:
     python: str | None
 
 
-def read_dependencies(order: Order) -> Dependencies:
+def read_dependencies(request: BuildRequest) -> Dependencies:
     """Raises LoadError."""
-    source = order.source
+    source = request.source
     provided = ["pydantic<2" if any(map(_PYDANTIC_1.search, source.files.values())) else "pydantic"]
     if source.files.get("model_setup.py", b"").strip():
         provided.append("pip")  # Setup scripts call it, as `spacy download` does.
     wanted, locked = _read(source, "Pipfile", _from_pipfile), _read(source, "Pipfile.lock", _from_lock)
     if not (main := wanted or locked):
-        return Dependencies(list(dict.fromkeys([*requirements_of(order), *provided])))
-    others = [*main.indexes, *order.entry.requirements, *provided]
+        return Dependencies(list(dict.fromkeys([*requirements_of(request), *provided])))
+    others = [*main.indexes, *request.entry.requirements, *provided]
     if not locked:
         return Dependencies([*main.packages.values(), *others], main.python)
     # A Pipfile may have been edited since it was locked.

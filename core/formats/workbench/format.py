@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from core.config import Config
-from core.formats.contract import Build, Candidate, Format, Manifest, Order
+from core.formats.contract import Build, BuildRequest, Candidate, Format, Manifest
 from core.formats.source import YAML_SUFFIXES, Source
 from core.formats.workbench.config import LIST_FILE, PLUGIN_FILE, PluginFile
 from core.formats.workbench.listing import read_listing
@@ -37,7 +37,7 @@ class WorkbenchFormat(Format):
             if entry.url
         ]
 
-    async def build(self, order: Order) -> Build:
-        if order.entry.url:
-            return await build_remote(order, order.entry.url)
-        return await build_local(order, self._locks[order.source.folder])
+    async def build(self, request: BuildRequest) -> Build:
+        if request.entry.url:
+            return await build_remote(request, request.entry.url)
+        return await build_local(request, self._locks[request.folder])

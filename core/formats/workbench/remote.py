@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Mapping
 from typing import Any
 
 import aiohttp
@@ -11,15 +10,16 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from yarl import URL
 
 from core.base.errors import RoostError, describe
+from core.base.fastjson import Json
 from core.base.net import proxy_for
-from core.formats.contract import Build, LoadError, Order
+from core.formats.contract import Build, BuildRequest, LoadError, subclass_of
 from core.formats.hosted import WorkerTool
 from core.formats.workbench.config import Kind
 from core.formats.workbench.plugin import WorkbenchPlugin
 from core.formats.workbench.tools import tool_of
 
 CONFIG_TIMEOUT = 30
-TIMEOUT = 1
+START_WAIT = 1
 """Seconds for which the bot's start waits for the server."""
 PUBLIC_METADATA = ("type", "model", "homepage", "sourcecode")
 """The server mixes the plugin's environment into its metadata, and that may hold secrets."""
@@ -38,10 +38,8 @@ class _Served(BaseModel):
 class RemotePlugin(WorkbenchPlugin):
     address: URL
 
-    async def call(
-        self, chat: str, tool: WorkerTool, arguments: dict[str, Any], losses: list[str]
-    ) -> Mapping[str, Any]:
-        status, reply = await _request("POST", self.address, arguments)
+    async def call(self, chat: str, tool: WorkerTool, arguments: dict[str, Any], losses: list[str]) -> Json:
+        status, reply = await _ask_server("POST", self.address, arguments)
         if not reply.get("success"):
             raise RoostError(_reason(reply) or f"its server answered HTTP {status}")
         if not isinstance(results := reply.get("data"), list) or len(results) != len(arguments["batch"]):
@@ -49,28 +47,28 @@ class RemotePlugin(WorkbenchPlugin):
         return {"value": results}
 
 
-async def build_remote(order: Order, url: str) -> Build:
-    where = f"The url of [plugins.{order.manifest.plugin_id}]"
+async def build_remote(request: BuildRequest, url: str) -> Build:
+    where = f"The url of [plugins.{request.plugin_id}]"
     try:
         address = URL(url)
         if address.scheme not in ("http", "https") or not address.host:
             raise RoostError("expected an address that starts with http:// or https://")
         address = address.with_path(address.path.rstrip("/") + "/").with_query(address.query)
-        served = await _describe(order, address)
+        served = await _describe(request, address)
     except (RoostError, ValueError) as error:
         raise LoadError(f"{where}: {error}.") from None
     metadata = {key: served.metadata[key] for key in PUBLIC_METADATA if key in served.metadata}
     schema = served.validators.get("full") or served.validators.get("argument") or {}
     tool = tool_of(served.type, served.name, metadata, schema, served.name)
-    kind = type("RemotePlugin", (RemotePlugin,), {"order": order, "tools": [tool], "address": address})
+    kind = subclass_of(RemotePlugin, request=request, tools=[tool], address=address)
     return Build(kind, display_name=served.name, metadata=metadata)
 
 
-async def _describe(order: Order, address: URL) -> _Served:
+async def _describe(request: BuildRequest, address: URL) -> _Served:
     try:
-        with order.progress_after(TIMEOUT, f"waiting for {address.host}"):
+        with request.progress_after(START_WAIT, f"waiting for {address.host}"):
             async with asyncio.timeout(CONFIG_TIMEOUT):
-                _, reply = await _request("GET", (address / "config").with_query(address.query))
+                _, reply = await _ask_server("GET", (address / "config").with_query(address.query))
         return _Served.model_validate(reply)
     except TimeoutError:
         raise RoostError(f"its server did not answer within {CONFIG_TIMEOUT} s") from None
@@ -78,7 +76,7 @@ async def _describe(order: Order, address: URL) -> _Served:
         raise RoostError("its /config is not that of a Summary Workbench plugin") from None
 
 
-async def _request(method: str, address: URL, body: Any = None) -> tuple[int, dict[str, Any]]:
+async def _ask_server(method: str, address: URL, body: Any = None) -> tuple[int, dict[str, Any]]:
     """The caller sets the deadline."""
     try:
         async with aiohttp.request(

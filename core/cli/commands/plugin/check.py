@@ -12,7 +12,7 @@ from core.base.errors import RoostError
 from core.cli.commands.plugin._shared import located
 from core.cli.plugins_only import plugins_only
 from core.config import CONFIG_FILE, Config, PluginEntry
-from core.formats import Finding, Order
+from core.formats import BuildRequest, Finding
 from core.loader.discovery import PLUGINS_FOLDER, Discovery
 from core.loader.fetching import LEFT_OUT
 from core.plugin import PluginInfo
@@ -87,9 +87,9 @@ async def _findings(bot: Bot, info: PluginInfo) -> list[Finding]:
     candidate = bot.loader.supervisors[info.plugin_id].wanted
     if not candidate or not candidate.format or candidate.error:
         return []
-    order = Order(bot.host.home, candidate.source, candidate.manifest, candidate.entry, _tell)
+    request = BuildRequest(bot.host.home, candidate.source, candidate.manifest, candidate.entry, _tell)
     try:
-        return await candidate.format.check(order)
+        return await candidate.format.check(request)
     except RoostError as error:
         return [] if info.error else [Finding(str(error), ok=False)]
 

@@ -40,10 +40,12 @@ class Program:
             for kind, part in self._parts.items()
         }
 
-    def call(self, tool: str, chat: str, arguments: dict[str, Any]) -> dict[str, Any]:
-        part, request = self._parts[tool], json.dumps({**arguments, "batch": tool}, sort_keys=True)
-        items = [tuple(item) if tool == "metric" else item for item in arguments.pop("batch")]
-        fixed = {"ratio": arguments.pop("ratio")} if tool == "summarizer" else {}
+    def run(self, kind: str, arguments: dict[str, Any]) -> list[Any]:
+        """A result for each item of the batch."""
+        part, batch = self._parts[kind], arguments.pop("batch")
+        request = json.dumps([kind, arguments], sort_keys=True)
+        items = [tuple(item) if kind == "metric" else item for item in batch]
+        fixed = {"ratio": arguments.pop("ratio")} if kind == "summarizer" else {}
         options = {**fixed, **part.arguments.check(arguments)}
         results = self._cache.find(request, items)
         todo = [index for index in range(len(items)) if index not in results]
@@ -52,7 +54,7 @@ class Program:
         for chunk, output in zip(chunks, outputs):
             results.update(zip(chunk, output))
         self._cache.keep({(request, items[index]): results[index] for index in todo})
-        return {"value": [results[index] for index in range(len(items))]}
+        return [results[index] for index in range(len(items))]
 
 
 class _Part:

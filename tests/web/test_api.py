@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from difflib import get_close_matches
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -58,7 +59,9 @@ def test_each_translated_reason_is_still_worded_so():
     source = "\n".join(str(n.value) for tree in trees for n in ast.walk(tree) if isinstance(n, ast.Constant))
     pieces = {piece.strip(" .:`]") for reason in reasons for piece in reason.split("{}")}
     assert len(pieces) > 100
-    assert [piece for piece in pieces if piece not in source] == []
+    texts = set(source.splitlines())
+    reworded = {piece: get_close_matches(piece, texts, 1, 0.5) for piece in pieces if piece not in source}
+    assert not reworded, f"Give these keys of zh-reasons.js their new wording, or delete them: {reworded}"
 
 
 @pytest.mark.slow

@@ -671,4 +671,29 @@ export default {
   "Typing speed": "打字速度",
   Voice: "音色",
   Words: "词语",
+
+  // Hints in the forms of platforms
+  "Such as http://127.0.0.1:7890.": "例如 http://127.0.0.1:7890。",
+  "Messages a second. 0 is no limit.": "每秒消息数，0 表示不限。",
+  "Show an answer while it is written.": "边生成边显示回复。",
+  "From the app's credentials at open-dev.dingtalk.com.":
+    "见 open-dev.dingtalk.com 的“凭证与基础信息”。",
+  "The app needs the permissions for cards.": "应用需要卡片权限。",
+  "It starts with cli_.": "以 cli_ 开头。",
+  "For Lark, https://open.larksuite.com.": "Lark 请填 https://open.larksuite.com。",
+  "From q.qq.com. For NapCat and the like, choose the type onebot.":
+    "见 q.qq.com。NapCat 等请选择 onebot 类型。",
+  "Turn it off if QQ refuses it for your bot.": "如果 QQ 不允许此机器人使用，请关闭。",
+  "Turn it on once QQ has granted them to your bot.": "QQ 为此机器人开通按钮后再开启。",
+  "The gateway's address, such as http://127.0.0.1:5140/satori.":
+    "网关地址，例如 http://127.0.0.1:5140/satori。",
+  "Such as kook, if the gateway is logged in to several.": "网关登录了多个平台时填写，例如 kook。",
+  "The bot's user id, if it has several on that platform.": "在该平台有多个账号时，填写机器人的用户 ID。",
+  "Whether the platform lets the bot edit its messages.": "平台是否允许机器人编辑自己的消息。",
+  "Whether the platform shows buttons.": "平台是否能显示按钮。",
+  "That of the long connection, and not the Token.": "长连接的 Secret，不是 Token。",
+  "Needed only if it has a space.": "仅在名称含空格时需要填写。",
+  "From the API Setup page. It is not the number itself.": "见 API Setup 页面，不是电话号码本身。",
+  "Make one up and keep a copy. Meta asks for it with the webhook's address.":
+    "自行设定并记下，在 Meta 填写 Webhook 地址时需要它。",
 };

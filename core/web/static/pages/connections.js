@@ -20,6 +20,32 @@ const ADAPTER_EXTRAS = [
   "upload_url",
 ];
 
+/** By key, or by TYPE.KEY for one type of adapter. */
+const HINTS = new Map([
+  ["allow", t("User and group ids, or * for everyone. Admins are always allowed.")],
+  ["listen", t("As 127.0.0.1:6199, if the platform connects to the bot.")],
+  ["url", t("Where the bot connects to the platform.")],
+  ["proxy", t("Such as http://127.0.0.1:7890.")],
+  ["send_rate_limit", t("Messages a second. 0 is no limit.")],
+  ["stream", t("Show an answer while it is written.")],
+  ["dingtalk.client_id", t("From the app's credentials at open-dev.dingtalk.com.")],
+  ["dingtalk.buttons", t("The app needs the permissions for cards.")],
+  ["feishu.app_id", t("It starts with cli_.")],
+  ["feishu.api_url", t("For Lark, https://open.larksuite.com.")],
+  ["qq.app_id", t("From q.qq.com. For NapCat and the like, choose the type onebot.")],
+  ["qq.markdown", t("Turn it off if QQ refuses it for your bot.")],
+  ["qq.buttons", t("Turn it on once QQ has granted them to your bot.")],
+  ["satori.url", t("The gateway's address, such as http://127.0.0.1:5140/satori.")],
+  ["satori.platform", t("Such as kook, if the gateway is logged in to several.")],
+  ["satori.account", t("The bot's user id, if it has several on that platform.")],
+  ["satori.edits", t("Whether the platform lets the bot edit its messages.")],
+  ["satori.buttons", t("Whether the platform shows buttons.")],
+  ["wecom.secret", t("That of the long connection, and not the Token.")],
+  ["wecom.bot_name", t("Needed only if it has a space.")],
+  ["whatsapp.phone_number_id", t("From the API Setup page. It is not the number itself.")],
+  ["whatsapp.verify_token", t("Make one up and keep a copy. Meta asks for it with the webhook's address.")],
+]);
+
 export const advanced = (fields) => h("details", h("summary", t("Advanced")), fields.node);
 
 export async function platforms(settings) {
@@ -71,11 +97,7 @@ function stranger({ chat, title, is_group, time }) {
 
 export async function editAdapter(settings, existing) {
   const [holder, naming] = [h("div.stack"), !existing && nameField(settings.tables.adapters)];
-  const hints = new Map([
-    ["allow", t("User and group ids, or * for everyone. Admins are always allowed.")],
-    ["listen", t("As 127.0.0.1:6199, if the platform connects to the bot.")],
-    ["url", t("Where the bot connects to the platform.")],
-  ]);
+  const hints = { get: (key) => HINTS.get(`${type}.${key}`) ?? HINTS.get(key) };
   let [type, parts] = [settings.tables.adapters?.[existing]?.type, []];
 
   async function showFields() {

@@ -28,7 +28,6 @@ from core.host.actions import Actions
 from core.host.chats import Chats
 from core.host.cli_sends import deliver_cli_sends
 from core.host.history import History
-from core.host.installing import Installer
 from core.host.moves import ChatMoves
 from core.host.personas import Personas
 from core.host.platforms import PlatformManager
@@ -78,6 +77,7 @@ from core.web import WebServer
 
 if TYPE_CHECKING:
     from core.cluster.member import Member
+    from core.host.installing import Installer
 
 EXPIRE_CHATS_SECONDS = 60
 EXPIRE_DATA_SECONDS = 3600

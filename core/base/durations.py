@@ -18,7 +18,7 @@ _UNITS = {
 }
 _DIGITS = {"": 0, "两": 2} | {digit: value for value, digit in enumerate("一二三四五六七八九", 1)}
 _DIGIT = f"[{''.join(_DIGITS)}]"
-_PART = re.compile(
+_PART = (
     rf"(?P<count>[0-9]{{1,6}}(?:\.[0-9]{{1,6}})?|{_DIGIT}?十{_DIGIT}?|{_DIGIT}|(?=半))"
     rf"\s*个?(?P<half>半?)个?(?P<unit>{'|'.join(sorted(_UNITS, key=len, reverse=True))})\s*"
 )
@@ -27,7 +27,7 @@ _PART = re.compile(
 def parse_duration(text: str) -> timedelta | None:
     """None for anything else. From word to word units get smaller, so "1h 2 days" is not one duration."""
     text, position, seconds, last_unit = half_width(text).lower(), 0, 0.0, float("inf")
-    while part := _PART.match(text, position):
+    while part := re.compile(_PART).match(text, position):
         if (unit := _UNITS[part["unit"]]) >= last_unit and text[position - 1].isspace():
             break
         seconds += (_number(part["count"]) + (0.5 if part["half"] else 0)) * unit

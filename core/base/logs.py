@@ -13,13 +13,13 @@ from core.base.owner import current_owner
 from core.base.secrets import Secrets
 from core.base.text import fix_surrogates, shorten
 
-# structlog imports rich wherever that is installed, for a renderer that we do not use. It costs 8 MB.
-_hide_rich = "rich" not in sys.modules
-sys.modules.setdefault("rich", None)  # type: ignore[arg-type]
+# structlog imports these wherever they are installed, for features that we do not use. They cost 8 MB.
+_hidden = {"greenlet", "rich"} - sys.modules.keys()
+sys.modules.update(dict.fromkeys(_hidden))  # type: ignore[arg-type]
 import structlog  # noqa: E402
 
-if _hide_rich:
-    del sys.modules["rich"]
+for _name in _hidden:
+    del sys.modules[_name]
 
 LONGEST_FIELD = 8000
 

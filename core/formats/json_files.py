@@ -12,8 +12,8 @@ from core.base.fences import fence_advice, without_fence
 from core.base.files import read_text
 
 _STRING = r"""(?:"((?:[^"\\\n]|\\.){1,200})"|['“”‘’＂]([^'"“”‘’＂\n]{1,200})['"“”‘’＂]|\b([\w-]{1,200}))"""
-_PAIR = re.compile(rf"{_STRING}\s*[:：=]\s*(?={_STRING})")
-_COMMENT = re.compile(r"(?m)^[ \t]*(//|#).*|(?<=[\s{,])/\*[^*]{0,500}\*/")
+_PAIR = rf"{_STRING}\s*[:：=]\s*(?={_STRING})"
+_COMMENT = r"(?m)^[ \t]*(//|#).*|(?<=[\s{,])/\*[^*]{0,500}\*/"
 
 
 def read_object(path: Path) -> dict[str, Any]:
@@ -45,9 +45,9 @@ def fields_of(schema: Any) -> dict[str, dict[str, Any]]:
 
 def legible_pairs(data: bytes) -> dict[str, str]:
     """The keys and plain values that can be made out in a file that is not valid. The outermost one wins."""
-    text = _COMMENT.sub("", data.decode(json.detect_encoding(data), "replace"))
+    text = re.sub(_COMMENT, "", data.decode(json.detect_encoding(data), "replace"))
     pairs, depth, position = [], 0, 0
-    for found in _PAIR.finditer(text):
+    for found in re.finditer(_PAIR, text):
         depth += text.count("{", position, found.start()) - text.count("}", position, found.start())
         key, value = (_unescaped(each) for each in found.groups() if each)
         position = found.start()

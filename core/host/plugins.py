@@ -6,7 +6,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from core.base.errors import RoostError
 from core.base.fastjson import Json
@@ -15,12 +15,14 @@ from core.base.secrets import Declared
 from core.bus import Bus
 from core.chat import ChatEvent, MessageEvent
 from core.config import Config
-from core.host.installing import Installer
 from core.plugin import CommandInfo, PluginInfo
 from core.runtime.access import Access
 from core.runtime.guard import Guard, PluginError
 from core.runtime.registry import Registry
 from core.tools.command_line import find_command
+
+if TYPE_CHECKING:
+    from core.host.installing import Installer
 
 
 class Installed(Protocol):

@@ -17,7 +17,6 @@ from core.base.text import suggestion
 from core.config import validate
 from core.config.validation import config_error
 from core.formats import Source
-from core.formats.importing import Package
 from core.loader.discovery import ADAPTER_FILE, PLUGINS_FOLDER
 
 ENTRY_POINTS = "roost.adapters"
@@ -68,6 +67,8 @@ async def _import(home: Path, kind: str) -> Any:
     if kind in bundled_types():
         return import_module(f"adapters.{kind}")
     if (folder := home / PLUGINS_FOLDER / kind).joinpath(ADAPTER_FILE).is_file():
+        from core.formats.importing import Package
+
         return await Package(Source.read(folder)).load(ADAPTER_FILE)
     from importlib.metadata import entry_points
 

@@ -15,7 +15,6 @@ from core.formats import Candidate, Source
 from core.formats.scanning import code_of
 from core.loader.secrecy import declared_in_config, plugin_settings, plugins_with_settings
 from core.loader.settings import PluginSettings, merged, secret_values
-from core.loader.settings_schema import declared_by, schema_of
 
 
 class Declaration:
@@ -30,9 +29,13 @@ class Declaration:
 
     @cached_property
     def secrets(self) -> Declared:
+        from core.loader.settings_schema import declared_by
+
         return declared_by(self.candidate, self._model)
 
     def schema(self, language: str, secrets: Secrets) -> Json:
+        from core.loader.settings_schema import schema_of
+
         return schema_of(self.candidate, self._model, language, secrets, self._saved)
 
     def settings(self, given: Json, config: Config, secrets: Secrets) -> PluginSettings:

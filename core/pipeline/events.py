@@ -8,7 +8,6 @@ from core.bus import Bus
 from core.chat import Message, MessageChain, MessageEvent, PlatformEvent, Reply
 from core.pipeline.chats import ActiveChats
 from core.store import CloseReason, Store
-from core.store.redaction import unquote
 from core.store.turns import rewrite
 
 QUESTION_BUTTON = "ask:"
@@ -40,6 +39,8 @@ class Events:
 
     async def _revise(self, sid: str, message_id: str, chain: MessageChain | None) -> None:
         """Change a message wherever the model would read it. With no chain, it is withdrawn."""
+        from core.store.redaction import unquote
+
         for chat in self._chats.all(sid):
             for entry in [each for each in chat.queue.entries if each.message.message_id == message_id]:
                 if chain is None:

@@ -10,24 +10,22 @@ from core.base import fastjson
 from core.llm import ProviderAPIError
 from core.llm.client import FailureKind
 
-_TOO_LONG = re.compile(
-    r"context[ _-]?(length|window|size|limit)|maximum (prompt|input|model) length|too many (\w+ )?tokens"
+_TOO_LONG = (
+    r"(?i)context[ _-]?(length|window|size|limit)|maximum (prompt|input|model) length|too many (\w+ )?tokens"
     r"|(prompt|input|request|messages?|conversation)\b[^.]{0,40}too[ _](long|large)|too large for model"
     r"|reduce the length|token count[^.]{0,40}exceed|exceed[^.]{0,40}(token limit|tokens allowed)"
     r"|(input|prompt) (length|tokens)[^.]{0,40}exceed|exceeds max length|range of input length"
     r"|(prompt|input) exceeds[^.]{0,20}length|number of tokens[^.]{0,20}exceed|.inputs. tokens \+"
     r"|(?<!ly )token limit (exceeded|reached)"  # Not a daily or monthly one.
-    r"|(?<!_)tokens[^.]{0,40}exceed[^.]{0,20}max|超长|过长|上下文长度|超[过出].{0,12}(长度|token)",
-    re.I,
+    r"|(?<!_)tokens[^.]{0,40}exceed[^.]{0,20}max|超长|过长|上下文长度|超[过出].{0,12}(长度|token)"
 )
-_MAX_TOKENS_TOO_LARGE = re.compile(r"max_\w*tokens\W* is too (large|big)", re.I)
-_BAD_KEY = re.compile(
-    r"insufficient[ _](quota|balance|credits)|credit balance|api[ _]key[ _](not valid|invalid|expired)"
-    r"|(invalid|incorrect)[ _]api[ _]key|authentication_error|permission_error|余额不足",
-    re.I,
+_MAX_TOKENS_TOO_LARGE = r"(?i)max_\w*tokens\W* is too (large|big)"
+_BAD_KEY = (
+    r"(?i)insufficient[ _](quota|balance|credits)|credit balance|api[ _]key[ _](not valid|invalid|expired)"
+    r"|(invalid|incorrect)[ _]api[ _]key|authentication_error|permission_error|余额不足"
 )
-_BAD_GENERATION = re.compile(r"tool_use_failed|output_parse_failed|error parsing tool call")
-_PER_MINUTE = re.compile(r"tokens per min|\bTPM\b", re.I)
+_BAD_GENERATION = r"tool_use_failed|output_parse_failed|error parsing tool call"
+_PER_MINUTE = r"(?i)tokens per min|\bTPM\b"
 _STATUS_OF_TYPE = {
     "invalid_request_error": 400,
     "invalid_prompt": 400,
@@ -65,9 +63,9 @@ def failure(status: int, body: Any, headers: Mapping[str, str], provider: str, u
             status = _inner_status(error)
     kind = _kind(status, str(error))
     error_type = ProviderAPIError
-    if _BAD_GENERATION.search(str(error)):
+    if re.search(_BAD_GENERATION, str(error)):
         kind, error_type = "unavailable", GenerationError
-    elif status in (413, 429) and _PER_MINUTE.search(reason):
+    elif status in (413, 429) and re.search(_PER_MINUTE, reason):
         counts = re.search(r"Limit:? (\d{1,12}), Requested:? (\d{1,12})", reason)
         is_over = counts and int(counts[2]) > int(counts[1])
         kind, error_type = ("too_long", TokenQuotaError) if is_over else ("unavailable", error_type)
@@ -112,10 +110,11 @@ def _inner_status(error: dict[str, Any]) -> int:
 
 
 def _kind(status: int, text: str) -> FailureKind:
-    if status in (401, 402) or _BAD_KEY.search(text):
+    if status in (401, 402) or re.search(_BAD_KEY, text):
         return "key"
     # "message" is the error's own key, and says nothing of what is too long.
-    is_too_long = _TOO_LONG.search(text.replace("'message':", "")) and not _MAX_TOKENS_TOO_LARGE.search(text)
+    words = text.replace("'message':", "")
+    is_too_long = re.search(_TOO_LONG, words) and not re.search(_MAX_TOKENS_TOO_LARGE, text)
     if status == 413 or (status != 429 and is_too_long):
         return "too_long"
     if status == 403:

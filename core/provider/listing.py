@@ -7,13 +7,13 @@ from pathlib import PureWindowsPath
 
 MOST_NAMED = 20
 
-_NOT_FOR_CHAT = re.compile(
-    r"embed|rerank|whisper|transcribe|moderation|realtime|dall-e|davinci|babbage|turbo-instruct|computer-use"
-    r"|minilm|orpheus|(?<![a-z])(tts|audio|live|image|imagen|sora|veo|lyria|bge|(safe)?guard)(?![a-z])",
-    re.I,
+_NOT_FOR_CHAT = (
+    r"(?i)embed|rerank|whisper|transcribe|moderation|realtime|dall-e|davinci|babbage|turbo-instruct"
+    r"|computer-use|minilm|orpheus"
+    r"|(?<![a-z])(tts|audio|live|image|imagen|sora|veo|lyria|bge|(safe)?guard)(?![a-z])"
 )
-_SPECIAL = re.compile(r"\b(preview|exp|beta|free|batch|codex|search|research|robotics|nano|lite)\b", re.I)
-_INEXPENSIVE = re.compile(r"\b(mini|flash|haiku|luna|small)\b", re.I)
+_SPECIAL = r"(?i)\b(preview|exp|beta|free|batch|codex|search|research|robotics|nano|lite)\b"
+_INEXPENSIVE = r"(?i)\b(mini|flash|haiku|luna|small)\b"
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +32,7 @@ class ListedModel:
 
 def is_chat_name(name: str) -> bool:
     """Most lists do not say what a model is for. llama.cpp's names are paths, with either slash."""
-    return not _NOT_FOR_CHAT.search(PureWindowsPath(name).name)
+    return not re.search(_NOT_FOR_CHAT, PureWindowsPath(name).name)
 
 
 def first_size(*values: object) -> int | None:
@@ -50,8 +50,8 @@ def chat_models(models: Iterable[ListedModel]) -> list[str]:
     def rank(model: ListedModel) -> tuple[object, ...]:
         name = model.name
         version = re.search(r"\d+(\.\d+)?", name)
-        flaws = (model.is_retiring, model.lacks_tools, bool(_SPECIAL.search(name)))
-        return *flaws, not _INEXPENSIVE.search(name), -model.created, -float(version[0] if version else 0)
+        flaws = (model.is_retiring, model.lacks_tools, bool(re.search(_SPECIAL, name)))
+        return *flaws, not re.search(_INEXPENSIVE, name), -model.created, -float(version[0] if version else 0)
 
     return [model.name for model in sorted(models, key=rank) if model.is_chat]
 

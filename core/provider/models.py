@@ -1,9 +1,12 @@
 """Every configured provider, and clients for their models."""
 
+from __future__ import annotations
+
 import asyncio
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from core.base.clock import Clock
 from core.base.fastjson import Json
@@ -16,8 +19,10 @@ from core.provider.client import ChatClient, MediaClient
 from core.provider.context_sizes import ContextSizes
 from core.provider.listing import ListedModel
 from core.provider.model import Model, Observer, Veto
-from core.provider.probe import Report, probe
 from core.provider.provider import Provider, ProviderHealth
+
+if TYPE_CHECKING:
+    from core.provider.probe import Report
 
 MEDIA_ROLES = {
     "embedding": ModelType.EMBEDDING,
@@ -140,6 +145,8 @@ class Models:
 
         `tools` gives the schemas that a chat's request holds, for a small model or for another.
         """
+        from core.provider.probe import Report, probe
+
         self._provider(name)
 
         def own(refs: list[str]) -> list[Model]:

@@ -25,11 +25,11 @@ LONGEST_MODEL_NAME = 256
 LIST_TIMEOUT = 10
 RELIST_SECONDS = 60
 
-_NO_SUCH_MODEL = re.compile(
-    r"model\b.{0,120}(not (be )?found|not exist|no longer|not available|deprecated|decommissioned|retired)"
+_NO_SUCH_MODEL = (
+    r"(?i)model\b.{0,120}(not (be )?found|not exist|no longer|not available|deprecated"
+    r"|decommissioned|retired)"
     r"|(invalid|unknown|unsupported|not a valid|no such|supported api) model|model_not_found"
-    r"|no available channel|模型不存在|无可用渠道",
-    re.I,
+    r"|no available channel|模型不存在|无可用渠道"
 )
 
 
@@ -66,7 +66,7 @@ class Provider:
             result = await self._with_keys(operation, call)
         except ProviderAPIError as error:
             text = self._printable(str(error))
-            if error.status in (404, 410) or (error.status and _NO_SUCH_MODEL.search(text)):
+            if error.status in (404, 410) or (error.status and re.search(_NO_SUCH_MODEL, text)):
                 text += await self._other_models(call.model)
             error.args = (text if error.kind == "setup" else f"{self.api.ref(call.model)}: {text}",)
             is_healthy = error.kind == "too_long" and not isinstance(error, TokenQuotaError)

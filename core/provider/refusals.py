@@ -6,22 +6,20 @@ from collections.abc import Iterator
 from core.base.fastjson import Json
 from core.llm import ProviderAPIError
 
-_COMPLAINT = re.compile(
-    r"invalid|not valid|unsupported|(not|n't) (be )?(support|allow|permit|accept|compatible)|unknown"
+_COMPLAINT = (
+    r"(?i)invalid|not valid|unsupported|(not|n't) (be )?(support|allow|permit|accept|compatible)|unknown"
     r"|unrecogni[sz]ed|unexpected|deprecated|must|cannot|can't|should|only|at most|exceed"
-    r"|too (large|long|many|big)|missing|(unable|failed) to|could not|不支持|无效|不合法",
-    re.I,
+    r"|too (large|long|many|big)|missing|(unable|failed) to|could not|不支持|无效|不合法"
 )
-_QUOTA = re.compile(r"rate.?limit|quota|per min|credit|balance|too many requests", re.I)
-_SCHEMA = re.compile(r"schema|grammar|function.?declaration|tools\W\d|(any|one|all)Of|\$ref", re.I)
-_TOOL = re.compile(r"\btools?\b|\bfunctions?\b", re.I)
-_VAGUE = re.compile(
-    r"invalid (argument|param)|参数(有误|错误|无效|非法)"
-    r"|: (bad request|invalid request|provider returned error|openai_error|upstream error)\.$",
-    re.I,
+_QUOTA = r"(?i)rate.?limit|quota|per min|credit|balance|too many requests"
+_SCHEMA = r"(?i)schema|grammar|function.?declaration|tools\W\d|(any|one|all)Of|\$ref"
+_TOOL = r"(?i)\btools?\b|\bfunctions?\b"
+_VAGUE = (
+    r"(?i)invalid (argument|param)|参数(有误|错误|无效|非法)"
+    r"|: (bad request|invalid request|provider returned error|openai_error|upstream error)\.$"
 )
-_PICTURE = re.compile(r"image|picture|mime|media.?type|inline.?data|\b(gif|webp)\b|图[片像]", re.I)
-_LARGE_PICTURE = re.compile(r"image.{0,40}(size|large|dimension|bytes|pixels|MB)", re.I)
+_PICTURE = r"(?i)image|picture|mime|media.?type|inline.?data|\b(gif|webp)\b|图[片像]"
+_LARGE_PICTURE = r"(?i)image.{0,40}(size|large|dimension|bytes|pixels|MB)"
 _ALIASES = {
     "max_tokens": "max_?(output_?|completion_?)?tokens",
     "max_completion_tokens": "max_(output|completion)_tokens",
@@ -35,7 +33,7 @@ def is_refusal(error: ProviderAPIError) -> bool:
     if error.kind in ("refused", "too_long"):
         return error.kind == "refused"
     said = str(error).partition(" Check api_key under")[0]  # That advice is Roost's own.
-    return bool(_COMPLAINT.search(said)) and not _QUOTA.search(said)
+    return bool(re.search(_COMPLAINT, said)) and not re.search(_QUOTA, said)
 
 
 def may_blame_anything(error: ProviderAPIError) -> bool:
@@ -44,14 +42,15 @@ def may_blame_anything(error: ProviderAPIError) -> bool:
 
 def blames_pictures(error: ProviderAPIError) -> bool:
     if error.kind == "too_long":
-        return error.status == 413 or bool(_LARGE_PICTURE.search(str(error)))
-    return is_refusal(error) and bool(_PICTURE.search(str(error)))
+        return error.status == 413 or bool(re.search(_LARGE_PICTURE, str(error)))
+    return is_refusal(error) and bool(re.search(_PICTURE, str(error)))
 
 
 def blames_tools(error: ProviderAPIError) -> bool:
     text = str(error)
     return is_refusal(error) and bool(
-        _SCHEMA.search(text) or (error.kind == "refused" and (_TOOL.search(text) or _VAGUE.search(text)))
+        re.search(_SCHEMA, text)
+        or (error.kind == "refused" and (re.search(_TOOL, text) or re.search(_VAGUE, text)))
     )
 
 

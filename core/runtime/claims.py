@@ -28,7 +28,7 @@ GUESSES_PER_ADAPTER = 30
 ALPHABET = "23456789ABCDEFGHJKMNPQRSTVWXYZ"
 
 _CLAIM = re.compile(r"claim(?:@\S+)?\s+(\S.*)", re.I | re.S)
-_CODE = re.compile(f"[{ALPHABET}]{{5}}-[{ALPHABET}]{{5}}", re.I)
+_CODE = f"(?i)[{ALPHABET}]{{5}}-[{ALPHABET}]{{5}}"
 _LONGEST_CLAIM = 100
 
 
@@ -83,7 +83,7 @@ class Claims:
         if (guess := self._guess_in(event)) is None:
             return False
         is_open = not event.session.is_group and self._is_unclaimed(event.session.adapter_name)
-        return is_open or _CODE.fullmatch(guess) is not None
+        return is_open or re.fullmatch(_CODE, guess) is not None
 
     async def redeem(self, event: MessageEvent) -> str:
         """The reply to a claim. It is empty for a wrong code, since strangers get no answer."""

@@ -3,7 +3,7 @@ from __future__ import annotations
 from asyncio import AbstractEventLoop, Lock, to_thread
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import AbstractContextManager, asynccontextmanager, closing, nullcontext
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
@@ -15,10 +15,7 @@ from core.chat.codec import encode_message
 from core.config import Config
 from core.llm import EmbeddingModelClient
 from core.plugin.records import Index
-from core.store.blocking import BlockingHistory
-from core.store.browse import Browser
 from core.store.database import LAST_ID, Ids, StoreError
-from core.store.erasure import Erasure
 from core.store.inbox import Inbox
 from core.store.index import PluginIndex
 from core.store.ledger import Ledger
@@ -26,7 +23,6 @@ from core.store.media import MediaFolder
 from core.store.moving import move_chat
 from core.store.outbox import Outbox
 from core.store.records import Held, PastTurn, Restored, TurnRecord
-from core.store.redaction import unquote
 from core.store.requests import Requests
 from core.store.retention import expire
 from core.store.sqlite.database import SqliteDatabase
@@ -39,6 +35,8 @@ from core.store.turns import Turns, rewrite
 from core.store.values import Locks, PluginValues
 
 if TYPE_CHECKING:
+    from core.store.blocking import BlockingHistory
+    from core.store.browse import Browser
     from core.store.postgres.cluster import Cluster
     from core.store.postgres.database import PostgresDatabase
 
@@ -79,11 +77,16 @@ class Store:
         self.transcript = Transcript(database)
         self.outbox = Outbox(database, self._ids, self.transcript, self.media)
         self.turns = Turns(database, self._ids)
-        self.browser = Browser(database)
         self.ledger = Ledger(database, self._ids)
         self.requests = Requests(database, self._clock)
         self._value_locks: Locks = WeakValueDictionary()
         self._expiring = Lock()
+
+    @cached_property
+    def browser(self) -> Browser:
+        from core.store.browse import Browser
+
+        return Browser(self._database)
 
     @property
     def problem(self) -> str | None:
@@ -146,6 +149,8 @@ class Store:
         return PluginIndex(self._database, plugin_id, embedder)
 
     def blocking_history(self, loop: AbstractEventLoop, spawn: Callable[[Any], object]) -> BlockingHistory:
+        from core.store.blocking import BlockingHistory
+
         return BlockingHistory(self._database, self.turns, loop, spawn)
 
     async def add_past(self, sid: str, turns: list[PastTurn]) -> None:
@@ -163,6 +168,8 @@ class Store:
 
     async def revise_message(self, sid: str, message_id: str, chain: MessageChain | None) -> None:
         """Change a message in the transcript and the history. With no chain, it is withdrawn."""
+        from core.store.redaction import unquote
+
         for number, messages in (await self.turns.older(sid, 0)).items() if chain is None else ():
             if unquote(messages, message_id) and (quoting := await self.turns.get(number)):
                 quoting.messages = messages
@@ -180,6 +187,8 @@ class Store:
 
     async def erase(self, user: str, held: Callable[[], Iterable[Held]] = tuple) -> set[str]:
         """Remove what a user has said, also from what is `held`. Returns the chats that had any of it."""
+        from core.store.erasure import Erasure
+
         await self.flush()
         sids, attachments = await Erasure(self._database, user).run(held)
         for sid in sids:

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from core.chat import MessageEvent
 from core.plugin import BasePlugin, RoostError, register
 
-CHAT = re.compile(r"([^\s:]+:[dg]m:[^\s,，、]+)[\s,，、]*")
+CHAT = r"([^\s:]+:[dg]m:[^\s,，、]+)[\s,，、]*"
 
 
 class Announce(BasePlugin):
@@ -46,7 +46,7 @@ class Announce(BasePlugin):
     )
     async def announce(self, event: MessageEvent, text: str) -> str:
         named = []
-        while found := CHAT.match(text):
+        while found := re.match(CHAT, text):
             named.append(found[1])
             text = text[found.end() :]
         if not text:
@@ -59,7 +59,7 @@ class Announce(BasePlugin):
         if not chats:
             raise RoostError(self.ctx.text("nowhere"))
         for sid in chats:
-            if not (CHAT.fullmatch(sid) and self.ctx.chats.has_adapter(sid)):
+            if not (re.fullmatch(CHAT, sid) and self.ctx.chats.has_adapter(sid)):
                 raise RoostError(self.ctx.text("unknown", chat=sid))
         results = await asyncio.gather(*(self.ctx.send(sid, text) for sid in chats))
         lines = [

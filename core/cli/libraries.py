@@ -1,11 +1,21 @@
-"""Importing aiohttp without reading the system's certificates."""
+"""Importing the bot's libraries without the parts that it never uses."""
 
+import os
 import ssl
+import sys
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 
-def import_aiohttp() -> None:
+def import_libraries() -> None:
+    """Only for a process whose one job is to run the bot."""
+    _import_aiohttp()
+    if os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1") == "1":
+        _skip_pydantic_plugins()
+
+
+def _import_aiohttp() -> None:
     """As it is imported, aiohttp makes two TLS contexts, and each reads every certificate authority.
 
     That takes a tenth of the start. Most bots never use one of them, and a bot whose model and platform
@@ -26,3 +36,10 @@ def _read_at_first_use(context: ssl.SSLContext) -> None:
         return context.wrap_bio(*args, **options)
 
     context.wrap_bio = wrap_bio  # type: ignore[method-assign]
+
+
+def _skip_pydantic_plugins() -> None:
+    """Even with its plugins off, pydantic imports what it would find them with, which holds 1 MB."""
+    loader = ModuleType("pydantic.plugin._loader")
+    vars(loader)["get_plugins"] = lambda: ()
+    sys.modules.setdefault(loader.__name__, loader)

@@ -14,9 +14,9 @@ from aiohttp.test_utils import RawTestServer
 
 CLIENT = """
 import ssl, sys
-from core.cli.certificates import import_aiohttp
+from core.cli.libraries import import_libraries
 
-import_aiohttp()
+import_libraries()
 import aiohttp
 
 async def main():

@@ -30,7 +30,7 @@ from core.adapter import (
     unpack,
 )
 from core.adapter.recent import Recent
-from core.chat import Action, File, Media, MessageChain, Reply, Session
+from core.chat import Action, File, Media, Session
 
 MESSAGES, PRESSES = "/v1.0/im/bot/messages/get", "/v1.0/card/instances/callback"
 PING_INTERVAL = 30
@@ -44,7 +44,7 @@ STYLE = replace(
         # DingTalk puts the name in the place of the id.
         "mention": lambda name, user: f"@{user} " if re.fullmatch(r"[\w.-]+", user) else name,
     },
-    # It would join lines that only one line break parts.
+    # It would join two lines that have a single line break between them.
     escape=lambda text: re.sub(r"(?<!\n)\n(?!\n)", "  \n", MARKDOWN.escape(text)),
 )
 
@@ -60,7 +60,7 @@ class DingTalkAdapter(LiveAdapter):
         super().__init__(name, settings, host)
         self.self_id = settings.client_id
         self.supports = ("delete", "react", "button") if settings.buttons else ("delete", "react")
-        self.text_format = TextFormat(STYLE, LIMIT, buttons=settings.buttons)
+        self.text_format = TextFormat(STYLE, LIMIT, buttons=settings.buttons, quotes=False)
         self._api = Api(settings, host)
         self._cards = Cards(self._api, settings.client_id)
         self._conversations: Recent[str, str] = Recent()
@@ -79,9 +79,6 @@ class DingTalkAdapter(LiveAdapter):
     async def close(self) -> None:
         await super().close()
         await self._api.close()
-
-    def split(self, chain: MessageChain) -> list[MessageChain]:
-        return super().split(MessageChain(each for each in chain if not isinstance(each, Reply)))
 
     def chat_interval(self, session: Session) -> float:
         return 1

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from adapters.dingtalk.api import chat_id
 from adapters.dingtalk.cards import is_in_group
 from core.adapter import MALFORMED, Json, fastjson
+from core.adapter.incoming import as_event
 from core.chat import (
     At,
     BaseMessageElement,
@@ -59,17 +60,12 @@ def read_message(adapter: str, self_id: str, event: Json) -> Message:
 
 def read_press(self_id: str, event: Json, event_id: str) -> Message:
     value = fastjson.loads(event["content"])["cardPrivateData"]["actionIds"][0]
-    return Message(
-        event["outTrackId"],
-        self_id,
-        MessageChain(),
-        int(time.time()),
-        User(event["userId"]),
-        group=Group(chat_id(event["spaceId"])) if is_in_group(event["outTrackId"]) else None,
-        is_notice=True,
-        raw_message=event,
-        occurrence=Occurrence("button", event_id, value),
+    card_id, user = event["outTrackId"], User(event["userId"])
+    group = Group(chat_id(event["spaceId"])) if is_in_group(card_id) else None
+    message = Message(
+        card_id, self_id, MessageChain(), int(time.time()), user, group=group, raw_message=event
     )
+    return as_event(message, Occurrence("button", event_id, value))
 
 
 def _quotation(adapter: str, self_id: str, event: Json, quoted: Json) -> Reply:

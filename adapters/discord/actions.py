@@ -8,7 +8,7 @@ import discord
 
 from adapters.discord.api import Client
 from adapters.discord.incoming import role_of, user_of
-from core.adapter import RefusedError
+from core.adapter import RefusedError, group_id_of
 from core.chat import Action, Member, Session
 
 LONGEST_MUTE = timedelta(days=28)
@@ -36,9 +36,7 @@ def needing(permission: str, *, done_if: int | None = None) -> Iterator[None]:
 
 
 async def server_of(client: Client, session: Session) -> discord.Guild:
-    if not session.is_group:
-        raise RefusedError("Only a server's channel has members.")
-    channel_id = snowflake(session.parent.session_id)
+    channel_id = snowflake(group_id_of(session))
     channel = client.get_channel(channel_id) or await client.fetch_channel(channel_id)
     if not isinstance(channel, discord.abc.GuildChannel):
         raise RefusedError("Only a server's channel has members.")

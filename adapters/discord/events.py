@@ -8,6 +8,7 @@ import discord
 
 from adapters.discord.api import Client
 from adapters.discord.incoming import Incoming, place_of, user_of
+from core.adapter.incoming import as_event
 from core.adapter.recent import Recent
 from core.chat import Group, Message, MessageChain, Occurrence, Session, User
 
@@ -37,9 +38,8 @@ class Events:
             # Without the time of an edit, only a link's preview or a pin has changed.
             case ["raw_message_edit", discord.RawMessageUpdateEvent(message=raw)] if raw.edited_at:
                 if raw.author.id != self._my_id and (message := self.incoming.message(raw)):
-                    message.is_notice, message.is_mentioned = True, False
-                    message.occurrence = Occurrence("message_edited", f"{raw.id}-{raw.edited_at.timestamp()}")
-                    yield message
+                    edit_id = f"{raw.id}-{raw.edited_at.timestamp()}"
+                    yield as_event(message, Occurrence("message_edited", edit_id))
             case ["raw_message_delete", discord.RawMessageDeleteEvent() as gone]:
                 yield from self._deleted(gone, gone.message_id)
             case ["raw_bulk_message_delete", discord.RawBulkMessageDeleteEvent() as purge]:
@@ -71,16 +71,14 @@ class Events:
     ) -> Iterator[Message]:
         author = self._authors.pop(message_id, None)
         if author or gone.guild_id:  # A private chat is known only by its user.
-            author, occurrence = (
-                author or User("unknown"),
-                Occurrence("message_deleted", f"{message_id}-gone"),
-            )
+            author = author or User("unknown")
+            occurrence = Occurrence("message_deleted", f"{message_id}-gone")
             yield self._event(occurrence, self._place(gone, author), message_id, author, gone)
 
     def _member(
         self, occurrence: Occurrence, server: discord.Guild, member: discord.User | discord.Member
     ) -> Iterator[Message]:
-        """People join a server and not a channel. It is reported in one, lest each channel greet them."""
+        """People join a server and not a channel. It is reported in one, so that they are greeted once."""
         user, channels = user_of(member), server.text_channels
         heard = (
             channel
@@ -105,6 +103,5 @@ class Events:
         raw: object,
     ) -> Message:
         message = Message(str(message_id), str(self._my_id), MessageChain(), int(time.time()), user, *place)
-        message.is_notice, message.is_mentioned = True, False
-        message.occurrence, message.raw_message = occurrence, raw
-        return message
+        message.raw_message = raw
+        return as_event(message, occurrence)

@@ -10,13 +10,13 @@ from adapters.feishu.outgoing import TEXT_FORMAT, card, upload
 from adapters.feishu.settings import FeishuSettings
 from core.adapter import (
     AdapterHost,
-    ApiError,
     Json,
     LiveAdapter,
     Outgoing,
     Piece,
-    RefusedError,
     fastjson,
+    group_id_of,
+    ignoring,
     unpack,
 )
 from core.chat import Action, Member, Session
@@ -40,7 +40,7 @@ class FeishuAdapter(LiveAdapter):
 
     async def run(self) -> None:
         self.self_id = self._incoming.self_id = (await self._api.bot())["open_id"]
-        await listen(self._api, self.host, self._incoming.read, self.connected)
+        await listen(self._api, self.host, self._incoming.read, self.connected, self.spawn)
 
     async def check(self) -> str:
         async with self._api:
@@ -74,20 +74,16 @@ class FeishuAdapter(LiveAdapter):
         )
 
     async def delete(self, session: Session, message_id: str) -> None:
-        try:
+        with ignoring(*GONE):
             await self._api.call("DELETE", im("messages", message_id))
-        except ApiError as error:
-            if error.code not in GONE:
-                raise
 
     async def act(self, session: Session, action: Action, key: str) -> None:
         if action.kind == "react":
             reaction = {"reaction_type": {"emoji_type": emoji.name_of(action.emoji)}}
             await self._api.call("POST", im("messages", action.message_id, "reactions"), reaction)
         elif action.kind == "kick":
-            await self._api.call(
-                "DELETE", im("chats", _group(session), "members"), {"id_list": [action.user_id]}
-            )
+            path = im("chats", group_id_of(session), "members")
+            await self._api.call("DELETE", path, {"id_list": [action.user_id]})
         else:
             await super().act(session, action, key)
 
@@ -95,12 +91,10 @@ class FeishuAdapter(LiveAdapter):
         return next((each for each in await self.list_members(session) if each.user_id == user_id), None)
 
     async def list_members(self, session: Session) -> list[Member]:
-        chat = (await self._api.call("GET", im("chats", _group(session))))["data"]
+        chat = await self._api.get(path := im("chats", group_id_of(session)))
         members, params = list[Member](), {"page_size": "100"}
         while True:
-            page = (await self._api.call("GET", im("chats", _group(session), "members"), params=params))[
-                "data"
-            ]
+            page = await self._api.get(f"{path}/members", **params)
             members += [Member(each["member_id"], each.get("name")) for each in page.get("items") or ()]
             if not page.get("has_more"):
                 break
@@ -119,18 +113,9 @@ class FeishuAdapter(LiveAdapter):
     async def _deliver(self, session: Session, quoted: str | None, body: Json) -> Json:
         """If what it would reply to is gone, it goes to the topic, or else to the chat itself."""
         for target in filter(None, [quoted, session.thread]):
-            try:
+            with ignoring(*GONE):
                 reply = body | {"reply_in_thread": bool(session.thread)}
                 return await self._api.call("POST", im("messages", target, "reply"), reply)
-            except ApiError as error:
-                if error.code not in GONE:
-                    raise
         params = {"receive_id_type": "chat_id" if session.is_group else "open_id"}
         body = body | {"receive_id": session.parent.session_id}
         return await self._api.call("POST", im("messages"), body, params=params)
-
-
-def _group(session: Session) -> str:
-    if not session.is_group:
-        raise RefusedError("On Feishu, only a group has members.")
-    return session.parent.session_id

@@ -1,15 +1,14 @@
 """The long connection, on which Feishu sends events and expects each to be acknowledged."""
 
-import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
+from functools import partial
 from typing import NoReturn
 from urllib.parse import parse_qs, urlsplit
 
-from aiohttp import ClientWebSocketResponse
-
 from adapters.feishu.api import Api
 from adapters.feishu.wire import CONTROL, DATA, LOG, METHOD, SEQUENCE, SERVICE, Frame
-from core.adapter import AdapterHost, Json, UnavailableError, fastjson, frames, log, skip_malformed
+from core.adapter import AdapterHost, Json, UnavailableError, fastjson, frames, skip_malformed
+from core.adapter.incoming import acknowledge
 from core.chat import Message
 
 PING_INTERVAL = 120
@@ -22,13 +21,13 @@ async def listen(
     host: AdapterHost,
     read: Callable[[Json], Awaitable[list[Message]]],
     connected: Callable[[], None],
+    spawn: Callable[[Coroutine[None, None, None]], None],
 ) -> NoReturn:
     endpoint = await api.endpoint()
     service = int(parse_qs(urlsplit(endpoint["URL"]).query)["service_id"][0])
     ping = bytes(Frame({SEQUENCE: 0, LOG: 0, SERVICE: service, METHOD: CONTROL}, {"type": "ping"}))
     interval = (endpoint.get("ClientConfig") or {}).get("PingInterval") or PING_INTERVAL
     parts: dict[str, dict[int, bytes]] = {}
-    acknowledging: set[asyncio.Task[None]] = set()
     async with api.socket(endpoint["URL"]) as socket:
         await socket.send_bytes(ping)
         connected()
@@ -40,9 +39,8 @@ async def listen(
             messages = []
             with skip_malformed(api.platform):
                 messages = await read(fastjson.loads(payload))
-            task = asyncio.create_task(_acknowledge(socket, frame, [*map(host.receive, messages)]))
-            acknowledging.add(task)
-            task.add_done_callback(acknowledging.discard)
+            receipt = bytes(Frame(frame.fields, frame.headers | {"biz_rt": "0"}, b'{"code":200}'))
+            spawn(acknowledge([*map(host.receive, messages)], partial(socket.send_bytes, receipt)))
     raise UnavailableError(f"Feishu has closed the connection (code {socket.close_code}).")
 
 
@@ -56,12 +54,3 @@ def _whole(frame: Frame, parts: dict[str, dict[int, bytes]]) -> bytes | None:
     if len(parts) > UNFINISHED:
         del parts[next(iter(parts))]
     return None
-
-
-async def _acknowledge(socket: ClientWebSocketResponse, frame: Frame, commits: list[Awaitable[None]]) -> None:
-    try:
-        for commit in commits:
-            await commit
-        await socket.send_bytes(bytes(Frame(frame.fields, frame.headers | {"biz_rt": "0"}, b'{"code":200}')))
-    except Exception as error:
-        log.debug("an event is not acknowledged, so Feishu will send it again", error=repr(error))

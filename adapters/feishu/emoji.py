@@ -1,4 +1,4 @@
-"""Feishu has its own set of reactions. Those with a like in Unicode are given as that character."""
+"""Feishu has its own set of reactions. Plugins get those that look like an emoji as that character."""
 
 import re
 

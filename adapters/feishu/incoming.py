@@ -2,17 +2,15 @@
 
 import asyncio
 import time
-from urllib.parse import quote
 
 from adapters.feishu import emoji
 from adapters.feishu.api import Api, im
 from adapters.feishu.content import Content
-from core.adapter import MALFORMED, AdapterHost, Json, RefusedError, log
+from core.adapter import MALFORMED, AdapterHost, Json, url_path
+from core.adapter.incoming import LookUps, as_event, look_up, take_mention
 from core.adapter.recent import Recent
-from core.chat import At, Group, Message, MessageChain, Occurrence, Reply, Session, Text, User
+from core.chat import Group, Message, MessageChain, Occurrence, Reply, Session, User
 
-LOOKUP_TIMEOUT = 1.0
-"""Feishu sends an event again if it is not acknowledged within three seconds."""
 JOINED = "im.chat.member.user.added_v1"
 LEFT = ("im.chat.member.user.deleted_v1", "im.chat.member.user.withdrawn_v1")
 REACTED, UNREACTED = "im.message.reaction.created_v1", "im.message.reaction.deleted_v1"
@@ -25,7 +23,7 @@ class Incoming:
         self._app_id = app_id
         self._api = api
         self._host = host
-        self._names: Recent[str, str | None] = Recent()
+        self._users = LookUps()
         self._places: Recent[str, tuple[Session, User]] = Recent()
         """The chat and the author of each message. Most events leave them out."""
         self._partners: Recent[str, str] = Recent()
@@ -45,9 +43,8 @@ class Incoming:
         def report(message_id: str, session: Session, user: User, occurrence: Occurrence) -> Message:
             occurrence.id = f"{event_id} {user.user_id}"
             message = Message(message_id, self.self_id, MessageChain(), now, user, session, _group(session))
-            message.is_notice, message.occurrence = True, occurrence
             message.raw_message = {key: value for key, value in event.items() if key != "token"}
-            return message
+            return as_event(message, occurrence)
 
         if kind == JOINED or kind in LEFT:
             session = Session(self._name, "gm", event["chat_id"])
@@ -80,9 +77,9 @@ class Incoming:
         chain = Content(self._name, message_id, said.get("mentions")).read(
             said["message_type"], said["content"]
         )
-        is_mentioned = self._remove_my_name(chain) or is_private
+        is_mentioned = take_mention(chain, self.self_id) or is_private
         sender = User(user_id)
-        # A stranger's message costs no call and leaves nothing behind.
+        # A stranger's message costs no call to Feishu.
         if self._host.allows(user_id, None if is_private else said["chat_id"]):
             sender, quotation = await asyncio.gather(
                 self._user(user_id), self._quotation(said.get("parent_id"))
@@ -105,17 +102,6 @@ class Incoming:
             is_mentioned=is_mentioned,
             raw_message=event,
         )
-
-    def _remove_my_name(self, chain: MessageChain) -> bool:
-        found = [
-            index for index, each in enumerate(chain) if isinstance(each, At) and each.pid == self.self_id
-        ]
-        for index in reversed(found) if len(chain) > len(found) else ():
-            del chain[index]
-            for following in chain[index : index + 1]:
-                if isinstance(following, Text):
-                    following.text = following.text.lstrip(" ")
-        return bool(found)
 
     async def _quotation(self, message_id: str | None) -> Reply | None:
         if not message_id:
@@ -143,28 +129,20 @@ class Incoming:
 
     def _author(self, message: Json) -> User:
         author = (message.get("sender") or {}).get("id") or "unknown"
-        return User(self.self_id if author == self._app_id else author, self._names.get(author))
+        return User(self.self_id if author == self._app_id else author, _name_in(self._users.get(author, {})))
 
     async def _user(self, user_id: str) -> User:
-        if user_id not in self._names:
-            found = await self._look_up(f"/open-apis/contact/v3/users/{quote(user_id, safe='')}")
-            if found is not None:
-                self._names[user_id] = (found.get("user") or {}).get("name")
-        return User(user_id, self._names.get(user_id))
+        path = f"/open-apis/contact/v3/users{url_path(user_id)}"
+        return User(user_id, _name_in(await self._users.fetch(user_id, lambda: self._api.get(path))))
 
     async def _fetch(self, message_id: str) -> Json:
         # Without the parameter, a card comes as a note that asks for a newer client.
-        found = await self._look_up(im("messages", message_id), card_msg_content_type="user_card_content")
-        return next(iter((found or {}).get("items") or ()), {})
+        call = self._api.get(im("messages", message_id), card_msg_content_type="user_card_content")
+        return next(iter((await look_up(call) or {}).get("items") or ()), {})
 
-    async def _look_up(self, path: str, **params: str) -> Json | None:
-        """None if it may work later. A message is worth answering without what this would add."""
-        try:
-            async with asyncio.timeout(LOOKUP_TIMEOUT):
-                return (await self._api.call("GET", path, params=params)).get("data") or {}
-        except Exception as error:
-            log.debug("a look-up on Feishu failed", adapter=self._name, error=repr(error))
-            return {} if isinstance(error, RefusedError) else None
+
+def _name_in(contact: Json) -> str | None:
+    return (contact.get("user") or {}).get("name") or None
 
 
 def _thread_of(message: Json) -> str:

@@ -16,6 +16,7 @@ from adapters.http.request import Request, read_request
 from adapters.http.retries import Call, Undelivered
 from adapters.http.settings import HttpSettings
 from core.adapter import Activity, Adapter, AdapterHost, Outgoing, RefusedError, read_upload
+from core.adapter.tasks import Tasks
 from core.chat import (
     At,
     BaseMessageElement,
@@ -49,7 +50,7 @@ class HttpAdapter(Adapter):
         self._conversations = Conversations()
         self._answers: dict[str, Answer] = {}
         self._queues: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self._exchanges: set[asyncio.Task[None]] = set()
+        self._exchanges = Tasks()
         self._undelivered = Undelivered()
         host.route("POST", f"{settings.path}/chat/completions", self._complete)
         host.route("GET", f"{settings.path}/models", self._list_models)
@@ -60,8 +61,7 @@ class HttpAdapter(Adapter):
         await asyncio.Event().wait()
 
     async def close(self) -> None:
-        for exchange in self._exchanges:
-            exchange.cancel()
+        await self._exchanges.close()
 
     async def check(self) -> str:
         return f"It will answer at {self.settings.path}/chat/completions on the web server."
@@ -107,10 +107,7 @@ class HttpAdapter(Adapter):
             refusal.headers["Retry-After"] = "1"
             return refusal
         call = call or self._start(request, user, body, http)
-        if request.stream:
-            response = await self._stream(http, request, call.completion, call.answer, call.exchange)
-        else:
-            response = await self._whole(call)
+        response = await (self._stream(http, request, call) if request.stream else self._whole(call))
         if call.caller is http and not call.exchange.done():
             call.caller = None
         elif call.caller is http and not call.is_abandoned:
@@ -121,9 +118,7 @@ class HttpAdapter(Adapter):
         completion = wire.Completion(request.model or self.settings.model)
         answer = Answer(streams=bool(request.stream))
         # It outlives a caller who hangs up, so that the chat's next caller does not get this answer.
-        exchange = asyncio.create_task(self._exchange(request, user, completion.id, answer))
-        self._exchanges.add(exchange)
-        exchange.add_done_callback(self._exchanges.discard)
+        exchange = self._exchanges.spawn(self._exchange(request, user, completion.id, answer))
         self._undelivered.add(body, call := Call(completion, answer, exchange, http))
         return call
 
@@ -150,14 +145,8 @@ class HttpAdapter(Adapter):
                 del self._answers[session.sid]
         self._conversations.remember(request, user, answer.text, chat)
 
-    async def _stream(
-        self,
-        http: web.Request,
-        request: Request,
-        completion: wire.Completion,
-        answer: Answer,
-        exchange: asyncio.Task[None],
-    ) -> web.StreamResponse:
+    async def _stream(self, http: web.Request, request: Request, call: Call) -> web.StreamResponse:
+        completion = call.completion
         response = web.StreamResponse(
             headers={
                 "Content-Type": "text/event-stream",
@@ -170,14 +159,14 @@ class HttpAdapter(Adapter):
             await response.write(completion.chunk({"role": "assistant", "content": ""}))
             with suppress(TimeoutError):
                 async with asyncio.timeout(self.settings.timeout):
-                    await _relay(answer, exchange, completion, response.write)
-            if failure := self._failure(exchange):
+                    await _relay(call, response.write)
+            if failure := self._failure(call.exchange):
                 await response.write(wire.event(failure))
                 return response
             await response.write(completion.chunk({}, "stop"))
             self._undelivered.remove(completion.id)  # A client may hang up as soon as it has that chunk.
             if request.stream_options and request.stream_options.include_usage:
-                await response.write(completion.usage_chunk(answer))
+                await response.write(completion.usage_chunk(call.answer))
             await response.write(b"data: [DONE]\n\n")
         return response
 
@@ -189,19 +178,15 @@ class HttpAdapter(Adapter):
         return None
 
 
-async def _relay(
-    answer: Answer,
-    exchange: asyncio.Task[None],
-    completion: wire.Completion,
-    write: Callable[[bytes], Awaitable[None]],
-) -> None:
+async def _relay(call: Call, write: Callable[[bytes], Awaitable[None]]) -> None:
+    answer, exchange = call.answer, call.exchange
     exchange.add_done_callback(lambda _: answer.grown.set())
     sent = 0
     while sent < len(answer.text) or not exchange.done():
         answer.grown.clear()
         if fresh := answer.text[sent:]:
             sent += len(fresh)
-            await write(completion.chunk({"content": fresh}))
+            await write(call.completion.chunk({"content": fresh}))
             continue
         try:
             async with asyncio.timeout(KEEP_ALIVE):

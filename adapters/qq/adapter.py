@@ -1,35 +1,31 @@
 from __future__ import annotations
 
-import asyncio
-from collections import Counter
-from collections.abc import Coroutine
 from contextlib import suppress
-from typing import Any
-from urllib.parse import quote
 
 from adapters.qq.api import Api, path_of, sequence_of
 from adapters.qq.gateway import INTERACTIONS, MESSAGES, Gateway
 from adapters.qq.incoming import MESSAGE_EVENTS, Incoming
 from adapters.qq.outgoing import text_body, text_format
 from adapters.qq.settings import QQSettings
-from adapters.qq.streaming import FAILURES, Stream
+from adapters.qq.streaming import Stream, settled_markup
 from adapters.qq.uploads import media_body
 from core.adapter import (
-    Activity,
-    Adapter,
     AdapterHost,
     ApiError,
     Json,
+    LiveAdapter,
     Outgoing,
     Piece,
     RefusedError,
+    UnavailableError,
     WindowClosedError,
+    ignoring,
     skip_malformed,
     unpack,
+    url_path,
 )
-from core.adapter.live import CLOSE_TIMEOUT
 from core.adapter.recent import Recent
-from core.chat import Action, Message, MessageChain, Session, User
+from core.chat import Message, Session, User
 
 REPEATED = 40054005
 NO_REPLY = {22009, 304103, 40034005, 40034024, 40034025, 40034026, 40034027, 40034128}
@@ -42,7 +38,7 @@ KEYBOARDS = 200
 """Messages with buttons whose ids are remembered."""
 
 
-class QQAdapter(Adapter):
+class QQAdapter(LiveAdapter):
     Settings = QQSettings
     settings: QQSettings
     platform = "QQ Official"
@@ -55,15 +51,16 @@ class QQAdapter(Adapter):
         self.self_id = settings.app_id  # The bot has another id in each group.
         self.supports = ("delete", "button") if has_buttons else ("delete",)
         self.streams = settings.stream and settings.markdown
-        self._format = text_format(settings.markdown, has_buttons)
+        self.text_format = text_format(settings.markdown, has_buttons)
         self._api = Api(settings, host)
-        self._gateway = Gateway(self._api, host, MESSAGES | INTERACTIONS * has_buttons, self._take)
+        self._gateway = Gateway(
+            self._api, host, MESSAGES | INTERACTIONS * has_buttons, self._take, self.connected
+        )
         self._incoming = Incoming(name, self.self_id)
         self._keyboards: dict[str, str] = {}
         self._last_private: Recent[str, str] = Recent()
-        self._streams: dict[str, Stream] = {}
-        self._turns: Counter[str] = Counter()
-        self._tasks: set[asyncio.Task[Any]] = set()
+        """By chat, the message that a stream replies to."""
+        self._streams: Recent[str, Stream] = Recent()
 
     async def run(self) -> None:
         self._keyboards = self._keyboards or await self.host.state.get("keyboards", {})
@@ -75,23 +72,15 @@ class QQAdapter(Adapter):
         return f"QQ knows this bot as {me.get('username')}."
 
     async def close(self) -> None:
-        while self._streams:
-            self._spawn(self._streams.popitem()[1].finish(None))
-        with suppress(TimeoutError):
-            await asyncio.wait_for(asyncio.gather(*self._tasks, return_exceptions=True), CLOSE_TIMEOUT)
+        await super().close()
         await self._api.close()
 
-    def split(self, chain: MessageChain) -> list[MessageChain]:
-        return self._format.split(chain)
-
-    async def send(self, message: Outgoing) -> str | None:
+    async def post(self, message: Outgoing) -> str | None:
         session, (quoted, content) = message.session, unpack(message.chain)
-        if not isinstance(content, Piece):
-            body = await media_body(self._api, content, session)
-        elif streamed := await self._end_stream(message, content):
-            return streamed
-        else:
+        if isinstance(content, Piece):
             body = text_body(content, session, self.settings.markdown, message.key)
+        else:
+            body = await media_body(self._api, content, session)
         if index := quoted and self._incoming.indexes.get(quoted):
             body["message_reference"] = {"message_id": index, "ignore_get_message_error": True}
         sent = await self._reply_or_push(message, body)
@@ -103,36 +92,49 @@ class QQAdapter(Adapter):
             await self.host.state.set("keyboards", self._keyboards)
         return str(message_id)
 
-    async def act(self, session: Session, action: Action, key: str) -> None:
+    async def delete(self, session: Session, message_id: str) -> None:
         try:
-            await self._api.call("DELETE", path_of(session, "messages", action.message_id))
+            with ignoring(NO_SUCH_MESSAGE):
+                await self._api.call("DELETE", path_of(session, "messages", message_id))
         except ApiError as error:
-            if error.code != NO_SUCH_MESSAGE:
-                rule = "A bot can delete its own message for two minutes, and a member's only as an admin."
-                raise RefusedError(f"{error} {rule}") from None
+            rule = "A bot can delete its own message for two minutes, and a member's only as an admin."
+            raise RefusedError(f"{error} {rule}") from None
 
     async def download(self, ref: str) -> bytes:
         return await self.host.download(ref, trusted_hosts=self._api.hosts)
 
-    def observe(self, session: Session, activity: Activity) -> None:
-        if not (reply_to := self._last_private.get(sid := session.sid)):
-            return
-        if activity.kind == "started":
-            self._turns[sid] += 1
-        elif activity.kind == "text":
-            if sid not in self._streams:
-                self._streams[sid] = Stream(self._api, self._format, session, reply_to)
-            self._streams[sid].text = activity.text
-        elif activity.kind == "ended":
-            self._turns -= Counter([sid])
-            # A chat's next turn can start while the last one's answer is still on its way.
-            if sid not in self._turns and sid in self._streams:
-                self._spawn(self._streams.pop(sid).finish(None))
+    def render_draft(self, text: str) -> Piece | None:
+        markup = settled_markup(text, self.text_format)
+        return Piece(markup, markup, []) if markup else None
 
-    async def _end_stream(self, message: Outgoing, piece: Piece) -> str | None:
-        if message.is_answer and (stream := self._streams.pop(message.session.sid, None)):
-            return await stream.finish(None if piece.buttons or piece.mentions else piece.markup)
-        return None
+    async def write_draft(self, session: Session, draft_id: str | None, piece: Piece) -> str | None:
+        if not draft_id:
+            return await self._start_stream(session, piece.markup)
+        if piece.markup.startswith(self._streams[draft_id].shown):
+            await self._streams[draft_id].write(piece.markup)
+        return draft_id
+
+    async def finish_draft(self, session: Session, draft_id: str, piece: Piece, is_shown: bool) -> None:
+        stream = self._streams.get(draft_id)
+        if not stream or piece.buttons or not piece.markup.startswith(stream.shown):
+            raise RefusedError("A stream takes only more text.")
+        await stream.write(piece.markup, is_last=True)
+        del self._streams[draft_id]
+
+    async def drop_draft(self, session: Session, draft_id: str) -> None:
+        if stream := self._streams.pop(draft_id, None):
+            with suppress(RefusedError):  # If it cannot be deleted, it must at least stop.
+                await stream.write(stream.shown, is_last=True)
+        await self.delete(session, draft_id)
+
+    async def _start_stream(self, session: Session, markup: str) -> str | None:
+        # Each attempt may use up one of the message's few replies, so one that fails is the last.
+        if not (reply_to := self._last_private.pop(session.sid, None)):
+            return None
+        await (stream := Stream(self._api, session, reply_to)).write(markup)
+        self._last_private.setdefault(session.sid, reply_to)
+        self._streams[stream.id] = stream
+        return stream.id
 
     async def _reply_or_push(self, message: Outgoing, body: Json) -> Json:
         """QQ changes its limits often, so its answer decides whether a reply is still possible."""
@@ -164,7 +166,7 @@ class QQAdapter(Adapter):
         if message:
             await self.host.receive(message)
         if press_id:
-            self._spawn(self._acknowledge(press_id))
+            self.spawn(self._acknowledge(press_id))
 
     def _read(self, frame: Json) -> Message | None:
         kind, event = frame["t"], frame["d"]
@@ -180,9 +182,5 @@ class QQAdapter(Adapter):
 
     async def _acknowledge(self, interaction: str) -> None:
         """The button shows a spinner until then."""
-        with suppress(*FAILURES):
-            await self._api.call("PUT", f"/interactions/{quote(interaction, safe='')}", {"code": 0})
-
-    def _spawn(self, work: Coroutine[Any, Any, Any]) -> None:
-        self._tasks.add(task := asyncio.create_task(work))
-        task.add_done_callback(self._tasks.discard)
+        with suppress(RefusedError, UnavailableError, TimeoutError):
+            await self._api.call("PUT", url_path("interactions", interaction), {"code": 0})

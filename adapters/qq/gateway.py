@@ -22,13 +22,19 @@ HELLO_TIMEOUT = 10
 
 class Gateway:
     def __init__(
-        self, api: Api, host: AdapterHost, intents: int, take: Callable[[Json], Awaitable[None]]
+        self,
+        api: Api,
+        host: AdapterHost,
+        intents: int,
+        take: Callable[[Json], Awaitable[None]],
+        connected: Callable[[], None],
     ) -> None:
         """`take` returns once the event is committed."""
         self._api = api
         self._host = host
         self._intents = intents
         self._take = take
+        self._connected = connected
         self._url = ""
         self._session: Json = {}
 
@@ -63,7 +69,7 @@ class Gateway:
                     self._session = {"id": frame["d"]["session_id"], "intents": self._intents}
                 if frame["t"] in ("READY", "RESUMED"):
                     is_ready = True
-                    self._host.connected()
+                    self._connected()
                 else:
                     await self._take(frame)
                 self._session["seq"] = frame.get("s") or self._session.get("seq", 0)

@@ -6,7 +6,8 @@ import time
 from collections.abc import Iterator
 from datetime import datetime
 
-from core.adapter import Json, fastjson, media_class
+from core.adapter import MALFORMED, Json, fastjson, media_class
+from core.adapter.incoming import as_event
 from core.adapter.recent import Recent
 from core.chat import (
     At,
@@ -64,26 +65,23 @@ class Incoming:
             sender,
             group=Group(group_id) if group_id else None,
             is_mentioned=is_mentioned or not group_id,
-            raw_message={
-                key: value for key, value in event.items() if key != "message_scene"
-            },  # It has a token.
+            raw_message={key: event[key] for key in event if key != "message_scene"},  # That has a token.
         )
 
     def press(self, frame: Json, message_id: str) -> Message:
         event = frame["d"]
         group_id = event.get("group_openid")
-        return Message(
+        message = Message(
             message_id,
             self._self_id,
             MessageChain(),
             _time_of(event),
             User(event["group_member_openid" if group_id else "user_openid"]),
             group=Group(group_id) if group_id else None,
-            is_notice=True,
             raw_message=event,
             extra={"reply_handle": frame.get("id") or event["id"]},
-            occurrence=Occurrence("button", event["id"], event["data"]["resolved"]["button_data"]),
         )
+        return as_event(message, Occurrence("button", event["id"], event["data"]["resolved"]["button_data"]))
 
     def _quotation(self, event: Json, index: str | None) -> Reply | None:
         quoted: Json = (event.get("msg_elements") or [{}])[0] if event.get("message_type") == QUOTING else {}
@@ -126,12 +124,12 @@ class Incoming:
 def _name_of_face(encoded: str) -> str | None:
     try:
         return str(fastjson.loads(base64.b64decode(encoded))["text"]).strip("[]")
-    except (ValueError, LookupError, TypeError):
+    except MALFORMED:
         return None
 
 
 def _time_of(event: Json) -> int:
     try:
         return int(datetime.fromisoformat(event["timestamp"]).timestamp())
-    except (KeyError, ValueError, TypeError):
+    except MALFORMED:
         return int(time.time())

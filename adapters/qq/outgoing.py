@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from core.adapter import PLAIN, Json, Piece, Style, TextFormat, between, prefixed
+from core.adapter import PLAIN, Json, Piece, Style, TextFormat
+from core.adapter.styles import MARKDOWN_WRAPS
 from core.chat import Session
 
 TEXT, MARKDOWN = 0, 2
@@ -26,13 +27,7 @@ def _mention(name: str, user: str) -> str:
 
 _MARKDOWN = Style(
     {
-        "bold": between("**"),
-        "italic": between("*"),
-        "strike": between("~~"),
-        "code": lambda code, _: f"`` {code} ``" if "`" in code else f"`{code}`",
-        "block": lambda code, language: "```{}\n{}\n```".format(language, code.replace("```", "`\u200b``")),
-        "quote": prefixed("> "),
-        "link": lambda label, address: f"[{label}]({address})",
+        **MARKDOWN_WRAPS,
         "mention": _mention,
         "escaped": lambda text, _: text if text in "<>@" else f"\\{text}",
     },

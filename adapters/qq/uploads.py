@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 
 from adapters.qq.api import Api, path_of
-from core.adapter import ApiError, Json, UnavailableError, read_upload
+from core.adapter import Json, UnavailableError, ignoring, read_upload
 from core.chat import File, Media, Record, Session
 
 MEDIA = 7
@@ -35,12 +35,9 @@ async def media_body(api: Api, media: Media, session: Session) -> Json:
 
 async def _finish_part(api: Api, session: Session, body: Json) -> None:
     for _ in range(PART_TRIES):
-        try:
+        with ignoring(PART_NOT_READY):
             await api.call("POST", path_of(session, "upload_part_finish"), body)
             return
-        except ApiError as error:
-            if error.code != PART_NOT_READY:
-                raise
         await asyncio.sleep(PART_PAUSE)
     raise UnavailableError("QQ did not confirm a part of the file.")
 

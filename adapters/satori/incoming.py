@@ -1,13 +1,11 @@
 """Satori's events as Roost's messages."""
 
-import asyncio
-from contextlib import suppress
-
 from adapters.satori import markup
-from adapters.satori.api import Api, PlatformError
+from adapters.satori.api import Api
 from adapters.satori.places import Places
-from core.adapter import Json, RefusedError, UnavailableError
-from core.chat import At, Group, Member, Message, MessageChain, Occurrence, Reply, Session, Text, User
+from core.adapter import Json
+from core.adapter.incoming import as_event, look_up, take_mention
+from core.chat import Group, Member, Message, MessageChain, Occurrence, Reply, Session, User
 from core.chat.actions import EventKind
 
 LOOK_UP_TIMEOUT = 3
@@ -58,15 +56,13 @@ class Incoming:
             message.extra = {"reply_handle": referrer}
         if kind in ("message-created", "message-updated"):
             message.chain = markup.read(raw.get("content") or "", self._adapter)
-            message.is_mentioned = _take_mention(message.chain, self_id) or not group_id
+            message.is_mentioned = take_mention(message.chain, self_id, keep=True) or not group_id
         if kind == "message-created":
             await self._quote(message, event)
             return message
         value = (event.get("button") or event.get("emoji") or {}).get("id", "")
         event_id = f"{event['timestamp']} {event.get('sn', event.get('id'))}"
-        message.occurrence = Occurrence(_EVENTS[kind], event_id, value, kind == "reaction-removed")
-        message.is_notice, message.is_mentioned = True, False
-        return message
+        return as_event(message, Occurrence(_EVENTS[kind], event_id, value, kind == "reaction-removed"))
 
     async def _quote(self, message: Message, event: Json) -> None:
         """Koishi gives the quoted message beside the content. Others may give no more than its id."""
@@ -77,24 +73,10 @@ class Incoming:
         if reply is None:
             message.chain[:0] = [reply := Reply(str(quoted["id"]))]
         if not (reply.sender_id or quoted.get("user")):
-            with suppress(RefusedError, UnavailableError, PlatformError, TimeoutError):
-                async with asyncio.timeout(LOOK_UP_TIMEOUT):
-                    where = {"channel_id": event["channel"]["id"], "message_id": reply.message_id}
-                    quoted = await self._api.ask("message.get", **where)
+            where = {"channel_id": event["channel"]["id"], "message_id": reply.message_id}
+            quoted = await look_up(self._api.ask("message.get", **where), LOOK_UP_TIMEOUT) or quoted
         if quoted.get("user"):
             author = member_of(quoted.get("member") or {}, quoted["user"])
             reply.sender_id, reply.sender_name = author.user_id, author.nickname
         reply.chain = reply.chain or markup.read(quoted.get("content") or "", self._adapter) or None
         message.is_mentioned = message.is_mentioned or reply.sender_id == message.self_id
-
-
-def _take_mention(chain: MessageChain, self_id: str) -> bool:
-    """Whether the bot is mentioned. The space after its name goes, so that a command can follow."""
-    is_mentioned = False
-    for index, element in enumerate(chain):
-        if isinstance(element, At) and element.pid == self_id:
-            is_mentioned = True
-            for following in chain[index + 1 : index + 2]:
-                if isinstance(following, Text):
-                    following.text = following.text.lstrip(" ")
-    return is_mentioned

@@ -2,58 +2,50 @@ from __future__ import annotations
 
 import time
 from contextlib import suppress
+from functools import partial
 from urllib.parse import urlsplit
 
 import aiohttp
-from slack_sdk.socket_mode.request import SocketModeRequest
 from slack_sdk.web.async_client import AsyncWebClient
 
 from adapters.slack import emoji, members, mrkdwn
-from adapters.slack.api import (
-    Json,
-    SlackRefusedError,
-    create_client,
-    ignoring,
-    translated_errors,
-)
+from adapters.slack.api import create_client, translated_errors
 from adapters.slack.incoming import Incoming
 from adapters.slack.responses import Responses
 from adapters.slack.settings import SlackSettings
-from adapters.slack.socket_mode import acknowledge, requests_on
+from adapters.slack.socket_mode import SocketMode, envelopes
 from core.adapter import (
     AdapterHost,
+    ApiError,
     CatchUp,
+    Json,
     LiveAdapter,
     Outgoing,
     Piece,
     RefusedError,
     UnavailableError,
-    log,
-    proxy_for,
+    ignoring,
     read_upload,
+    skip_malformed,
     unpack,
 )
+from core.adapter.incoming import acknowledge
 from core.adapter.recent import Recent
-from core.chat import Action, Capability, Member, Message, Session
+from core.chat import Action, Member, Message, Session
 
 HISTORY = 100
 PING_INTERVAL = 15.0
 TIMEOUT = aiohttp.ClientTimeout(total=100, connect=10)
-_EVENTS: tuple[Capability, ...] = (
-    "member_joined",
-    "member_left",
-    "message_edited",
-    "message_deleted",
-    "reaction",
-    "button",
-)
 
 
 class SlackAdapter(LiveAdapter):
     Settings = SlackSettings
     platform = "Slack"
     message_types = ["text", "at", "img", "record", "file", "video"]
-    supports = ("edit", "delete", "react", "kick", "members", *_EVENTS)
+    supports = (
+        *("edit", "delete", "react", "kick", "members"),
+        *("member_joined", "member_left", "message_edited", "message_deleted", "reaction", "button"),
+    )
     text_format = mrkdwn.TEXT_FORMAT
     typing_lasts = 120
     settings: SlackSettings
@@ -75,21 +67,24 @@ class SlackAdapter(LiveAdapter):
         return self._client
 
     async def run(self) -> None:
-        # The SDK's own socket client reconnects unseen by the host, and for ever with a revoked token.
         self._client = self._client or create_client(self.settings, aiohttp.ClientSession(timeout=TIMEOUT))
         with translated_errors():
             self.self_id = (await self._client.auth_test())["user_id"]
         incoming = self._incoming = Incoming(self.name, self._client, self.self_id)
-        async with aiohttp.ClientSession(timeout=TIMEOUT) as http:
-            while True:
-                with translated_errors("app_token"):
-                    url = (await self._client.apps_connections_open(app_token=self.settings.app_token))["url"]
-                    proxy = proxy_for(url, self.settings.proxy)
-                    async with http.ws_connect(url, proxy=proxy, heartbeat=PING_INTERVAL) as socket:
-                        async for request in requests_on(socket, self._greeted):
-                            message = await self._translate(request, incoming)
-                            commit = self._catch_up.receive(message) if message else None
-                            self.spawn(acknowledge(socket, request, commit))
+        while True:
+            with translated_errors("app_token"):
+                url = (await self._client.apps_connections_open(app_token=self.settings.app_token))["url"]
+            async with (
+                SocketMode(url, self.settings.proxy) as api,
+                api.socket(url, ping=PING_INTERVAL) as socket,
+            ):
+                async for envelope in envelopes(socket, self._greeted):
+                    message = None
+                    with skip_malformed(self.platform):
+                        message = await self._translate(envelope["type"], envelope["payload"], incoming)
+                    commits = [self._catch_up.receive(message)] if message else []
+                    receipt = {"envelope_id": envelope["envelope_id"]}
+                    self.spawn(acknowledge(commits, partial(socket.send_json, receipt)))
 
     async def close(self) -> None:
         await self._catch_up.close()
@@ -111,7 +106,7 @@ class SlackAdapter(LiveAdapter):
         content, channel = unpack(message.chain)[1], message.session.session_id
         try:
             return await super().send(message)
-        except SlackRefusedError as error:
+        except ApiError as error:
             is_outside = error.code in ("not_in_channel", "channel_not_found")
             if not (is_outside and isinstance(content, Piece) and self._responses.reaches(channel)):
                 raise
@@ -141,10 +136,10 @@ class SlackAdapter(LiveAdapter):
 
     async def delete(self, session: Session, message_id: str) -> None:
         try:
-            with ignoring("message_not_found"):
+            with ignoring("message_not_found"), translated_errors():
                 channel, _ = await self._address(session)
                 await self.get_client().chat_delete(channel=channel, ts=message_id)
-        except SlackRefusedError as error:
+        except ApiError as error:
             if error.code != "cant_delete_message" or not (token := self.settings.admin_token):
                 raise
             with ignoring("message_not_found"), translated_errors("admin_token"):
@@ -152,7 +147,7 @@ class SlackAdapter(LiveAdapter):
 
     async def act(self, session: Session, action: Action, key: str) -> None:
         if action.kind == "react":
-            with ignoring("already_reacted"):
+            with ignoring("already_reacted"), translated_errors():
                 channel, name = (await self._address(session))[0], emoji.name_of(action.emoji)
                 await self.get_client().reactions_add(channel=channel, name=name, timestamp=action.message_id)
         elif action.kind == "kick":
@@ -207,22 +202,17 @@ class SlackAdapter(LiveAdapter):
                 messages.append(await self._incoming.message(event | {"channel": channel}))
         return [message for message in messages if message]
 
-    async def _translate(self, request: SocketModeRequest, incoming: Incoming) -> Message | None:
-        payload = request.payload
-        try:
-            if request.type == "slash_commands":
-                self._responses.note(payload["channel_id"], payload.get("response_url"))
-                return incoming.command(payload, self.settings.slash_command)
-            if request.type == "interactive":
-                if press := await incoming.press(payload):
-                    self._responses.note(payload["container"]["channel_id"], payload.get("response_url"))
-                return press
-            event = payload.get("event", {})
-            if not (message := await incoming.message(event)):
-                return await incoming.occurrence(event)
-        except (KeyError, TypeError, ValueError, AttributeError) as failure:
-            log.warning("an event from Slack was skipped", adapter=self.name, error=repr(failure))
-            return None
+    async def _translate(self, kind: str, payload: Json, incoming: Incoming) -> Message | None:
+        if kind == "slash_commands":
+            self._responses.note(payload["channel_id"], payload.get("response_url"))
+            return incoming.command(payload, self.settings.slash_command)
+        if kind == "interactive":
+            if press := await incoming.press(payload):
+                self._responses.note(payload["container"]["channel_id"], payload.get("response_url"))
+            return press
+        event = payload.get("event", {})
+        if not (message := await incoming.message(event)):
+            return await incoming.occurrence(event)
         if message.group is None:
             self._private_channels[message.sender.user_id] = event["channel"]
         return message
@@ -236,7 +226,7 @@ class SlackAdapter(LiveAdapter):
 
     async def _set_status(self, session: Session, *, is_working: bool) -> None:
         """Slack has no typing indicator for apps, only a status in threads."""
-        if "/" not in session.session_id:
+        if not session.thread:
             return
         with translated_errors():
             channel, thread = await self._address(session)

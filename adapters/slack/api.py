@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import aiohttp
 from slack_sdk.errors import SlackApiError, SlackRequestError
@@ -11,9 +10,14 @@ from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from adapters.slack.settings import SlackSettings
-from core.adapter import RateLimitedError, RefusedError, SetupError, UnavailableError, proxy_for
-
-Json = dict[str, Any]
+from core.adapter import (
+    ApiError,
+    RateLimitedError,
+    RefusedError,
+    SetupError,
+    UnavailableError,
+    proxy_for,
+)
 
 _TOKEN_ERRORS = {
     "account_inactive",
@@ -49,25 +53,8 @@ _WHERE_TO_FIND = {
 warnings.filterwarnings("ignore", "assistant.threads.setStatus is deprecated")
 
 
-class SlackRefusedError(RefusedError):
-    def __init__(self, code: str, reason: str | None = None) -> None:
-        super().__init__(f"Slack refused: {code}. {reason or _REASONS.get(code, '')}".rstrip())
-        self.code = code
-
-
 class UnconfirmedError(UnavailableError, TimeoutError):
     """Slack was reached, and may have done what it was asked. The host repeats that as it does a time-out."""
-
-
-@contextmanager
-def ignoring(*codes: str) -> Iterator[None]:
-    """As `translated_errors`, but these refusals mean that the work is done already."""
-    try:
-        with translated_errors():
-            yield
-    except SlackRefusedError as error:
-        if error.code not in codes:
-            raise
 
 
 def create_client(settings: SlackSettings, http: aiohttp.ClientSession) -> AsyncWebClient:
@@ -117,4 +104,4 @@ def _translate_error(response: object, token: str) -> Exception:
         return RefusedError(
             f"The Slack app lacks the scope {body.get('needed')}. Add it, and reinstall the app."
         )
-    return SlackRefusedError(code)
+    return ApiError("Slack", code, code.replace("_", " "), _REASONS.get(code, ""))

@@ -8,12 +8,12 @@ from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from adapters.slack import emoji, mrkdwn
-from adapters.slack.api import Json, translated_errors
+from adapters.slack.api import translated_errors
 from adapters.slack.members import nickname
-from core.adapter import RefusedError, log, media_class
+from core.adapter import Json, media_class
+from core.adapter.incoming import LookUps, as_event, take_mention
 from core.adapter.recent import Recent
 from core.chat import (
-    At,
     BaseMessageElement,
     Group,
     Message,
@@ -21,13 +21,10 @@ from core.chat import (
     Occurrence,
     Reply,
     Session,
-    Text,
     User,
 )
 
 SPOKEN_SUBTYPES = (None, "bot_message", "file_share", "me_message", "thread_broadcast")
-LOOKUP_TIMEOUT = 1.0
-"""Slack sends an event again when it is not acknowledged within three seconds."""
 
 
 class Incoming:
@@ -35,7 +32,7 @@ class Incoming:
         self._adapter = adapter
         self._client = client
         self._my_id = my_id
-        self._known = Recent[str, Json]()
+        self._known = LookUps()
         self._threads = Recent[tuple[str, str], str | None]()
         """By channel and message. A reaction does not say which thread it is in."""
 
@@ -48,7 +45,7 @@ class Incoming:
         if event.get("user") == self._my_id or "edited" in event:
             return None
         chain = self._content(event)
-        names_me = self._remove_my_name(chain) or event.get("parent_user_id") == self._my_id
+        names_me = take_mention(chain, self._my_id) or event.get("parent_user_id") == self._my_id
         if thread and (opening := await self._opening(event["channel"], thread)):
             chain[:0] = [opening]
         sender = await self._author(event)
@@ -76,7 +73,8 @@ class Incoming:
                 return await self._change(event)
             case _:
                 return None
-        return _report(report, occurrence, f"{event['event_ts']} {sender.user_id}")
+        occurrence.id = f"{event['event_ts']} {sender.user_id}"
+        return as_event(report, occurrence)
 
     async def press(self, payload: Json) -> Message | None:
         match payload:
@@ -86,8 +84,9 @@ class Incoming:
                 report = self._message(
                     where["message_ts"], where["channel_id"], thread, sender, MessageChain(), payload
                 )
-                occurrence = Occurrence("button", value=value)
-                return _report(report, occurrence, f"{action['action_ts']} {sender.user_id}")
+                return as_event(
+                    report, Occurrence("button", f"{action['action_ts']} {sender.user_id}", value)
+                )
         return None
 
     def command(self, payload: Json, gateway_command: str) -> Message:
@@ -113,11 +112,11 @@ class Incoming:
         if known.get("user") == self._my_id or not (is_deleted or is_edited):
             return None
         chain, sender = MessageChain() if is_deleted else self._content(after), await self._author(known)
-        self._remove_my_name(chain)
+        take_mention(chain, self._my_id)
         self._known.pop(f"{event['channel']}/{known['ts']}", None)  # Its thread must quote what it says now.
         report = self._message(known["ts"], event["channel"], _thread_of(known), sender, chain, event)
-        occurrence = Occurrence("message_deleted" if is_deleted else "message_edited")
-        return _report(report, occurrence, event["event_ts"])
+        occurrence = Occurrence("message_deleted" if is_deleted else "message_edited", event["event_ts"])
+        return as_event(report, occurrence)
 
     def _message(
         self, id: str, channel: str, thread: str | None, sender: User, chain: MessageChain, raw: Json
@@ -154,16 +153,6 @@ class Incoming:
                     self._adapter, url, name=file.get("name"), size=file.get("size"), mime=mime
                 )
 
-    def _remove_my_name(self, chain: MessageChain) -> bool:
-        mentions = [element for element in chain if isinstance(element, At) and element.pid == self._my_id]
-        for mention in mentions if len(chain) > len(mentions) else ():
-            index = chain.message_list.index(mention)
-            del chain[index]
-            for following in chain[index : index + 1]:
-                if isinstance(following, Text):
-                    following.text = following.text.lstrip(" \xa0")
-        return bool(mentions)
-
     async def _opening(self, channel: str, thread: str) -> Reply | None:
         """A thread is a chat of its own, so each message quotes the one that the thread hangs from."""
         first = await self._fetch(channel, thread)
@@ -194,26 +183,14 @@ class Incoming:
         return User(user_id, nickname(user), is_bot=is_bot or bool(user.get("is_bot")))
 
     async def _look_up(self, key: str, ask: Callable[[], Awaitable[AsyncSlackResponse]]) -> Json:
-        """Asked until Slack has answered. A message is worth answering without what this would add."""
-        if key not in self._known:
-            try:
-                async with asyncio.timeout(LOOKUP_TIMEOUT):
-                    with translated_errors():
-                        data = (await ask()).data
-                self._known[key] = data if isinstance(data, dict) else {}
-            except Exception as failure:
-                log.debug("a look-up on Slack failed", adapter=self._adapter, error=str(failure))
-                if isinstance(failure, RefusedError):
-                    self._known[key] = {}
-        return self._known.get(key, {})
+        async def call() -> Json:
+            with translated_errors():
+                data = (await ask()).data
+            return data if isinstance(data, dict) else {}
+
+        return await self._known.fetch(key, call)
 
 
 def _thread_of(message: Json) -> str | None:
     """The message that a thread hangs from is in the channel itself."""
     return message.get("thread_ts") if message.get("thread_ts") != message.get("ts") else None
-
-
-def _report(message: Message, occurrence: Occurrence, event_id: str) -> Message:
-    occurrence.id = event_id
-    message.occurrence, message.is_notice, message.is_mentioned = occurrence, True, False
-    return message

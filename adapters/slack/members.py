@@ -2,8 +2,8 @@
 
 from slack_sdk.web.async_client import AsyncWebClient
 
-from adapters.slack.api import Json, SlackRefusedError, translated_errors
-from core.adapter import RefusedError
+from adapters.slack.api import translated_errors
+from core.adapter import ApiError, Json, RefusedError, group_id_of
 from core.chat import Member, Session
 
 PAGE = 500
@@ -30,17 +30,11 @@ async def list_members(client: AsyncWebClient, session: Session) -> list[Member]
 async def kick(client: AsyncWebClient, session: Session, user_id: str) -> None:
     try:
         with translated_errors():
-            await client.conversations_kick(channel=_channel(session), user=user_id)
-    except SlackRefusedError as error:
+            await client.conversations_kick(channel=group_id_of(session), user=user_id)
+    except ApiError as error:
         if error.code == "not_in_channel":  # Here it speaks of the user, and not of the bot.
-            raise SlackRefusedError(error.code, f"{user_id} is not in the channel.") from None
+            raise RefusedError(f"{user_id} is not in the channel.") from None
         raise
-
-
-def _channel(session: Session) -> str:
-    if not session.is_group:
-        raise RefusedError("On Slack, only a channel has members.")
-    return session.parent.session_id
 
 
 def nickname(user: Json) -> str | None:
@@ -49,7 +43,7 @@ def nickname(user: Json) -> str | None:
 
 
 async def _ids(client: AsyncWebClient, session: Session) -> set[str]:
-    pages = await client.conversations_members(channel=_channel(session), limit=PAGE)
+    pages = await client.conversations_members(channel=group_id_of(session), limit=PAGE)
     return {user_id async for page in pages for user_id in page["members"]}
 
 

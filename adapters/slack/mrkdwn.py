@@ -3,8 +3,18 @@
 import re
 from collections.abc import Iterator
 
-from adapters.slack.api import Json
-from core.adapter import Piece, Style, TextFormat, between, cut_as_written, escape_html, prefixed, utf8_bytes
+from core.adapter import (
+    Json,
+    Piece,
+    Style,
+    TextFormat,
+    between,
+    cut_as_written,
+    escape_html,
+    prefixed,
+    utf8_bytes,
+)
+from core.adapter.styles import without_fences
 from core.chat import At, BaseMessageElement, Text
 
 _CONTROL = re.compile(r"<([^<>]+)>")
@@ -14,10 +24,6 @@ def _mention(name: str, user: str) -> str:
     return f"<@{user}>" if re.fullmatch(r"[UW][A-Z0-9]+", user) else name
 
 
-def _block(code: str, _: str) -> str:
-    return "```\n{}\n```".format(code.replace("```", "`\u200b`\u200b`"))
-
-
 TEXT_FORMAT = TextFormat(
     Style(
         {
@@ -25,7 +31,7 @@ TEXT_FORMAT = TextFormat(
             "italic": between("_"),
             "strike": between("~"),
             "code": between("`"),
-            "block": _block,
+            "block": lambda code, _: f"```\n{without_fences(code)}\n```",
             "quote": prefixed("> "),
             "link": lambda label, address: f"<{escape_html(address)}|{' '.join(label.split())}>",
             "mention": _mention,
@@ -36,6 +42,7 @@ TEXT_FORMAT = TextFormat(
     limit=4000,
     measure=utf8_bytes,
     buttons=True,
+    quotes=False,
 )
 SECTION_LIMIT, LABEL_LIMIT = 3000, 75
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import aiohttp
 
-from adapters.slack.api import Json, translated_errors
-from core.adapter import RefusedError, proxy_for
+from adapters.slack.api import translated_errors
+from core.adapter import Json, RefusedError, proxy_for
 from core.adapter.recent import Recent
 
 LIFETIME = 30 * 60

@@ -1,25 +1,22 @@
-"""Socket Mode's frames."""
+"""Socket Mode. The SDK's own client would reconnect unseen by the host, even with a revoked token."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
 
-import aiohttp
-from slack_sdk.socket_mode.request import SocketModeRequest
-from slack_sdk.socket_mode.response import SocketModeResponse
+from aiohttp import ClientWebSocketResponse
 
-from core.adapter import SetupError, UnavailableError, fastjson
+from core.adapter import Json, JsonApi, SetupError, UnavailableError, fastjson, frames
 
 SOCKET_MODE_OFF = "Socket Mode is off for this Slack app. Turn it on in the app's settings."
 
 
-async def requests_on(
-    socket: aiohttp.ClientWebSocketResponse, on_hello: Callable[[], None]
-) -> AsyncIterator[SocketModeRequest]:
+class SocketMode(JsonApi):
+    platform = "Slack"
+
+
+async def envelopes(socket: ClientWebSocketResponse, on_hello: Callable[[], None]) -> AsyncIterator[Json]:
     """It ends when Slack asks for a new connection, as it does every few hours."""
-    async for frame in socket:
-        if frame.type is not aiohttp.WSMsgType.TEXT:
-            continue
-        match envelope := fastjson.loads(frame.data):
+    async for text in frames(socket):
+        match envelope := fastjson.loads(text):
             case {"type": "hello"}:
                 on_hello()
             case {"type": "disconnect", "reason": "link_disabled"}:
@@ -28,15 +25,6 @@ async def requests_on(
                 return
             case {"type": "disconnect"}:
                 break
-            case dict() if request := SocketModeRequest.from_dict(envelope):
-                yield request
+            case {"type": _, "envelope_id": _, "payload": _}:
+                yield envelope
     raise UnavailableError("Slack has closed the connection.")
-
-
-async def acknowledge(
-    socket: aiohttp.ClientWebSocketResponse, request: SocketModeRequest, commit: Awaitable[None] | None
-) -> None:
-    if commit:
-        await commit
-    with suppress(ConnectionError):  # Slack sends it again, and the host drops the duplicate.
-        await socket.send_json(SocketModeResponse(request.envelope_id).to_dict())

@@ -9,7 +9,7 @@ from telegram import ChatMember, ChatPermissions, ReactionTypeEmoji, error
 from telegram.constants import ReactionEmoji
 
 from adapters.telegram.api import Client
-from core.adapter import RefusedError
+from core.adapter import RefusedError, group_id_of
 from core.chat import Action, Member, Session
 
 # Telegram takes a restriction of under 30 seconds, or over 366 days, for one without end.
@@ -53,7 +53,7 @@ async def react(client: Client, session: Session, action: Action) -> None:
 
 
 async def moderate(client: Client, session: Session, action: Action) -> None:
-    chat, user = _group(session), number(action.user_id)
+    chat, user = group_id_of(session), number(action.user_id)
     with _needing('the right "Ban users", and it cannot act on another admin'):
         match action.kind:
             case "ban" if user < 0:  # Someone who writes as a channel.
@@ -84,7 +84,7 @@ async def get_member(client: Client, session: Session, user_id: str) -> Member |
     if not user_id.isdecimal():
         return None
     try:
-        found = await client.get_chat_member(_group(session), int(user_id))
+        found = await client.get_chat_member(group_id_of(session), int(user_id))
     except error.BadRequest as refusal:
         if _NO_SUCH_MEMBER.search(refusal.message):
             return None
@@ -96,12 +96,6 @@ async def get_member(client: Client, session: Session, user_id: str) -> Member |
     if found.status in (found.OWNER, found.ADMINISTRATOR):
         member.role = "owner" if found.status == found.OWNER else "admin"
     return member
-
-
-def _group(session: Session) -> str:
-    if not session.is_group:
-        raise RefusedError("Only a group has members.")
-    return session.parent.session_id
 
 
 @contextmanager

@@ -3,16 +3,22 @@
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, cast
+from typing import cast
 
 import httpx
 from telegram import Bot, error
 from telegram.request import HTTPXRequest
 
 from adapters.telegram.settings import TelegramSettings
-from core.adapter import RateLimitedError, RefusedError, SetupError, UnavailableError, fastjson, proxy_for
-
-Json = dict[str, Any]
+from core.adapter import (
+    Json,
+    RateLimitedError,
+    RefusedError,
+    SetupError,
+    UnavailableError,
+    fastjson,
+    proxy_for,
+)
 
 UPDATE_KINDS = ["message", "edited_message", "chat_member", "message_reaction", "callback_query"]
 POLL_GRACE = 8.0

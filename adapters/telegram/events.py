@@ -9,6 +9,7 @@ import telegram
 
 from adapters.telegram.actions import is_present
 from adapters.telegram.incoming import Incoming, sender_of, topic_of
+from core.adapter.incoming import as_event
 from core.adapter.recent import Recent
 from core.chat import Media, Message, Occurrence
 
@@ -35,13 +36,11 @@ class Events:
             for user in (*raw.new_chat_members, *filter(None, [raw.left_chat_member])):
                 yield from self._member(incoming, key, raw, user, is_in=not raw.left_chat_member)
             if message := incoming.message(raw):
-                self._is_news(raw, message)
+                self._note_content(raw, message)
                 yield message
         elif raw := update.edited_message:
-            if (message := incoming.message(raw, is_edit=True)) and self._is_news(raw, message):
-                message.is_notice, message.is_mentioned = True, False
-                message.occurrence = Occurrence("message_edited", key)
-                yield message
+            if (message := incoming.message(raw, is_edit=True)) and self._note_content(raw, message):
+                yield as_event(message, Occurrence("message_edited", key))
         elif change := update.chat_member:
             if (is_in := is_present(change.new_chat_member)) != is_present(change.old_chat_member):
                 yield from self._member(incoming, key, change, change.new_chat_member.user, is_in=is_in)
@@ -50,8 +49,8 @@ class Events:
         elif press := update.callback_query:
             yield from self._press(incoming, press)
 
-    def _is_news(self, raw: telegram.Message, message: Message) -> bool:
-        """Telegram also reports an edit when a reaction was added, or a live location has moved."""
+    def _note_content(self, raw: telegram.Message, message: Message) -> bool:
+        """Returns whether it has changed. Telegram also calls a reaction or a moved location an edit."""
         files = [element.size for element in message.chain if isinstance(element, Media)]
         links = [entity.url for entity in raw.entities or raw.caption_entities]
         place, content = (raw.chat.id, raw.message_id), hash((raw.text, raw.caption, *files, *links))
@@ -96,10 +95,8 @@ class Events:
             # A changed client can send any data.
             if keys and all(key.callback_data != press.data for row in keys.inline_keyboard for key in row):
                 return
-        occurrence, where = (
-            Occurrence("button", press.id, press.data),
-            (under.chat, topic, str(under.message_id)),
-        )
+        occurrence = Occurrence("button", press.id, press.data)
+        where = under.chat, topic, str(under.message_id)
         yield incoming.event(occurrence, *where, sender_of(press.from_user), time.time(), press)
 
 

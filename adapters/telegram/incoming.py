@@ -6,6 +6,7 @@ import telegram
 from telegram import MessageEntity
 
 from core.adapter import media_class
+from core.adapter.incoming import as_event
 from core.adapter.recent import Recent
 from core.chat import (
     At,
@@ -76,9 +77,8 @@ class Incoming:
     ) -> Message:
         place = self._place(chat, topic)
         message = Message(message_id, str(self._me.id), MessageChain(), int(time), sender, *place)
-        message.is_notice, message.is_mentioned = True, False
-        message.occurrence, message.raw_message = occurrence, raw
-        return message
+        message.raw_message = raw
+        return as_event(message, occurrence)
 
     def _place(self, chat: telegram.Chat, topic: str) -> tuple[Session, Group | None]:
         is_private, place = chat.type == "private", f"{chat.id}/{topic}" if topic else str(chat.id)

@@ -12,11 +12,11 @@ from urllib.parse import quote
 
 from telegram import CallbackQuery, Update, User, error
 
-from adapters.telegram.api import UPDATE_KINDS, Client, Json
+from adapters.telegram.api import UPDATE_KINDS, Client
 from adapters.telegram.events import Events
 from adapters.telegram.incoming import Incoming
 from adapters.telegram.settings import TelegramSettings
-from core.adapter import AdapterHost, SetupError, UnavailableError, fastjson, log
+from core.adapter import AdapterHost, Json, SetupError, UnavailableError, fastjson, log
 from core.chat import Session
 
 if TYPE_CHECKING:

@@ -20,13 +20,14 @@ from core.adapter import (
     RefusedError,
     TextFormat,
     WindowClosedError,
+    ignoring,
     skip_malformed,
     unpack,
 )
 from core.adapter.recent import Recent
-from core.chat import MessageChain, Reply, Session
+from core.chat import MessageChain, Session
 
-NO_REPLY = {846604, 846605, 846608}
+NO_REPLY = (846604, 846605, 846608)
 """The callback is too old or unknown, or its stream has ended."""
 NOT_NOW = 846607
 """Too many messages, or a push to a chat in which nobody has written."""
@@ -40,7 +41,7 @@ class WeComAdapter(LiveAdapter):
     message_types = ["text", "img", "video", "file"]
     supports = ("button",)
     has_reply_window = True
-    text_format = TextFormat(MARKDOWN, limit=4000, buttons=True)
+    text_format = TextFormat(MARKDOWN, limit=4000, buttons=True, quotes=False)
 
     def __init__(self, name: str, settings: WeComSettings, host: AdapterHost) -> None:
         super().__init__(name, settings, host)
@@ -68,7 +69,7 @@ class WeComAdapter(LiveAdapter):
     def split(self, chain: MessageChain) -> list[MessageChain]:
         """A card holds few buttons and little text, so a longer text goes before it."""
         parts = []
-        for part in super().split(MessageChain(each for each in chain if not isinstance(each, Reply))):
+        for part in super().split(chain):
             if not isinstance(piece := part[0], Piece):
                 parts.append(part)
                 continue
@@ -148,11 +149,8 @@ class WeComAdapter(LiveAdapter):
 
     async def _reply_or_push(self, message: Outgoing, reply: Json, push: Json | None = None) -> None:
         if message.answers and message.answers.handle:
-            try:
+            with ignoring(*NO_REPLY):
                 return await self._reply(message.answers.handle, reply)
-            except ApiError as error:
-                if error.code not in NO_REPLY:
-                    raise
         session = message.session
         where = {"chatid": session.session_id, "chat_type": 2 if session.is_group else 1}
         try:

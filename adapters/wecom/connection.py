@@ -9,19 +9,14 @@ from aiohttp import ClientWebSocketResponse
 
 from adapters.wecom.settings import WeComSettings
 from core.adapter import (
-    ApiError,
     Json,
     JsonApi,
-    RateLimitedError,
     SetupError,
     UnavailableError,
     fastjson,
     frames,
 )
 
-WRONG_CREDENTIALS = 853000
-BUSY = {-1, 6000}
-TOO_OFTEN = {45009, 45033}
 PAUSE = 60
 PING_INTERVAL = 30
 TIMEOUT = 15
@@ -29,12 +24,21 @@ TIMEOUT = 15
 
 class Connection(JsonApi):
     platform = "WeCom"
+    setup_errors = {
+        853000: "WeCom does not accept the bot_id and the secret. Copy them from the AI bot's API settings,"
+        " with the long connection chosen."
+    }
+    pauses = {45009: PAUSE, 45033: PAUSE}
+    outages = {-1, 6000}
 
     def __init__(self, settings: WeComSettings) -> None:
         super().__init__(settings.url, settings.proxy)
         self._settings = settings
         self._socket: ClientWebSocketResponse | None = None
         self._waiting: dict[str, asyncio.Future[Json | None]] = {}
+
+    def code_of(self, answer: Json) -> tuple[int | None, object]:
+        return answer.get("errcode") or None, str(answer.get("errmsg")).partition(", hint:")[0]
 
     async def listen(self, take: Callable[[Json], None], connected: Callable[[], None]) -> NoReturn:
         async with self.socket(self.url) as socket:
@@ -49,7 +53,7 @@ class Connection(JsonApi):
                         if frame.get("headers") != login["headers"]:
                             self._route(frame, take)
                             continue
-                        _check(frame)
+                        self._check(frame)
                         logging_in.reschedule(None)
                         self._socket = socket
                         connected()
@@ -82,8 +86,12 @@ class Connection(JsonApi):
             waiting.cancel()
         if answer is None:
             raise UnavailableError("The connection to WeCom broke before it confirmed the call.")
-        _check(answer)
+        self._check(answer)
         return answer.get("body") or {}
+
+    def _check(self, answer: Json) -> None:
+        if error := self.error_of(200, answer, {}):
+            raise error
 
     def _route(self, frame: Json, take: Callable[[Json], None]) -> None:
         if not frame.get("cmd"):
@@ -103,18 +111,3 @@ class Connection(JsonApi):
 def _frame(command: str, body: Json | None = None, request_id: str = "") -> Json:
     frame: Json = {"cmd": command, "headers": {"req_id": request_id or f"{command}_{uuid4().hex}"}}
     return frame | ({"body": body} if body else {})
-
-
-def _check(answer: Json) -> None:
-    code = answer.get("errcode")
-    if code == WRONG_CREDENTIALS:
-        raise SetupError(
-            "WeCom does not accept the bot_id and the secret. Copy them from the AI bot's API settings,"
-            " with the long connection chosen."
-        )
-    if code in TOO_OFTEN:
-        raise RateLimitedError(PAUSE)
-    if code in BUSY:
-        raise UnavailableError(f"WeCom is busy (code {code}).")
-    if code:
-        raise ApiError("WeCom", code, str(answer.get("errmsg")).partition(", hint:")[0])

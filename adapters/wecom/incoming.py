@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from adapters.wecom.settings import WeComSettings
 from core.adapter import Json
+from core.adapter.incoming import as_event
 from core.chat import (
     At,
     BaseMessageElement,
@@ -44,9 +45,7 @@ def read(adapter: str, settings: WeComSettings, frame: Json) -> Message | None:
         raw_message={key: value for key, value in body.items() if key != "response_url"},  # It can post.
     )
     if press:
-        message.message_id, message.is_notice = press["task_id"], True
-        message.occurrence = Occurrence("button", body["msgid"], press["event_key"])
-        return message
+        return as_event(message, Occurrence("button", body["msgid"], press["event_key"]), press["task_id"])
     message.chain = chain = MessageChain(_elements(adapter, body))
     message.is_mentioned = True  # WeCom passes on nothing else.
     message.extra = {"reply_handle": frame["headers"]["req_id"]}

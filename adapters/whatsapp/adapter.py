@@ -6,7 +6,6 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from urllib.parse import quote
 
 from aiohttp import web
 
@@ -30,6 +29,7 @@ from core.adapter import (
     signature_matches,
     skip_malformed,
     unpack,
+    url_path,
 )
 from core.adapter.recent import Recent
 from core.chat import Action, Message, MessageChain, Session
@@ -55,7 +55,7 @@ class WhatsAppAdapter(LiveAdapter):
     def __init__(self, name: str, settings: WhatsAppSettings, host: AdapterHost) -> None:
         super().__init__(name, settings, host)
         self._api = Api(settings.api_url, settings.proxy, settings.token)
-        self._phone = f"/{quote(settings.phone_number_id, safe='')}"
+        self._phone = url_path(settings.phone_number_id)
         self._incoming = Incoming(name)
         self._last_private: Recent[str, str] = Recent()
         self._setup_errors: asyncio.Queue[SetupError] = asyncio.Queue()
@@ -122,7 +122,7 @@ class WhatsAppAdapter(LiveAdapter):
 
     async def download(self, ref: str) -> bytes:
         """A file's address lasts five minutes, so it is asked for only now."""
-        url = (await self._api.call("GET", f"/{quote(ref, safe='')}"))["url"]
+        url = (await self._api.call("GET", url_path(ref)))["url"]
         return await self.host.download(
             url, trusted_hosts=self._api.hosts, headers=self._api.authorization(self.settings.token)
         )
@@ -200,7 +200,10 @@ class WhatsAppAdapter(LiveAdapter):
         if status["status"] == "failed":
             kind = "gm" if status.get("recipient_type") == "group" else "dm"
             chat = Session(self.name, kind, status.get("recipient_id") or status.get("recipient_user_id", ""))
-            self.host.undelivered(chat, " ".join(map(reason_of, status.get("errors", ()))))
+            reasons = (
+                f"{reason_of(error)} (code {error.get('code')})." for error in status.get("errors", ())
+            )
+            self.host.undelivered(chat, f"WhatsApp says: {' '.join(reasons)}")
 
 
 def _hint_for(command: MenuCommand) -> str:

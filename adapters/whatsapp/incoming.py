@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from core.adapter import Json, media_class
+from core.adapter.incoming import as_event
 from core.adapter.recent import Recent
 from core.chat import At, BaseMessageElement, Group, Message, MessageChain, Occurrence, Reply, Text, User
 
@@ -26,28 +26,25 @@ class Incoming:
             group=Group(group_id) if group_id else None,
             raw_message=item,
         )
-
-        def event(message_id: str, occurrence: Occurrence) -> Message:
-            return replace(base, message_id=message_id, is_notice=True, occurrence=occurrence)
-
         if kind == "reaction":
             target, emoji = item[kind]["message_id"], item[kind].get("emoji", "")
             before = self._reactions.get((target, base.sender.user_id), "")
             self._reactions[target, base.sender.user_id] = emoji
             if not emoji or before not in ("", emoji):
-                yield event(target, Occurrence("reaction", f"{item['id']} removed", before, removed=True))
+                yield as_event(
+                    base, Occurrence("reaction", f"{item['id']} removed", before, removed=True), target
+                )
             if emoji:
-                yield event(target, Occurrence("reaction", item["id"], emoji))
+                yield as_event(base, Occurrence("reaction", item["id"], emoji), target)
         elif kind == "interactive" and item[kind]["type"] in ("button_reply", "list_reply"):
             base.extra = {"reply_handle": item["id"]}  # A press opens the window, as a message does.
-            yield event(
-                context.get("id", ""), Occurrence("button", item["id"], item[kind][item[kind]["type"]]["id"])
-            )
+            choice = item[kind][item[kind]["type"]]["id"]
+            yield as_event(base, Occurrence("button", item["id"], choice), context.get("id", ""))
         elif kind == "edit":
             base.chain = MessageChain(self._content(item[kind]["message"], self_id))
-            yield event(item[kind]["original_message_id"], Occurrence("message_edited", item["id"]))
+            yield as_event(base, Occurrence("message_edited", item["id"]), item[kind]["original_message_id"])
         elif kind == "revoke":
-            yield event(item[kind]["original_message_id"], Occurrence("message_deleted", item["id"]))
+            yield as_event(base, Occurrence("message_deleted", item["id"]), item[kind]["original_message_id"])
         elif kind not in ("system", "request_welcome"):
             quoted = [Reply(context["id"], sender_id=context.get("from"))] if context.get("id") else []
             base.chain = MessageChain([*quoted, *self._content(item, self_id)])

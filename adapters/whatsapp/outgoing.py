@@ -2,6 +2,7 @@
 
 from adapters.whatsapp.api import Api
 from core.adapter import Json, Piece, Style, TextFormat, between, prefixed, read_upload, utf16_units
+from core.adapter.styles import without_fences
 from core.chat import File, Media, MessageChain, Session
 
 BUTTONS, BUTTON_LABEL = 3, 20
@@ -22,7 +23,7 @@ TEXT_FORMAT = TextFormat(
             "italic": between("_"),
             "strike": between("~"),
             "code": between("`"),
-            "block": lambda code, _: "```{}```".format(code.replace("```", "`\u200b``")),
+            "block": lambda code, _: f"```{without_fences(code)}```",
             "quote": prefixed("> "),
         }
     ),

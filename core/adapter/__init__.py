@@ -1,6 +1,6 @@
 """What an adapter implements, and what adapters share. Part of the public plugin API."""
 
-from core.adapter.api import JsonApi, frames
+from core.adapter.api import JsonApi, TokenApi, url_path
 from core.adapter.catch_up import CatchUp
 from core.adapter.contract import (
     Activity,
@@ -21,9 +21,12 @@ from core.adapter.errors import (
     SetupError,
     UnavailableError,
     WindowClosedError,
+    group_id_of,
+    ignoring,
     skip_malformed,
 )
 from core.adapter.files import Upload, media_class, read_upload
+from core.adapter.heartbeats import frames
 from core.adapter.live import LiveAdapter, LiveSettings
 from core.adapter.settings import BaseUrl, Token
 from core.adapter.splitting import TextFormat, cut_as_written, unpack, utf8_bytes, utf16_units
@@ -69,6 +72,7 @@ __all__ = [
     "Style",
     "TextFormat",
     "Token",
+    "TokenApi",
     "UnavailableError",
     "Upload",
     "WindowClosedError",
@@ -77,6 +81,8 @@ __all__ = [
     "escape_html",
     "fastjson",
     "frames",
+    "group_id_of",
+    "ignoring",
     "log",
     "media_class",
     "prefixed",
@@ -87,6 +93,7 @@ __all__ = [
     "split_address",
     "tag",
     "unpack",
+    "url_path",
     "utf8_bytes",
     "utf16_units",
 ]

@@ -2,16 +2,23 @@
 
 import asyncio
 import io
-import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
 from typing import Any, ClassVar, Self
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import aiohttp
 from yarl import URL
 
-from core.adapter.errors import RateLimitedError, RefusedError, SetupError, UnavailableError
+from core.adapter.contract import AdapterHost
+from core.adapter.errors import (
+    MALFORMED,
+    ApiError,
+    RateLimitedError,
+    RefusedError,
+    SetupError,
+    UnavailableError,
+)
 from core.adapter.files import Upload, upload_seconds
 from core.adapter.tokens import AccessToken
 from core.base import fastjson
@@ -24,13 +31,22 @@ CONNECT_TIMEOUT = 10.0
 CLOSE_TIMEOUT = 1.0
 RETRY_AFTER = 5.0
 """Seconds to wait when a platform asks for a pause and does not say how long."""
-SILENT_BEATS = 2.5
 
 
 class JsonApi:
-    """One platform's API. A subclass names the platform, and says what its errors mean in `error_of`."""
+    """One platform's API. A subclass reads its error codes in `code_of`, and lists what they mean."""
 
     platform: ClassVar[str] = "The platform"
+    stale_token: ClassVar[Collection[Any]] = ()
+    """The codes for an access token that has expired."""
+    setup_errors: ClassVar[Mapping[Any, str]] = {}
+    """The codes that only the owner can fix, each with what to do."""
+    pauses: ClassVar[Mapping[Any, float]] = {}
+    """The codes for too many calls, each with the seconds to wait."""
+    outages: ClassVar[Collection[Any]] = ()
+    """The codes for a failure that will pass."""
+    advice: ClassVar[Mapping[Any, str]] = {}
+    """What to add to the reason of a refusal, by its code."""
 
     def __init__(self, url: str, proxy: str | None, token: AccessToken | str = "") -> None:
         self.url = url
@@ -52,17 +68,27 @@ class JsonApi:
     def authorization(self, token: str) -> dict[str, str]:
         return {"Authorization": f"Bearer {token}"}
 
-    def refuses_token(self, status: int, answer: Json) -> bool:
-        """If so, an `AccessToken` is fetched anew and the call is made once more."""
-        return status == 401
+    def code_of(self, answer: Json) -> tuple[Any, object]:
+        """The platform's error code and its reason. The code is None if the answer has no error."""
+        return None, ""
 
     def error_of(self, status: int, answer: Json, headers: Mapping[str, str]) -> Exception | None:
-        """What to raise for this answer. Look at the platform's own codes, then leave the rest to this."""
-        if status < 300:
+        """What to raise for this answer. Some platforms send their errors with HTTP 200."""
+        code, reason = self.code_of(answer)
+        if code is None and status < 300:
             return None
-        if status == 429:
+        if code in self.setup_errors:
+            return SetupError(self.setup_errors[code])
+        if code in self.pauses or status == 429:
             after = headers.get("Retry-After", "")
-            return RateLimitedError(max(int(after), 1) if after.isdecimal() else RETRY_AFTER)
+            usual = self.pauses.get(code, RETRY_AFTER)
+            return RateLimitedError(max(int(after), 1) if after.isdecimal() else usual)
+        if code in self.stale_token:
+            return UnavailableError(f"{self.platform} does not accept the access token that it has given.")
+        if code in self.outages:
+            return UnavailableError(f"{self.platform} cannot do it just now: {reason} (code {code}).")
+        if code is not None and status < 500 and status != 401:
+            return ApiError(self.platform, code, reason, self.advice.get(code, ""))
         kind = SetupError if status == 401 else UnavailableError if status >= 500 else RefusedError
         return kind(f"{self.platform} answered HTTP {status}: {fastjson.as_text(answer)[:300]}")
 
@@ -70,25 +96,34 @@ class JsonApi:
         self,
         method: str,
         path: str,
-        body: Json | None = None,
+        body: Json | Upload | None = None,
         *,
         params: Mapping[str, str] | None = None,
         form: Mapping[str, str | Upload] | None = None,
         anonymous: bool = False,
+        token_param: str = "",
+        timeout: float = TIMEOUT,
     ) -> Json:
-        """`path` follows `url`, or is a whole address. An `anonymous` call carries no token.
+        """`path` follows `url`, or is a whole address. An upload adds its own time to `timeout`.
 
+        The token goes in a header, or in the query as `token_param`. An `anonymous` call carries none.
+        If an `AccessToken` is refused, a new one is fetched and the call is made once more.
         An answer that is a list comes as {"data": [...]}. Raises as `Adapter.send` does.
         """
         url = self.url + path if path.startswith("/") else path
-        token, is_fresh = "" if anonymous else self.token, False
-        while True:
-            value = token if isinstance(token, str) else await token.get()
-            status, answer, headers = await self._request(method, url, value, body, params, form)
-            if isinstance(token, str) or is_fresh or not self.refuses_token(status, answer):
-                break
+
+        async def request(token: str) -> tuple[int, Json, Mapping[str, str]]:
+            query = {**(params or {}), token_param: token} if token_param else params
+            headers = self.authorization(token) if token and not token_param else {}
+            return await self._request(method, url, query, headers, _content(body, form), timeout)
+
+        token = "" if anonymous else self.token
+        status, answer, headers = await request(
+            value := token if isinstance(token, str) else await token.get()
+        )
+        if isinstance(token, AccessToken) and (status == 401 or self.code_of(answer)[0] in self.stale_token):
             token.expire(value)
-            is_fresh = True
+            status, answer, headers = await request(await token.get())
         if error := self.error_of(status, answer, headers):
             raise error
         return answer
@@ -100,7 +135,7 @@ class JsonApi:
                 URL(signed_url, encoded=True),
                 data=io.BytesIO(data),
                 proxy=proxy_for(signed_url, self._proxy),
-                timeout=_timeout(len(data)),
+                timeout=_timeout(TIMEOUT, len(data)),
                 raise_for_status=True,
             ):
                 pass
@@ -139,44 +174,29 @@ class JsonApi:
         self,
         method: str,
         url: str,
-        token: str,
-        body: Json | None,
         params: Mapping[str, str] | None,
-        form: Mapping[str, str | Upload] | None,
+        headers: Mapping[str, str],
+        content: aiohttp.Payload | None,
+        timeout: float,
     ) -> tuple[int, Json, Mapping[str, str]]:
-        headers = self.authorization(token) if token else {}
-        data: Any = None
-        size = 0
-        if form:
-            data = aiohttp.FormData(quote_fields=False, default_to_multipart=True)
-            for name, field in form.items():
-                if isinstance(field, Upload):
-                    file_name = "".join(filter(str.isprintable, field.name))
-                    data.add_field(name, field.data, filename=file_name, content_type=field.mime)
-                    size += len(field.data)
-                else:
-                    data.add_field(name, field)
-        elif body is not None:
-            data, headers["Content-Type"] = fastjson.as_text(body).encode(), "application/json"
-            size = len(data)
         with self._reaching():
             async with self._session().request(
                 method,
                 url,
                 params=params,
-                data=data,
+                data=content,
                 headers=headers,
                 proxy=proxy_for(url, self._proxy),
-                timeout=_timeout(size),
+                timeout=_timeout(timeout, 0 if content is None else content.size or 0),
                 allow_redirects=False,  # A token in a header of the platform's own would go along.
             ) as response:
-                content = await response.read()
+                text = await response.read()
         try:
-            answer = fastjson.loads(content) if content.strip() else {}
+            answer = fastjson.loads(text) if text.strip() else {}
         except ValueError:
             if response.status < 300:
                 raise UnavailableError(f"{self.platform} answered with no JSON. Check its address.") from None
-            answer = content[:300].decode(errors="replace")
+            answer = text[:300].decode(errors="replace")
         return response.status, answer if isinstance(answer, dict) else {"data": answer}, response.headers
 
     @contextmanager
@@ -192,33 +212,46 @@ class JsonApi:
             raise UnavailableError(f"{self.platform} cannot be reached: {describe(error)}") from None
 
 
-def _timeout(size: int) -> aiohttp.ClientTimeout:
-    return aiohttp.ClientTimeout(TIMEOUT + upload_seconds(size), connect=CONNECT_TIMEOUT)
+class TokenApi(JsonApi):
+    """An API that gives an access token to whoever posts `login` to `token_path`."""
+
+    token: AccessToken
+    token_fields: ClassVar[tuple[str, str]] = "access_token", "expires_in"
+    """Where the answer has the token, and the seconds that it lasts."""
+
+    def __init__(self, url: str, proxy: str | None, host: AdapterHost, token_path: str, login: Json) -> None:
+        super().__init__(url, proxy, AccessToken(self.fetch_token, host))
+        self._token_path = token_path
+        self._login = login
+
+    async def fetch_token(self) -> tuple[str, float]:
+        answer = await self.call("POST", self._token_path, self._login, anonymous=True)
+        token, seconds = self.token_fields
+        try:
+            return answer[token], float(answer[seconds])
+        except MALFORMED:
+            raise UnavailableError(f"{self.platform} gave no access token. Check its address.") from None
 
 
-async def frames(
-    socket: aiohttp.ClientWebSocketResponse,
-    heartbeat: Callable[[], Awaitable[object]] | None = None,
-    every: float = 30,
-) -> AsyncIterator[Any]:
-    """Each frame's text or bytes, until the socket closes. `socket.close_code` then says why.
+def url_path(*parts: str) -> str:
+    """Each part is quoted and follows a slash, so that an id cannot add a part or a query."""
+    return "".join(f"/{quote(part, safe='')}" for part in parts)
 
-    `heartbeat` is called every so many seconds. Raises UnavailableError when two get no frame in answer.
-    """
-    due, heard = time.monotonic() + every, time.monotonic()
-    while True:
-        if heartbeat and (now := time.monotonic()) >= due:
-            if now - heard > SILENT_BEATS * every:
-                raise UnavailableError("The platform has stopped answering heartbeats.")
-            await heartbeat()
-            due = now + every
-        frame = None
-        with suppress(TimeoutError):
-            async with asyncio.timeout(due - time.monotonic() if heartbeat else None):
-                frame = await socket.receive()
-        if frame is None:
-            continue
-        if frame.type not in (aiohttp.WSMsgType.TEXT, aiohttp.WSMsgType.BINARY):
-            return
-        yield frame.data
-        heard = time.monotonic()
+
+def _content(body: Json | Upload | None, form: Mapping[str, str | Upload] | None) -> aiohttp.Payload | None:
+    if form:
+        data = aiohttp.FormData(quote_fields=False, default_to_multipart=True)
+        for name, field in form.items():
+            if isinstance(field, Upload):
+                file_name = "".join(filter(str.isprintable, field.name))
+                data.add_field(name, io.BytesIO(field.data), filename=file_name, content_type=field.mime)
+            else:
+                data.add_field(name, field)
+        return data()
+    if isinstance(body, Upload):
+        return aiohttp.BytesIOPayload(io.BytesIO(body.data), content_type=body.mime, disposition=None)
+    return None if body is None else aiohttp.JsonPayload(body, dumps=fastjson.as_text)
+
+
+def _timeout(seconds: float, size: int) -> aiohttp.ClientTimeout:
+    return aiohttp.ClientTimeout(seconds + upload_seconds(size), connect=CONNECT_TIMEOUT)

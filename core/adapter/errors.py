@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from core.base.errors import RoostError
 from core.base.logs import log
+from core.chat import Session
 
 MALFORMED = (LookupError, TypeError, AttributeError, ValueError)
 """What reading JSON of an unexpected shape raises."""
@@ -40,6 +41,23 @@ class WindowClosedError(RefusedError):
 
 class SetupError(RoostError):
     """Only the owner can fix this, such as a wrong token. The adapter stops until its settings change."""
+
+
+@contextmanager
+def ignoring(*codes: object) -> Iterator[None]:
+    """Like `contextlib.suppress`, for an ApiError with one of these codes."""
+    try:
+        yield
+    except ApiError as error:
+        if error.code not in codes:
+            raise
+
+
+def group_id_of(session: Session) -> str:
+    """The group whose members an action or a look-up concerns. A private chat is refused."""
+    if not session.is_group:
+        raise RefusedError("Only a group has members, and this is a private chat.")
+    return session.parent.session_id
 
 
 @contextmanager

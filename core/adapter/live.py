@@ -14,6 +14,7 @@ from core.adapter.contract import Activity, Adapter, AdapterHost, AdapterSetting
 from core.adapter.errors import RateLimitedError, RefusedError
 from core.adapter.pacing import Pacer
 from core.adapter.splitting import TextFormat, split_with, unpack, without_blocking
+from core.adapter.tasks import Tasks
 from core.base.errors import describe
 from core.base.logs import log
 from core.chat import Action, MessageChain, Session
@@ -67,7 +68,7 @@ class LiveAdapter(Adapter):
         self.streams = settings.stream
         self._pacer = Pacer()
         self._turns: dict[str, _Turn] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks = Tasks()
         self._menu: list[MenuCommand] | None = None
         self._publishing = asyncio.Lock()
         self._has_connected = False
@@ -83,6 +84,10 @@ class LiveAdapter(Adapter):
     async def delete(self, session: Session, message_id: str) -> None:
         """A message that is already gone is no error."""
         raise RefusedError(f"{self.platform} cannot delete.")
+
+    def render_draft(self, text: str) -> Piece | None:
+        """What a draft shows of an unfinished answer. For a long text, this is called in a thread."""
+        return next(self.text_format.pieces(text), None)
 
     async def write_draft(self, session: Session, draft_id: str | None, piece: Piece) -> str | None:
         """Start a draft or change it, and return its id. Override the three where streams have own calls."""
@@ -120,9 +125,7 @@ class LiveAdapter(Adapter):
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> None:
         """Run a task that `close` ends."""
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        self._tasks.spawn(work)
 
     def split(self, chain: MessageChain) -> list[MessageChain]:
         return self.text_format.split(chain)
@@ -184,9 +187,7 @@ class LiveAdapter(Adapter):
 
     async def close(self) -> None:
         self._has_connected = False
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self._tasks.close()
         # The next adapter will not know these drafts, and sends each answer as a new message.
         drafts = [
             self.drop_draft(turn.session, turn.draft_id) for turn in self._turns.values() if turn.draft_id
@@ -247,7 +248,7 @@ class LiveAdapter(Adapter):
         turn.drafted, turn.draft_due = turn.text, time.monotonic() + EDIT_INTERVAL
         # A draft is one message; what does not fit comes with the finished answer.
         text = turn.text[: 2 * self.text_format.limit]
-        piece = await without_blocking(text, lambda: next(self.text_format.pieces(text), None))
+        piece = await without_blocking(text, lambda: self.render_draft(text))
         if piece is None or (turn.draft_id and piece.markup == turn.draft_markup):
             return
         self._pacer.spend(_chat_of(turn.session), self._interval(turn.session))

@@ -50,6 +50,8 @@ class TextFormat:
     single_line: bool = False
     buttons: bool = False
     """Whether a chain's `Buttons` go into its last piece's `buttons`. If not, their labels are text."""
+    quotes: bool = True
+    """False where the bot cannot quote a message. A chain's `Reply` is then left out."""
 
     def split(self, chain: MessageChain) -> list[MessageChain]:
         """Parts of one `Piece` or one file each, for `unpack`. The first keeps the chain's `Reply`."""
@@ -65,7 +67,7 @@ class TextFormat:
                 contents.append(last := self._piece([Span("…")]))
             last.buttons = buttons.labels
         parts = [MessageChain([content]) for content in contents]
-        if parts:
+        if parts and self.quotes:
             parts[0][:0] = [element for element in chain if isinstance(element, Reply)][:1]
         return parts
 

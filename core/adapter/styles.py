@@ -54,6 +54,15 @@ def prefixed(prefix: str) -> Wrap:
     return lambda text, _: "\n".join(prefix + line for line in text.split("\n"))
 
 
+def backticks(code: str, _: str = "") -> str:
+    return f"`` {code} ``" if "`" in code else f"`{code}`"
+
+
+def without_fences(code: str) -> str:
+    """Chats have no longer fence than three backticks, so zero-width spaces break up any in the code."""
+    return re.sub("`{3,}", lambda found: "\u200b".join(found[0]), code)
+
+
 def escape_html(text: str) -> str:
     return html.escape(text, quote=False)
 
@@ -74,8 +83,7 @@ def _defuse_mentions(code: str) -> str:
 
 
 def _markdown_code(escaped: str, _: str) -> str:
-    code = _defuse_mentions(re.sub(r"&#(38|60|91);", lambda found: chr(int(found[1])), escaped))
-    return f"`` {code} ``" if "`" in code else f"`{code}`"
+    return backticks(_defuse_mentions(re.sub(r"&#(38|60|91);", lambda found: chr(int(found[1])), escaped)))
 
 
 PLAIN = Style({"quote": prefixed("> ")})
@@ -94,16 +102,20 @@ HTML = Style(
     escape_block=escape_html,
 )
 
+MARKDOWN_WRAPS: Mapping[Kind, Wrap] = {
+    "bold": between("**"),
+    "italic": between("*"),
+    "strike": between("~~"),
+    "code": backticks,
+    "block": lambda code, language: f"```{language}\n{without_fences(code)}\n```",
+    "quote": prefixed("> "),
+    "link": lambda label, address: f"[{label}]({address})",
+}
+
 MARKDOWN = Style(
     {
-        "bold": between("**"),
-        "italic": between("*"),
-        "strike": between("~~"),
+        **MARKDOWN_WRAPS,
         "code": _markdown_code,
-        "block": lambda code, language: "```{}\n{}\n```".format(
-            language, code.replace("```", "`\u200b`\u200b`")
-        ),
-        "quote": prefixed("> "),
         "link": lambda label, address: f"[{label}]({address.replace('<', '%3C')})",
         "escaped": lambda text, _: re.sub(r"[*_`~\\|\[\]<>]|(?<!&)#", r"\\\g<0>", text),
     },

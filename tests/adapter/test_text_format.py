@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core.adapter import HTML, PLAIN, TextFormat, unpack, utf8_bytes, utf16_units
+from core.adapter import HTML, MARKDOWN, PLAIN, TextFormat, unpack, utf8_bytes, utf16_units
 from core.chat import At, Forward, Image, MessageChain, Poke, Reply
 from core.chat.codec import decode_chain, encode_chain
 
@@ -158,3 +158,9 @@ def test_the_parser_is_not_imported_for_plain_text():
         "sys.exit('markdown_it' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(__file__).parents[2])
+
+
+@pytest.mark.parametrize("ticks", range(3, 8))
+def test_no_run_of_backticks_ends_a_code_block(ticks):
+    [piece] = TextFormat(MARKDOWN, 100).pieces(f"~~~\n{'`' * ticks}\n~~~")
+    assert piece.markup.count("```") == 2

@@ -9,8 +9,8 @@ import aiohttp
 import httpx
 import pytest
 
-from adapters.qq import QQAdapter, streaming, uploads
-from core.adapter import RefusedError, SetupError, WindowClosedError
+from adapters.qq import QQAdapter, uploads
+from core.adapter import RefusedError, SetupError, WindowClosedError, live
 from core.chat import At, Buttons, Emoji, File, Record, Reply
 from core.chat.elements import Verbatim
 from core.config import ConfigError
@@ -246,8 +246,8 @@ async def test_without_markdown_the_text_is_plain_and_a_refusal_is_passed_on(har
 
 @pytest.fixture
 def quick_drafts(monkeypatch):
-    monkeypatch.setattr(streaming, "FIRST_DRAFT_AFTER", 0)
-    monkeypatch.setattr(streaming, "EDIT_INTERVAL", 0.001)
+    monkeypatch.setattr(live, "FIRST_DRAFT_AFTER", 0)
+    monkeypatch.setattr(live, "EDIT_INTERVAL", 0.001)
 
 
 async def test_a_stream_only_grows_whatever_markdown_it_holds(harness, qq, asked, quick_drafts):
@@ -273,3 +273,14 @@ async def test_a_stream_that_is_not_the_answer_is_deleted(harness, qq, asked, qu
         await harness.send(PRIVATE, answer)
     harness.show(PRIVATE, "ended")
     await qq.until(lambda: texts(qq) == ([answer] if answer else []))
+
+
+async def test_a_stream_that_fails_to_start_is_not_tried_again(harness, qq, asked, quick_drafts):
+    qq.calls.answer_next("stream_messages", refusal(1, status=500))
+    harness.show(PRIVATE, "started")
+    harness.show(PRIVATE, "text", "Once")
+    await qq.until(lambda: qq.calls.to("stream_messages"))
+    harness.show(PRIVATE, "text", "Once upon")
+    await harness.send(PRIVATE, "Meanwhile", is_answer=False)
+    await harness.send(PRIVATE, "Once upon a time")
+    assert (texts(qq), len(qq.calls.to("stream_messages"))) == (["Meanwhile", "Once upon a time"], 1)

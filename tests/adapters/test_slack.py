@@ -4,8 +4,8 @@ import pytest
 from aiohttp import web
 
 from adapters.slack import SlackAdapter
-from core.adapter import RefusedError, SetupError
-from core.chat import At, Buttons, File, Session
+from core.adapter import RefusedError, SetupError, live
+from core.chat import At, Buttons, File, Reply, Session
 from tests.adapters.fake import Sent
 from tests.adapters.fakes.slack import BOT, CHANNEL, NAMES, OPENING, THREAD, USER, FakeSlack
 from tests.adapters.harness import harness_on
@@ -225,3 +225,11 @@ async def test_a_text_that_slack_does_not_confirm_is_sent_twice_at_most(fake, ha
     with pytest.raises(RefusedError, match="may still arrive"):
         await harness.send(GROUP, "hello")
     assert len(fake.calls.to("chat.postMessage")) == 2
+
+
+async def test_an_answer_that_quotes_still_takes_the_place_of_its_draft(fake, harness, monkeypatch):
+    monkeypatch.setattr(live, "FIRST_DRAFT_AFTER", 0)
+    harness.show(GROUP, "text", "Once")
+    draft = await fake.hear("Once")
+    await harness.send(GROUP, Reply(THREAD), "Once upon a time")
+    assert [(sent.id, sent.text) for sent in fake.sent] == [(draft.id, "Once upon a time")]

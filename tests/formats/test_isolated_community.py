@@ -93,6 +93,16 @@ class Apart(BasePlugin):
         self.task = asyncio.create_task(work())
 
     @register.command
+    async def hours(self, event):
+        await self.ctx.clock.sleep(0)
+        self.began = getattr(self, "began", self.ctx.now())
+        return f"{(self.ctx.now() - self.began).seconds // 3600} {hasattr(self.ctx, 'models')}"
+
+    @on.user_erased
+    async def erased(self, user, sids):
+        self.ctx.chats.alert(f"{user} was erased from {sorted(sids & {'test:gm:club'})}.")
+
+    @register.command
     async def reset_all(self, event):
         await self.ctx.chats.reset(event.session.sid)
 """
@@ -178,8 +188,17 @@ async def test_it_has_state_and_timers(bot, apart):
     assert await groups[0].ask("/tea") == "['tea']"
     await bot.clock.elapse(700)
     assert (await groups[0].next()).text == "Ready."
+    assert await groups[0].ask("/hours") == "0 False"
+    bot.clock.advance(7200)
+    assert await groups[0].ask("/hours") == "2 False"
     assert "failed" in await groups[0].ask("/reset_all")
     assert "ctx.chats.reset is not available" in bot.log
+
+
+async def test_it_hears_where_a_user_was_erased_and_alerts_the_admins(bot, apart):
+    await bot.group("club").ask("hello", user="bob")
+    await bot.app.host.chats.erase("test:bob")
+    assert "test:bob was erased from ['test:gm:club']." in (await bot.private("admin").next()).text
 
 
 async def test_a_task_that_outlasts_its_handler_keeps_its_chat_and_its_limits(bot, monkeypatch):

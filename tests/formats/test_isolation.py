@@ -266,6 +266,17 @@ async def test_what_is_not_available_says_so(bot, body, what):
     assert f"{what} is not available to a plugin that runs in a process of its own" in bot.log
 
 
+async def test_it_finds_the_data_folder_as_kiraais_plugins_do(bot):
+    body = """
+        @register.command
+        async def where(self, event):
+            from core.utils.path_utils import get_data_path
+            return str(get_data_path())
+    """
+    await isolate(bot, body)
+    assert await bot.private().ask("/where") == str(bot.home / "data")
+
+
 async def test_it_sends_as_kiraais_plugins_do(bot):
     await isolate(
         bot,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import inspect
 import json
 import re
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from core.base.awaiting import awaited
 from core.base.errors import RoostError
 from core.base.files import read_text
 from core.formats.json_files import read_object
@@ -33,7 +33,7 @@ def route_handler(
         from werkzeug.exceptions import HTTPException
 
         try:
-            return await result if inspect.isawaitable(result := view(**arguments)) else result
+            return await awaited(view(**arguments))
         except HTTPException as answer:  # As from `abort`.
             return answer
 

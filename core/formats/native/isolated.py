@@ -10,6 +10,7 @@ from time import monotonic
 from typing import Any
 
 import core
+from core.base.clock import Clock
 from core.base.logs import current_chat, log
 from core.base.owner import current_host
 from core.chat.events import ChatEvent
@@ -86,6 +87,7 @@ class IsolatedPlugin(BasePlugin):
 
     async def initialize(self) -> None:
         ctx, process = self.ctx, self._process
+        self._guard = current_host.get().plugins.guard
         process.offers.update(WorkerCalls(ctx).offers())
         facts = {
             "plugin_id": ctx.plugin_id,
@@ -94,6 +96,7 @@ class IsolatedPlugin(BasePlugin):
             "data": await asyncio.to_thread(ctx.get_plugin_data_dir),
             "language": ctx.language,
             "timezone": getattr(ctx.timezone, "key", None),
+            "has_real_clock": type(ctx.clock) is Clock,
             "texts": {key: ctx.text(key) for key in self.texts},
             "settings": self.plugin_cfg,
         }
@@ -131,7 +134,7 @@ class IsolatedPlugin(BasePlugin):
         return result
 
     async def _call_hook(self, payload: dict[str, Any]) -> Any:
-        guard, scope, began = current_host.get().plugins.guard, current_scope(), monotonic()
+        guard, scope, began = self._guard, current_scope(), monotonic()
         limits = guard.config().limits
         try:
             # The rest of a hook's time is for the next worker to start in.

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from core.base.awaiting import awaited
 from core.base.errors import is_for_user
 from core.base.logs import current_chat
 from core.base.owner import current_host, current_owner
 from core.chat import AdapterInfo, ChatEvent, MediaError, MessageChain, Session
-from core.formats.native.child.calls import CROSSING
+from core.formats.native.child.calls import REMOTE_METHODS
 from core.formats.native.child.mirror import Mirror, freeze_error
-from core.plugin import PluginContext, Timer
+from core.plugin import PluginContext
 
-Call = Callable[..., Awaitable[Any]]
+Call = Callable[..., Any]
 
 
 class _ChangedError(Exception):
@@ -45,13 +46,12 @@ class WorkerCalls:
             "publish_notice": ctx.publish_notice,
             "emit_custom_event": ctx.emit_custom_event,
             "download": self._download,
-            "timers": self._timers,
             "ask": self._ask,
             "cancel_question": self._cancel_question,
             "fetch": self._host.media.fetch,
             "keep": self._host.media.keep,
         }
-        for member, names in CROSSING.items():
+        for member, names in REMOTE_METHODS.items():
             calls |= {f"{member}.{name}": getattr(getattr(ctx, member), name) for name in names}
         return {name: partial(self._serve, function) for name, function in calls.items()}
 
@@ -60,7 +60,7 @@ class WorkerCalls:
         current_chat.set(chat)
         args, kwargs = Mirror(in_host=True).thaw(arguments)
         try:
-            return {"result": Mirror(in_host=True).freeze(await function(*args, **kwargs))}
+            return {"result": Mirror(in_host=True).freeze(await awaited(function(*args, **kwargs)))}
         except Exception as error:
             if is_for_user(error) or isinstance(error, MediaError | ValueError | TypeError):
                 return {"error": freeze_error(error)}
@@ -83,9 +83,6 @@ class WorkerCalls:
 
     async def _download(self, url: str, **options: Any) -> dict[str, Any]:
         return dict(vars(await self._ctx.download(url, **options)))
-
-    async def _timers(self, sid: str | None) -> list[Timer]:
-        return self._ctx.schedule.timers(sid)
 
     async def _ask(
         self,

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-import inspect
 import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
+from core.base.awaiting import awaited
 from core.base.errors import RoostError
 from core.base.fastjson import Json
 from core.formats.astrbot.lacking import lacking
@@ -76,8 +76,7 @@ class OneBotClient:
             await self._host.platforms.running[self._adapter].connection.until_connected()
             account = (await self.call_action("get_login_info"))["user_id"]
             event = RawEvent(post_type="meta_event", meta_event_type="lifecycle", sub_type="connect")
-            if inspect.isawaitable(result := handler(RawEvent(event, self_id=account))):
-                await result
+            await awaited(handler(RawEvent(event, self_id=account)))
 
         asyncio.ensure_future(tell())  # noqa: RUF006 - the plugin's scope holds it
         return handler

@@ -14,6 +14,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import FileResponse, HTMLResponse, JSONResponse, RedirectResponse, Response
 from starlette.staticfiles import StaticFiles
 
+from core.base.awaiting import awaited
 from core.base.errors import RoostError
 from core.base.files import read_text
 from core.plugin import PluginPage
@@ -54,8 +55,7 @@ async def call(handler: Handler, guard: Guard, /, **arguments: Any) -> Any:
 
     async def run() -> Any:
         try:
-            result = handler.function(**arguments)
-            return await result if inspect.isawaitable(result) else result
+            return await awaited(handler.function(**arguments))
         except HTTPException as refusal:
             return refusal
 

@@ -15,14 +15,16 @@ from core.chat import ChatEvent, Media, MessageChain, SendResult, Session
 from ....workers.child.host import Host, HostError
 from .mirror import Mirror, refuse, thaw_error
 
-CROSSING = {
+REMOTE_METHODS = {
     "messages": ("edit", "delete", "react"),
     "members": ("mute", "unmute", "kick", "ban", "unban", "get", "list"),
-    "history": ("messages", "message"),
-    "chats": ("sessions",),
-    "schedule": ("add", "remove"),
+    "history": ("messages", "message", "talk", "search"),
+    "chats": ("sessions", "alert"),
+    "schedule": ("add", "remove", "timers"),
+    "clock": ("now", "monotonic", "sleep"),
 }
 """The methods of `ctx`'s members that a worker calls as they are."""
+NOT_ASYNC = {"chats.alert", "schedule.timers", "clock.now", "clock.monotonic"}
 
 calling_chat: ContextVar[str | None] = ContextVar("calling_chat", default=None)
 """A task that outlasts its handler still works for that handler's chat."""
@@ -42,9 +44,9 @@ class HostCalls:
         except HostError as error:
             raise OwnerError(str(error)) from None
 
-    def ask_and_block(self, name: str, /, *args: Any) -> Any:
+    def ask_and_block(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         """For a method that is not async. Another thread reads the answer."""
-        return _outcome(self.start(name, *args).result())
+        return _outcome(self.start(name, *args, **kwargs).result())
 
     async def send(self, session: str | Session, chain: MessageChain) -> SendResult:
         result: SendResult = await self.ask("send", str(session), chain)
@@ -65,9 +67,10 @@ class Remote:
         self._member = member
 
     def __getattr__(self, name: str) -> Any:
-        if name not in CROSSING[self._member]:
-            refuse(f"ctx.{self._member}.{name}")
-        return partial(self._host.ask, f"{self._member}.{name}")
+        method = f"{self._member}.{name}"
+        if name not in REMOTE_METHODS[self._member]:
+            refuse(f"ctx.{method}")
+        return partial(self._host.ask_and_block if method in NOT_ASYNC else self._host.ask, method)
 
 
 class Questions:

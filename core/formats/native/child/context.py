@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import inspect
 import re
 from copy import deepcopy
 from datetime import datetime
@@ -15,6 +14,7 @@ from weakref import WeakSet, WeakValueDictionary
 
 from zoneinfo import ZoneInfo
 
+from core.base.awaiting import awaited
 from core.base.clock import Clock
 from core.chat import MessageChain, SendResult, Session
 
@@ -39,8 +39,7 @@ class Store:
         async with self._locks.setdefault(key, asyncio.Lock()):
             while True:
                 found = await self._ask("get", key)
-                value = function(deepcopy(found[0] if found else default))
-                value = await value if inspect.isawaitable(value) else value
+                value = await awaited(function(deepcopy(found[0] if found else default)))
                 if await self._ask("swap", key, found, value):
                     return value
 
@@ -54,11 +53,6 @@ class Store:
         return await self._ask("items", prefix)
 
 
-class Schedule(Remote):
-    def timers(self, sid: str | None = None) -> Any:
-        return self._host.ask_and_block("timers", sid)
-
-
 class Context:
     def __init__(self, host: HostCalls, facts: dict[str, Any], check: Callable[[Any], Any]) -> None:
         """`check` turns settings into the plugin's model of them."""
@@ -68,10 +62,12 @@ class Context:
         self.plugin_id, self.language = facts["plugin_id"], facts["language"]
         self.folder, self.home = Path(facts["folder"]), Path(facts["home"])
         self.timezone = ZoneInfo(facts["timezone"]) if facts["timezone"] else None
-        self.store, self.schedule = Store(host), Schedule(host, "schedule")
+        self.store, self.schedule = Store(host), Remote(host, "schedule")
         self.messages, self.members = Remote(host, "messages"), Remote(host, "members")
         self.history, self.chats = Remote(host, "history"), Remote(host, "chats")
-        self.clock, self.random = Clock(), Random()
+        # The real time is the same in every process. Only a test's clock has to be asked.
+        self.clock = Clock() if facts["has_real_clock"] else Remote(host, "clock")
+        self.random = Random()
         self.admins_events: WeakSet[Any] = WeakSet()
         self.chats_settings: dict[str, Any] = {}
         """Those of the chats that have their own, as far as their events have come here."""
@@ -80,7 +76,7 @@ class Context:
         refuse(f"ctx.{name}")
 
     def now(self) -> datetime:
-        return datetime.now().astimezone(self.timezone)
+        return datetime.fromtimestamp(self.clock.now()).astimezone(self.timezone)
 
     def text(self, key: str, /, **fields: object) -> str:
         return re.sub(

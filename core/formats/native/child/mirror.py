@@ -23,6 +23,7 @@ KINDS: dict[str, type[Any]] = {
 _VALUES: dict[str, Callable[[dict[str, Any]], Any]] = {
     "timedelta": lambda frozen: timedelta(seconds=frozen["seconds"]),
     "datetime": lambda frozen: datetime.fromisoformat(frozen["text"]),
+    "set": lambda frozen: set(frozen["texts"]),
     "match": lambda frozen: re.search(*frozen["search"]),
 }
 ERRORS = {
@@ -40,8 +41,12 @@ def thaw_error(frozen: list[str]) -> Exception:
     return ERRORS[frozen[0]](frozen[1])
 
 
+class NotAvailableError(OwnerError, AttributeError):
+    """An AttributeError too, so that a plugin can test for a member with `hasattr`."""
+
+
 def refuse(what: str) -> NoReturn:
-    raise OwnerError(
+    raise NotAvailableError(
         f"{what} is not available to a plugin that runs in a process of its own. It has tools, commands,"
         " jobs, timers, sends, questions, actions, the transcript, its store, and hooks that edit plain"
         " fields or stop and route an event."
@@ -69,6 +74,8 @@ class Mirror:
             return value
         if isinstance(value, (list, tuple)):
             return [self.freeze(item) for item in value]
+        if isinstance(value, set) and all(isinstance(item, str) for item in value):
+            return {OBJECT: "set", "texts": sorted(value)}
         if isinstance(value, timedelta):
             return {OBJECT: "timedelta", "seconds": value.total_seconds()}
         if isinstance(value, datetime):

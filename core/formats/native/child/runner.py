@@ -9,6 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+from core.base.awaiting import awaited
 from core.base.errors import RoostError, is_for_user
 from core.base.owner import current_host
 from core.chat.events import ChatEvent
@@ -34,12 +35,14 @@ class Runner:
         self._entry = entry
         self._host = HostCalls(host)
         self._ask = host.ask
-        self._for_events = SimpleNamespace(
+        self._as_bot = SimpleNamespace(
+            home=Path.cwd(),
             chats=self._host,
             media=self._host,
             questions=Questions(self._host),
             actions=Remote(self._host, "messages"),
         )
+        """What the plugin API reads of the running bot."""
         host.plain_errors += (RoostError,)
         self._kind: Any = BasePlugin
         self._plugin: Any = None
@@ -59,12 +62,12 @@ class Runner:
         settings = self._ctx.settings_for(None)
         self._plugin = self._kind(self._ctx, settings if isinstance(settings, dict) else dict(settings))
         uses_init = self._kind.initialize is BasePlugin.initialize and hasattr(self._kind, "init")
-        await _settled(self._plugin.init() if uses_init else self._plugin.initialize())
+        await awaited(self._plugin.init() if uses_init else self._plugin.initialize())
 
     async def terminate(self) -> None:
         self._enter()
         if self._plugin:
-            await _settled(self._plugin.terminate())
+            await awaited(self._plugin.terminate())
 
     async def handle(
         self,
@@ -121,7 +124,7 @@ class Runner:
         return {"name": name, "doc": inspect.getdoc(method), "marks": described, "signature": signature}
 
     def _enter(self) -> None:
-        current_host.set(self._for_events)
+        current_host.set(self._as_bot)
 
     def _checked(self, values: dict[str, Any]) -> Any:
         model: Any = getattr(self._kind, "Settings", None)
@@ -140,8 +143,3 @@ def _reads_hints(mark: object) -> bool:
 
 def _takes_event(method: Any) -> bool:
     return next(iter(inspect.signature(method).parameters), "").lstrip("_") == "event"
-
-
-async def _settled(result: Any) -> None:
-    if inspect.isawaitable(result):
-        await result

@@ -5,9 +5,7 @@ from __future__ import annotations
 import asyncio
 import threading
 from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from time import monotonic
 
@@ -40,7 +38,8 @@ async def watch(home: Path, plugins: Path, rescans: Rescans, look: Callable[[boo
         return Path(path).name in (CONFIG_FILE, ENV_FILE)
 
     def tell() -> None:
-        loop.call_soon_threadsafe(changed.set)
+        with suppress(RuntimeError):  # The loop may have closed.
+            loop.call_soon_threadsafe(changed.set)
 
     async def wait(seconds: float) -> None:
         with suppress(TimeoutError):
@@ -48,12 +47,9 @@ async def watch(home: Path, plugins: Path, rescans: Rescans, look: Callable[[boo
                 await changed.wait()
 
     await wait(AGAIN_SECONDS)  # What has waited through a restart is answered first.
-    threads = ThreadPoolExecutor(2, "watching")  # They are kept for good, so the loop's few would not do.
-    listening = asyncio.gather(
-        loop.run_in_executor(threads, partial(_listen, plugins, in_a_plugin, tell, stop, recursive=True)),
-        loop.run_in_executor(threads, partial(_listen, home, is_config, tell, stop, recursive=False)),
-    )
-    threads.shutdown(wait=False)
+    for folder, matters, recursive in ((plugins, in_a_plugin, True), (home, is_config, False)):
+        arguments = folder, matters, tell, stop
+        threading.Thread(target=_listen, args=arguments, kwargs={"recursive": recursive}).start()
     again = False
     try:
         while True:
@@ -68,8 +64,7 @@ async def watch(home: Path, plugins: Path, rescans: Rescans, look: Callable[[boo
             rescans.release(waiters)
     finally:
         rescans.release(list(rescans.waiters))
-        stop.set()
-        await listening
+        stop.set()  # The threads end within STEP_MS. Nothing needs to wait for that.
 
 
 def _listen(

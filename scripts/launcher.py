@@ -12,6 +12,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +59,7 @@ def test(arguments: list[str]) -> int:
     # The tests start Python hundreds of times, and compiling everything at each start is slow.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     if "--fast" in arguments:
-        return pytest("-m", "not slow", *(each for each in arguments if each != "--fast"))
+        return fast_tests([each for each in arguments if each != "--fast"])
     failed = []
     for name, check in CHECKS.items():
         print(f"== {name}", flush=True)
@@ -66,11 +67,18 @@ def test(arguments: list[str]) -> int:
             failed.append(name)
     # Said here, so that the output ends with pytest's summary.
     print(f"== pytest (failed above: {', '.join(failed)})" if failed else "== pytest", flush=True)
-    return pytest(*arguments) or int(bool(failed))
+    return pytest("-n", "auto", *arguments) or int(bool(failed))
+
+
+def fast_tests(arguments: list[str]) -> int:
+    workers = (os.cpu_count() or 1) + 2  # These tests spend a third of their time waiting.
+    # In its usual folder, pytest would also delete what earlier runs have left, which can take a minute.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        return pytest("-n", str(workers), "-m", "not slow", "--basetemp", folder, *arguments)
 
 
 def pytest(*arguments: str) -> int:
-    return subprocess.call([PYTHON, "-m", "pytest", "-n", "auto", *arguments])
+    return subprocess.call([PYTHON, "-m", "pytest", "--dist", "worksteal", *arguments])
 
 
 def requirements() -> list[str]:

@@ -1,9 +1,37 @@
 import gc
 import os
+import re
 
 import pytest
 
 from tests.postgres import postgres
+
+ALL_SLOW = re.compile(rb"^pytestmark = .*pytest\.mark\.slow", re.MULTILINE)
+
+
+def pytest_ignore_collect(collection_path, config):
+    """The fast tier does not even import a file whose tests are all slow, since many import a large SDK."""
+    if config.option.markexpr == "not slow" and collection_path.match("test_*.py"):
+        return True if ALL_SLOW.search(collection_path.read_bytes()) else None
+    return None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    gc.disable()  # Importing the tests makes many objects and little garbage.
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.set_threshold(20_000)  # As the real bot does.
+        gc.enable()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def frozen_heap():
+    """Each reload of a plugin collects garbage. That must not walk all that earlier tests have imported."""
+    gc.collect()
+    gc.freeze()
 
 
 def pytest_generate_tests(metafunc):
@@ -30,9 +58,3 @@ def store_url(request):
     """Empty for SQLite. ROOST_TEST_STORE=postgres moves every test of the `bot` fixture to PostgreSQL."""
     kind = getattr(request, "param", os.environ.get("ROOST_TEST_STORE"))
     return request.getfixturevalue("postgres_url") if kind == "postgres" else ""
-
-
-def pytest_collection_finish():
-    """As the real bot does. Otherwise every reload's collection walks all the SDKs that the tests import."""
-    gc.freeze()
-    gc.set_threshold(20_000)

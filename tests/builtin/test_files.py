@@ -2,9 +2,6 @@ import io
 import re
 import zipfile
 
-import docx
-import openpyxl
-import pptx
 import pypdf
 import pytest
 
@@ -24,11 +21,15 @@ def saved(document):
 
 
 def word(text):
+    import docx
+
     (document := docx.Document()).add_paragraph(text)
     return saved(document)
 
 
 def excel(*rows):
+    import openpyxl
+
     book = openpyxl.Workbook()
     for row in rows:
         book.active.append(row)
@@ -36,6 +37,8 @@ def excel(*rows):
 
 
 def slides(text):
+    import pptx
+
     deck = pptx.Presentation()
     deck.slides.add_slide(deck.slide_layouts[0]).shapes.title.text = text
     return saved(deck)

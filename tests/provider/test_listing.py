@@ -1,7 +1,6 @@
 import asyncio
 
 import pytest
-from anthropic.types import ModelInfo
 from openai.types import Model
 
 from core.config import ProviderSettings
@@ -21,6 +20,8 @@ def openai(name, created, **fields):
 
 
 def claude(name, day, **fields):
+    from anthropic.types import ModelInfo  # It takes seconds to import, so only a test may call this.
+
     fields = {"lifecycle": "active", "max_input_tokens": 200_000} | fields
     info = ModelInfo(id=name, created_at=f"{day}T00:00:00Z", display_name=name, type="model", **fields)
     return info.model_dump(mode="json")
@@ -57,7 +58,7 @@ async def looked_up():
         ),
         (
             "anthropic",
-            rows(
+            lambda: rows(
                 claude("claude-opus-5-6", "2026-12-01"),
                 claude("claude-haiku-5-5", "2026-10-01"),
                 claude("claude-haiku-4-5", "2025-10-01", deprecated_at="2026-10-01T00:00:00Z"),
@@ -87,6 +88,7 @@ async def looked_up():
     ],
 )
 async def test_the_chat_models_are_offered_with_a_sensible_one_first(server, tmp_path, kind, listed, offered):
+    listed = listed() if callable(listed) else listed
     server.lists = dict.fromkeys(("/v1/models", "/v1beta/models", "/openai/v1/models"), listed)
     settings = ProviderSettings(type=kind, base_url=server.url, api_key=KEY)
     provider = Provider(settings, build_api("main", settings, tmp_path, {}))
@@ -100,7 +102,7 @@ async def test_the_chat_models_are_offered_with_a_sensible_one_first(server, tmp
     [
         ({"type": "openrouter"}, {"/v1/models": rows(routed("m", 1))}, 131_072),
         ({"type": "gemini"}, {"/v1beta/models": {"models": [gemini("m")]}}, 1_048_576),
-        ({"type": "anthropic"}, {"/v1/models": rows(claude("m", "2026-01-01"))}, 200_000),
+        ({"type": "anthropic"}, lambda: {"/v1/models": rows(claude("m", "2026-01-01"))}, 200_000),
         ({}, {"/v1/models": rows({"id": "m", "max_model_len": 8192})}, 8192),
         ({}, {"/v1/models": rows({"id": "a.gguf", "owned_by": "llamacpp", "meta": {"n_ctx": 2048}})}, 2048),
         (
@@ -129,7 +131,7 @@ async def test_the_chat_models_are_offered_with_a_sensible_one_first(server, tmp
     ],
 )
 async def test_the_listed_context_size_is_used_unless_one_is_set(server, new_models, settings, lists, size):
-    server.lists = lists
+    server.lists = lists() if callable(lists) else lists
     models = new_models({"default": "main:m"}, main=settings)
     models.start()
     await looked_up()

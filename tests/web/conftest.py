@@ -1,11 +1,8 @@
 import aiohttp
 import pytest
-from playwright.async_api import async_playwright, expect
 
 from core.testing.bot import TIMEOUT
 from tests.web.chromium import launch_options
-
-expect.set_options(timeout=TIMEOUT * 1000)
 
 
 @pytest.fixture
@@ -44,6 +41,9 @@ def chromium():
 
 @pytest.fixture
 async def browser(chromium):
+    from playwright.async_api import async_playwright, expect
+
+    expect.set_options(timeout=TIMEOUT * 1000)
     async with async_playwright() as playwright:
         yield await playwright.chromium.launch(**chromium)
 
@@ -51,6 +51,8 @@ async def browser(chromium):
 @pytest.fixture
 async def page(bot, url, browser):
     """Logged in by the start-up link. A script error or a breach of the page's policy fails the test."""
+    from playwright.async_api import expect
+
     page, faults = await browser.new_page(locale="en-GB"), []
     page.on("pageerror", faults.append)
     page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))

@@ -33,7 +33,7 @@ class LiveSettings(AdapterSettings):
     stream: bool = True
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Turn:
     session: Session
     text: str = ""

@@ -15,7 +15,7 @@ MAX_SAME_FAILURES = 3
 """After a call has failed this often with the same arguments, the model must answer with what it has."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Conversation:
     """What the agent works on."""
 

@@ -41,7 +41,7 @@ class Manifest:
     """Seconds until a failed start is first retried, for a plugin whose failures are temporary."""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class BuildRequest:
     """What a format needs to build one version of a plugin."""
 
@@ -70,7 +70,7 @@ class BuildRequest:
             timer.cancel()
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Build:
     plugin_class: type[BasePlugin]
     close: Callable[[], None] = lambda: None

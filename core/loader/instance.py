@@ -49,7 +49,7 @@ async def run_in_own_task(
     return outcome[0]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Version:
     """A plugin's code and settings, checked and ready to be started any number of times."""
 

@@ -28,7 +28,7 @@ Receive = Callable[[bool], Awaitable[None]]
 """Takes in a message, given whether its sender is a member."""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Entry:
     role: asyncio.Task[str | None]
     """Empty for no member, and None if the look-up failed."""

@@ -28,7 +28,7 @@ Group = list[InboxEntry]
 """The entries of a turn that had begun, or one entry. Each is known by the id of that turn or entry."""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Unfinished:
     outbox: list[OutboxEntry]
     inbox: list[InboxEntry]

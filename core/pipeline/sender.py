@@ -22,7 +22,7 @@ Results = list[asyncio.Future[SendResult]]
 """One for each part of a message."""
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class _Unsent:
     result: asyncio.Future[SendResult]
     committed: Awaitable[None] | None

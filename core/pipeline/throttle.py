@@ -15,7 +15,7 @@ BOTS = "bots"
 """Stands for all senders that their platform marks as bots. Their replies always count in full."""
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class _Exchange:
     user: str
     turns: float = 0

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from core.chat import MessageEvent
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Waiter:
     accepts: Callable[[MessageEvent], bool]
     users: Collection[str]

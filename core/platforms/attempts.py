@@ -11,7 +11,7 @@ MAX_ERRORS = 5
 MAX_UNAVAILABLE = 10
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Attempts:
     is_upload: bool
     count: int = 0

@@ -15,7 +15,7 @@ Admin = bool | Literal["in groups"]
 _MARKS = "__roost_marks__"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Mark:
     def __call__(self, function: Function) -> Function:
         # A new tuple: functools.wraps shares the old one with the function that was wrapped.
@@ -39,7 +39,7 @@ def marked_methods(instance: object) -> Iterator[tuple[str, Callable[..., Any], 
         yield name, getattr(instance, name), marks
 
 
-@dataclass(frozen=True)
+@dataclass
 class HookMark(Mark):
     hook: str
     priority: int
@@ -48,7 +48,7 @@ class HookMark(Mark):
     event_name: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass
 class MatchMark(HookMark):
     pattern: str = ""
     flags: int = 0
@@ -56,7 +56,7 @@ class MatchMark(HookMark):
     per: Literal["chat", "user"] = "chat"
 
 
-@dataclass(frozen=True)
+@dataclass
 class ToolMark(Mark):
     name: str | None
     description: str | None
@@ -68,7 +68,7 @@ class ToolMark(Mark):
     parallel: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass
 class CommandMark(Mark):
     name: str | None
     aliases: tuple[str, ...]
@@ -79,7 +79,7 @@ class CommandMark(Mark):
     """It is in /help and in the rules, but its plugin's format matches and runs it."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class JobMark(Mark):
     every: float | None
     cron: str | None
@@ -87,19 +87,19 @@ class JobMark(Mark):
     everywhere: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass
 class ServiceMark(Mark):
     name: str
 
 
-@dataclass(frozen=True)
+@dataclass
 class TagMark(Mark):
     name: str
     description: str
     parent: str | None
 
 
-@dataclass(frozen=True)
+@dataclass
 class RouteMark(Mark):
     kind: Literal["api", "ws", "page", "static", "plug"]
     path: str
@@ -113,7 +113,7 @@ class RouteMark(Mark):
         return f"/{self.kind}/plugin/{plugin_id}/{self.path.strip('/')}".rstrip("/")
 
 
-@dataclass(frozen=True)
+@dataclass
 class WidgetMark(Mark):
     label: str | dict[str, str]
     order: int

@@ -13,7 +13,7 @@ from core.llm.client import OnText
 from core.provider.listing import ListedModel
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Call:
     model: str
     settings: ModelSettings
@@ -21,7 +21,7 @@ class Call:
     options: dict[str, Any]
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class ChatCall(Call):
     request: LLMRequest
     on_text: OnText | None
@@ -33,7 +33,7 @@ class ChatCall(Call):
         return named | settings.extra_body | self.options
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Embeddings:
     vectors: list[list[float]]
     input_tokens: int | None = None

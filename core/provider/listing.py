@@ -16,7 +16,7 @@ _SPECIAL = r"(?i)\b(preview|exp|beta|free|batch|codex|search|research|robotics|n
 _INEXPENSIVE = r"(?i)\b(mini|flash|haiku|luna|small)\b"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class ListedModel:
     name: str
     context_size: int | None = None

@@ -22,7 +22,7 @@ _READABLE = ("PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF", "AVIF", "ICO")
 """Pillow reads some other formats by running a program."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Picture:
     name: str
     key: str

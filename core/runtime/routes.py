@@ -9,7 +9,7 @@ from aiohttp.typedefs import Handler
 IsPublic = bool | Callable[[web.Request], bool]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Mount:
     owner: object
     handler: Handler

@@ -19,7 +19,7 @@ class StoredTurn:
     started: float
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class _Chat:
     limit: int
     turns: list[StoredTurn]

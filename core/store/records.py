@@ -134,7 +134,7 @@ class TranscriptMessage(Message):
     """Whether the bot sent it."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class ChatSummary:
     sid: str
     count: int
@@ -144,7 +144,7 @@ class ChatSummary:
     title: str | None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Day:
     day: str
     turns: int
@@ -156,7 +156,7 @@ class Day:
     cached_tokens: int = 0
 
 
-@dataclass(frozen=True)
+@dataclass
 class Restored:
     made: float
     replaced: Path | None

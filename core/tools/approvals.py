@@ -17,7 +17,7 @@ from core.runtime.alerts import Alerts
 SHOWN_CHARS = 3000
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Waiting:
     event: ChatEvent
     tool: str

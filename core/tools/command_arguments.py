@@ -89,7 +89,7 @@ def read_arguments(arguments: list[Argument], line: CommandLine) -> list[Any]:
         raise
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Reader:
     line: CommandLine
     words: deque[Word]

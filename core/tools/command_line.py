@@ -25,7 +25,7 @@ class Word:
     mention: User | None = None
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class CommandLine:
     name: str
     """A command's, such as "rss add", or a group's, such as "rss"."""

@@ -1,4 +1,4 @@
-"""Matrix, in rooms that are not encrypted."""
+"""Matrix, through a homeserver's client API, with end-to-end encryption."""
 
 from adapters.matrix.adapter import MatrixAdapter
 

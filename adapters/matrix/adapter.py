@@ -4,18 +4,26 @@ import os
 import re
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any, NoReturn
-from urllib.parse import urlsplit
+from typing import NoReturn
 
 from adapters.matrix import outgoing
-from adapters.matrix.encryption import Encryption
-from adapters.matrix.homeserver import DEVICE_ID, Homeserver, HomeserverRefusedError, Json
+from adapters.matrix.encryption import Encryption, missing_packages
+from adapters.matrix.homeserver import DEVICE_ID, Homeserver, v3
 from adapters.matrix.moderation import Moderation
 from adapters.matrix.rooms import Room
-from adapters.matrix.sdk import Method, Path
 from adapters.matrix.settings import MatrixSettings
 from adapters.matrix.sync import Sync
-from core.adapter import AdapterHost, LiveAdapter, Outgoing, Piece, RateLimitedError, RefusedError, unpack
+from core.adapter import (
+    AdapterHost,
+    ApiError,
+    Json,
+    LiveAdapter,
+    Outgoing,
+    Piece,
+    RateLimitedError,
+    RefusedError,
+    unpack,
+)
 from core.chat import Action, MediaError, Member, Session
 
 _CONTENT_URI = re.compile(r"mxc://(\w[\w.:-]*/[\w-]+)", re.ASCII)
@@ -36,7 +44,7 @@ class MatrixAdapter(LiveAdapter):
 
     def __init__(self, name: str, settings: MatrixSettings, host: AdapterHost) -> None:
         super().__init__(name, settings, host)
-        self._server = Homeserver(settings)
+        self._server = Homeserver(settings, host)
         self._encryption = Encryption(name, self._server, host)
         self._sync = Sync(name, self._server, host, self._encryption)
         self._moderation = Moderation(self._server)
@@ -51,6 +59,10 @@ class MatrixAdapter(LiveAdapter):
                 await _retry_rate_limits(partial(self._sync.join, room))
             while True:
                 await _retry_rate_limits(partial(self._sync.step, self.self_id, wait=True))
+
+    async def close(self) -> None:
+        await super().close()
+        await self._server.close()
 
     async def post(self, message: Outgoing) -> str:
         reply_to, part = unpack(message.chain)
@@ -68,14 +80,14 @@ class MatrixAdapter(LiveAdapter):
         await self._put(room, outgoing.edit_content(message_id, piece), os.urandom(16).hex())
 
     async def delete(self, session: Session, message_id: str) -> None:
-        path = Path.v3.rooms[await self._room_id(session)].redact[message_id][os.urandom(16).hex()]
-        await self._server.request(Method.PUT, path, {})
+        path = v3("rooms", await self._room_id(session), "redact", message_id, os.urandom(16).hex())
+        await self._server.request("PUT", path, {})
 
     async def act(self, session: Session, action: Action, key: str) -> None:
         room = await self._room(session)
         try:
             await self._act(session, room, action, key)
-        except HomeserverRefusedError as error:
+        except ApiError as error:
             if error.code != "M_FORBIDDEN":
                 raise
             needed, own = room.power.needed_for(action.kind), room.power.of(self.self_id)
@@ -106,11 +118,10 @@ class MatrixAdapter(LiveAdapter):
         address, _, secret = ref.partition(" ")
         if not (found := _CONTENT_URI.fullmatch(address)):
             raise MediaError("The attachment's address is not an mxc:// one.")
-        homeserver = self.settings.homeserver
         data = await self.host.download(
-            f"{homeserver}/_matrix/client/v1/media/download/{found[1]}",
-            trusted_hosts=[urlsplit(homeserver).hostname or ""],
-            headers={"Authorization": f"Bearer {self._server.token}"},
+            f"{self._server.url}/_matrix/client/v1/media/download/{found[1]}",
+            trusted_hosts=self._server.hosts,
+            headers=self._server.authorization(self._server.token),
         )
         if not secret:
             return data
@@ -119,8 +130,8 @@ class MatrixAdapter(LiveAdapter):
         return await asyncio.to_thread(decrypt, data, secret)
 
     async def check(self) -> str:
-        async with Homeserver(self.settings).connect() as user_id:
-            return f"Logged in as {user_id}."
+        async with Homeserver(self.settings, self.host).connect() as user_id:
+            return f"Logged in as {user_id}. {missing_packages()}".rstrip()
 
     async def _act(self, session: Session, room: Room, action: Action, key: str) -> None:
         match action.kind:
@@ -128,8 +139,8 @@ class MatrixAdapter(LiveAdapter):
                 await self._moderation.react(room.id, action, _transaction_id(key))
             case "edit":
                 # The homeserver would take an edit of someone else's message, and no client would show it.
-                path = Path.v3.rooms[room.id].event[action.message_id]
-                if (await self._server.request(Method.GET, path))["sender"] != self.self_id:
+                path = v3("rooms", room.id, "event", action.message_id)
+                if (await self._server.request("GET", path))["sender"] != self.self_id:
                     raise RefusedError("The bot edits only its own messages.")
                 await super().act(session, action, key)
             case "delete":
@@ -153,19 +164,18 @@ class MatrixAdapter(LiveAdapter):
     async def _look_up(self, room_id: str) -> Room:
         """A room that no sync has told of yet. It may be encrypted."""
         room = Room(room_id, self.self_id)
-        events: Any = await self._server.request(Method.GET, Path.v3.rooms[room_id].state)
-        for event in events:
+        for event in (await self._server.request("GET", v3("rooms", room_id, "state")))["data"]:
             room.apply(event)
         return room
 
     async def _put(self, room: Room, content: Json, transaction_id: str) -> str:
         kind, content = await self._encryption.seal(room, content)
-        path = Path.v3.rooms[room.id].send[kind][transaction_id]
-        return str((await self._server.request(Method.PUT, path, content))["event_id"])
+        path = v3("rooms", room.id, "send", kind, transaction_id)
+        return str((await self._server.request("PUT", path, content))["event_id"])
 
     async def _set_typing(self, session: Session, content: Json) -> None:
-        path = Path.v3.rooms[await self._room_id(session)].typing[self.self_id]
-        await self._server.request(Method.PUT, path, content)
+        path = v3("rooms", await self._room_id(session), "typing", self.self_id)
+        await self._server.request("PUT", path, content)
 
     async def _room_id(self, session: Session) -> str:
         """A private chat is named by its user, and held in the room where the two last spoke."""
@@ -184,7 +194,7 @@ class MatrixAdapter(LiveAdapter):
 
     async def _open_chat(self, user_id: str) -> Room:
         request = {"preset": "trusted_private_chat", "is_direct": True, "invite": [user_id]}
-        room_id = (await self._server.request(Method.POST, Path.v3.createRoom, request))["room_id"]
+        room_id = (await self._server.request("POST", v3("createRoom"), request))["room_id"]
         made = await self._look_up(room_id)
         room = self._sync.rooms.setdefault(room_id, made)  # A sync may have told of a part of it.
         room.members, room.is_encrypted = made.members | room.members, made.is_encrypted or room.is_encrypted

@@ -4,13 +4,20 @@ from __future__ import annotations
 
 import hashlib
 from contextlib import suppress
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from adapters.matrix.homeserver import Homeserver, Json
+from adapters.matrix.homeserver import Homeserver, v3
 from adapters.matrix.rooms import Room
-from adapters.matrix.sdk import Method, Path
 from adapters.matrix.settings import MatrixSettings
-from core.adapter import AdapterHost, RefusedError, UnavailableError, log
+from core.adapter import (
+    AdapterHost,
+    Json,
+    RefusedError,
+    UnavailableError,
+    install_command,
+    log,
+)
 from core.adapter.recent import Recent
 
 if TYPE_CHECKING:
@@ -30,6 +37,13 @@ _ENCRYPTED_TYPES = ("m.room.message", "m.sticker", "m.reaction")
 """Any other, such as a redaction, counts only when the homeserver has checked it."""
 
 
+def missing_packages() -> str:
+    """What to tell the owner, or nothing if they are installed."""
+    if find_spec("vodozemac") and find_spec("cryptography"):
+        return ""
+    return f"Install the matrix extra for encrypted rooms, with `{install_command('matrix')}`."
+
+
 class Encryption:
     def __init__(self, adapter: str, server: Homeserver, host: AdapterHost) -> None:
         self._adapter = adapter
@@ -46,12 +60,13 @@ class Encryption:
 
     async def start(self, settings: MatrixSettings, own_id: str) -> None:
         """Rooms without encryption work whether or not this can set it up."""
-        try:
-            from adapters.matrix.crypto.setup import set_up
+        if advice := missing_packages():
+            self._turn_off(advice)
+            return
+        from adapters.matrix.crypto.setup import set_up
 
+        try:
             self._megolm = await set_up(self._server, self._host.state, settings, own_id)
-        except ModuleNotFoundError as error:  # The first release's extra did not have it.
-            self._turn_off(f"It needs the package {error.name}. Install the matrix extra again.")
         except RefusedError as error:
             self._turn_off(str(error))
 
@@ -110,15 +125,15 @@ class Encryption:
         self._megolm, self._why_off = None, reason
 
     async def _tell_once(self, room: Room) -> None:
-        record = Path.v3.user[room.own_id].rooms[room.id].account_data[_TOLD]
+        record = v3("user", room.own_id, "rooms", room.id, "account_data", _TOLD)
         with suppress(RefusedError):
-            await self._server.request(Method.GET, record)
+            await self._server.request("GET", record)
             return
         await self._post(room, NOTICE, room.id)
-        await self._server.request(Method.PUT, record, {"sent": True})
+        await self._server.request("PUT", record, {"sent": True})
 
     async def _post(self, room: Room, text: str, key: str) -> None:
         """It is not encrypted, since keys may fail in both directions."""
         transaction_id = hashlib.sha256(f"{_TOLD} {key}".encode()).hexdigest()
-        path = Path.v3.rooms[room.id].send["m.room.message"][transaction_id]
-        await self._server.request(Method.PUT, path, {"msgtype": "m.notice", "body": text, "m.mentions": {}})
+        path = v3("rooms", room.id, "send", "m.room.message", transaction_id)
+        await self._server.request("PUT", path, {"msgtype": "m.notice", "body": text, "m.mentions": {}})

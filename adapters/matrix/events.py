@@ -1,14 +1,14 @@
 """A room's timeline as messages, and as reports of edits, deletions, reactions, arrivals and departures."""
 
 import unicodedata
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from adapters.matrix.encryption import Encryption
-from adapters.matrix.homeserver import Homeserver, Json
+from adapters.matrix.homeserver import Homeserver, v3
 from adapters.matrix.incoming import message_in, read_chain, read_message, relation_of, thread_of
 from adapters.matrix.rooms import Room
-from adapters.matrix.sdk import Method, Path
-from core.adapter import RefusedError, UnavailableError
+from core.adapter import Json
+from core.adapter.incoming import as_event, look_up
 from core.adapter.recent import Recent
 from core.chat import Message, Occurrence, Reply
 
@@ -48,7 +48,7 @@ class Events:
             return None
         report = before if was_in else message_in(room, event, user, None, self._adapter)
         occurrence = Occurrence("member_left" if was_in else "member_joined", event["event_id"])
-        return _report(report, "", occurrence) if report.group else None
+        return as_event(report, occurrence, "") if report.group else None
 
     async def read(self, event: Json, room: Room) -> Message | None:
         if event["type"] == "m.room.redaction":
@@ -86,14 +86,13 @@ class Events:
         report = message_in(room, event, edit.sender, original.thread, self._adapter)
         report.chain = read_chain(event | {"content": content}, self._adapter, room)
         report.sender.is_bot = content.get("msgtype") == "m.notice"
-        return _report(report, edit.target, Occurrence("message_edited", event["event_id"]))
+        return as_event(report, Occurrence("message_edited", event["event_id"]), edit.target)
 
     async def _reaction(self, event: Json, reaction: _Seen, room: Room, *, removed: bool) -> Message:
         thread = (await self._recall(room, reaction.target)).thread
         report = message_in(room, event, reaction.sender, thread, self._adapter)
-        return _report(
-            report, reaction.target, Occurrence("reaction", event["event_id"], reaction.emoji, removed)
-        )
+        occurrence = Occurrence("reaction", event["event_id"], reaction.emoji, removed)
+        return as_event(report, occurrence, reaction.target)
 
     async def _redaction(self, event: Json, room: Room) -> Message | None:
         # Room version 11 moved it into the content. Before that, the content's is unchecked.
@@ -106,7 +105,7 @@ class Events:
         if gone.kind != "message":
             return None
         report = message_in(room, event, gone.sender, gone.thread, self._adapter)
-        return _report(report, target, Occurrence("message_deleted", event["event_id"]))
+        return as_event(report, Occurrence("message_deleted", event["event_id"]), target)
 
     async def _recall(self, room: Room, event_id: str) -> _Seen:
         if seen := self._seen.get((room.id, event_id)):
@@ -118,10 +117,8 @@ class Events:
         return seen
 
     async def _fetch(self, room: Room, event_id: str) -> Json | None:
-        try:
-            path = Path.v3.rooms[room.id].event[event_id]
-            event = await self._server.request(Method.GET, path, timeout=LOOK_UP_TIMEOUT)
-        except (RefusedError, UnavailableError):
+        call = self._server.request("GET", v3("rooms", room.id, "event", event_id))
+        if not (event := await look_up(call, LOOK_UP_TIMEOUT)):
             return None
         # Even without its key, an event says who sent it, and in which thread.
         return await self._encryption.open(room, event) or event | {"type": "m.room.message"}
@@ -142,7 +139,3 @@ def _summary(event: Json) -> _Seen:
 def _plain_emoji(key: str) -> str:
     """Element adds a variation selector even to an emoji that needs none."""
     return key[0] if key[1:] == "\ufe0f" and unicodedata.east_asian_width(key[0]) == "W" else key
-
-
-def _report(message: Message, message_id: str, occurrence: Occurrence) -> Message:
-    return replace(message, message_id=message_id, is_notice=True, occurrence=occurrence)

@@ -3,8 +3,8 @@
 import re
 from urllib.parse import unquote
 
-from adapters.matrix.homeserver import Json
 from adapters.matrix.rooms import Room
+from core.adapter import Json
 from core.chat import (
     File,
     Group,

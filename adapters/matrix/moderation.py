@@ -2,10 +2,9 @@
 
 import asyncio
 
-from adapters.matrix.homeserver import Homeserver, HomeserverRefusedError
+from adapters.matrix.homeserver import Homeserver, v3
 from adapters.matrix.power import Power
-from adapters.matrix.sdk import Method, Path
-from core.adapter import RefusedError
+from core.adapter import RefusedError, ignoring
 from core.chat import Action
 
 
@@ -17,21 +16,18 @@ class Moderation:
 
     async def react(self, room_id: str, action: Action, transaction_id: str) -> None:
         relation = {"rel_type": "m.annotation", "event_id": action.message_id, "key": action.emoji}
-        path = Path.v3.rooms[room_id].send["m.reaction"][transaction_id]
-        try:
-            await self._server.request(Method.PUT, path, {"m.relates_to": relation})
-        except HomeserverRefusedError as error:
-            if error.code != "M_DUPLICATE_ANNOTATION":
-                raise
+        path = v3("rooms", room_id, "send", "m.reaction", transaction_id)
+        with ignoring("M_DUPLICATE_ANNOTATION"):
+            await self._server.request("PUT", path, {"m.relates_to": relation})
 
     async def change_membership(self, room_id: str, action: Action) -> None:
         content = {"user_id": action.user_id} | ({"reason": action.reason} if action.reason else {})
-        await self._server.request(Method.POST, Path.v3.rooms[room_id][action.kind], content)
+        await self._server.request("POST", v3("rooms", room_id, action.kind), content)
 
     async def set_muted(self, room_id: str, action: Action, creators: list[str]) -> None:
-        path, user = Path.v3.rooms[room_id].state["m.room.power_levels"], action.user_id
+        path, user = v3("rooms", room_id, "state", "m.room.power_levels"), action.user_id
         async with self._changing_levels:
-            power = Power(await self._server.request(Method.GET, path), creators)
+            power = Power(await self._server.request("GET", path), creators)
             users = dict(power.content.get("users", {}))
             if action.kind == "mute" and power.of(user) > power.default:
                 raise RefusedError(f"A mute would cost {user} their raised power level. Lower it first.")
@@ -40,4 +36,4 @@ class Moderation:
             elif power.of(user) < power.default:
                 del users[user]
             if users != power.content.get("users", {}):
-                await self._server.request(Method.PUT, path, power.content | {"users": users})
+                await self._server.request("PUT", path, power.content | {"users": users})

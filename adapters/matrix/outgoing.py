@@ -4,10 +4,10 @@ import asyncio
 from dataclasses import replace
 from urllib.parse import quote
 
-from adapters.matrix.homeserver import Homeserver, Json
-from adapters.matrix.sdk import MediaPath, Method, Path
+from adapters.matrix.homeserver import Homeserver
 from core.adapter import (
     HTML,
+    Json,
     Piece,
     RefusedError,
     TextFormat,
@@ -15,10 +15,8 @@ from core.adapter import (
     fastjson,
     read_upload,
 )
-from core.adapter.files import upload_seconds
 from core.chat import Image, Media, Record, Sticker, Video
 
-UPLOAD_TIMEOUT = 100
 _KINDS: dict[type[Media], str] = {Image: "m.image", Sticker: "m.image", Record: "m.audio", Video: "m.video"}
 
 
@@ -61,10 +59,10 @@ async def media_content(media: Media, server: Homeserver, *, encrypted: bool) ->
         from adapters.matrix.crypto.files import encrypt
 
         ciphertext, keys = await asyncio.to_thread(encrypt, data)
-        upload = await _upload(Upload("file", ciphertext, "application/octet-stream"), server)
-        where = {"file": keys | {"url": upload["content_uri"]}}
+        address = await server.upload(Upload("file", ciphertext, "application/octet-stream"))
+        where = {"file": keys | {"url": address}}
     else:
-        where = {"url": (await _upload(file, server))["content_uri"]}
+        where = {"url": await server.upload(file)}
     return {
         "msgtype": _KINDS.get(type(media), "m.file"),
         "body": name,
@@ -85,23 +83,7 @@ def relation(thread: str | None, reply_to: str | None) -> Json:
 async def _upload_limit(server: Homeserver) -> int | None:
     """Asked first, since a homeserver may hang up on a large upload without saying why."""
     try:
-        limit = (await server.request(Method.GET, Path.v1.media.config, timeout=10)).get("m.upload.size")
+        config = await server.request("GET", "/_matrix/client/v1/media/config", timeout=10)
     except RefusedError:  # It is older than Matrix 1.11.
         return None
-    return limit if isinstance(limit, int) else None
-
-
-async def _upload(file: Upload, server: Homeserver) -> Json:
-    seconds = UPLOAD_TIMEOUT + upload_seconds(len(file.data))
-    try:
-        async with asyncio.timeout(seconds):
-            return await server.request(
-                Method.POST,
-                MediaPath.v3.upload,
-                file.data,
-                query={"filename": file.name},
-                headers={"Content-Type": file.mime},
-                timeout=None,
-            )
-    except TimeoutError:  # As an outage, it would be tried again, and block its chat for as long each time.
-        raise RefusedError(f"The homeserver did not take {file.name} within {seconds:.0f} s.") from None
+    return limit if isinstance(limit := config.get("m.upload.size"), int) else None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from adapters.matrix.homeserver import Json
+from core.adapter import Json
 
 OWNER, MODERATOR = 100, 50
 CREATOR = 2**53

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from adapters.matrix.homeserver import Json
 from adapters.matrix.power import Power
+from core.adapter import Json
 from core.chat import Member
 
 STATE_TYPES = [

@@ -8,11 +8,18 @@ from dataclasses import dataclass
 
 from adapters.matrix.encryption import Encryption
 from adapters.matrix.events import EVENT_TYPES, Events
-from adapters.matrix.homeserver import Homeserver, Json
+from adapters.matrix.homeserver import Homeserver, v3
 from adapters.matrix.incoming import message_in, thread_of
 from adapters.matrix.rooms import STATE_TYPES, Room
-from adapters.matrix.sdk import Method, Path
-from core.adapter import AdapterHost, RateLimitedError, RefusedError, UnavailableError, fastjson, log
+from core.adapter import (
+    AdapterHost,
+    Json,
+    RateLimitedError,
+    RefusedError,
+    UnavailableError,
+    fastjson,
+    log,
+)
 from core.adapter.recent import Recent
 from core.chat import Message
 
@@ -30,6 +37,8 @@ _NOTHING = {"not_types": ["*"]}
 
 @dataclass(frozen=True)
 class _Locked:
+    """An encrypted event that waits for its key."""
+
     room: Room
     event: Json
     deadline: float
@@ -73,15 +82,15 @@ class Sync:
         for outcome in await asyncio.gather(*reading, *joining, return_exceptions=True):
             if isinstance(outcome, BaseException):
                 raise outcome
-        is_news = batch["next_batch"] != self._since
+        has_moved = batch["next_batch"] != self._since
         self._since, self._is_resuming = batch["next_batch"], False
-        if is_news and not self._locked:  # After a restart, what still waits for its key is fetched again.
+        if has_moved and not self._locked:  # After a restart, what still waits for its key is fetched again.
             saved = {"since": self._since, "inviters": dict(self._inviters)}
             await self._host.state.set(f"sync {own_id}", saved)
 
     async def join(self, room: str) -> None:
         try:
-            await self._server.request(Method.POST, Path.v3.join[room], {})
+            await self._server.request("POST", v3("join", room), {})
         except RateLimitedError:
             raise
         except (RefusedError, UnavailableError) as error:  # Its own server may be down for good.
@@ -95,7 +104,7 @@ class Sync:
             query |= {"since": self._since, "full_state": str(self._is_resuming).lower()}
         timeout = POLL_SECONDS + 15 if self._since and not self._is_resuming else FIRST_SYNC_TIMEOUT
         try:
-            return await self._server.request(Method.GET, Path.v3.sync, query=query, timeout=timeout)
+            return await self._server.request("GET", v3("sync"), query=query, timeout=timeout)
         except RefusedError as error:
             if not self._is_resuming:
                 raise
@@ -181,8 +190,8 @@ class Sync:
         query = {"dir": "b", "to": after, "limit": str(PAGE), "filter": fastjson.as_text(_TIMELINE)}
         for _ in range(MAX_PAGES):
             try:
-                path = Path.v3.rooms[room_id].messages
-                page = await self._server.request(Method.GET, path, query={**query, "from": before})
+                path = v3("rooms", room_id, "messages")
+                page = await self._server.request("GET", path, query={**query, "from": before})
             except RefusedError:
                 break
             events += page["chunk"]

@@ -34,6 +34,7 @@ from core.adapter.styles import HTML, MARKDOWN, PLAIN, Style, between, escape_ht
 from core.adapter.tokens import AccessToken, signature_matches
 from core.base import fastjson
 from core.base.deadlines import Deadlines
+from core.base.extras import install_command
 from core.base.fastjson import Json
 from core.base.logs import log
 from core.base.net import proxy_for
@@ -83,6 +84,7 @@ __all__ = [
     "frames",
     "group_id_of",
     "ignoring",
+    "install_command",
     "log",
     "media_class",
     "prefixed",

@@ -121,7 +121,7 @@ def test_an_unused_platform_is_not_imported():
     script = "import sys, core.app; print(*sys.modules)"
     root = Path(__file__).parents[2]
     modules = subprocess.check_output([sys.executable, "-c", script], cwd=root, text=True).split()
-    sdks = ("adapters.", "mautrix", "vodozemac", "telegram", "discord", "slack_sdk")
+    sdks = ("adapters.", "vodozemac", "telegram", "discord", "slack_sdk")
     assert [name for name in modules if name.startswith(sdks)] == []
 
 

@@ -290,8 +290,10 @@ async def test_a_password_login_joins_the_configured_rooms(matrix, start):
     name = matrix.user_id[1:].partition(":")[0]
     room = await matrix.call("POST", "createRoom", {"preset": "public_chat", "room_alias_name": name})
     rooms = ["#missing:localhost", f"#{name}:localhost"]
-    start(access_token=None, user=matrix.bot_id, password=PASSWORD, rooms=rooms)
+    harness = start(access_token=None, user=matrix.bot_id, password=PASSWORD, rooms=rooms)
     await matrix.until(lambda: room["room_id"] in matrix.joined)
+    [token] = harness.secrets
+    assert f"Bearer {token}".encode() in matrix.relay.requests
     wrong = start(access_token=None, user=matrix.bot_id, password="wrong")
     await wrong.running
     assert "Check user and password" in wrong.alerts[0]

@@ -12,10 +12,9 @@ from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from adapters.matrix.crypto.device import Device
 from adapters.matrix.crypto.files import aes_ctr
 from adapters.matrix.crypto.signatures import decode, encode, is_signed, signed
-from adapters.matrix.homeserver import Homeserver, HomeserverRefusedError, Json
-from adapters.matrix.sdk import Method, Path
+from adapters.matrix.homeserver import Homeserver, v3
 from adapters.matrix.settings import MatrixSettings
-from core.adapter import MALFORMED, AdapterState, RefusedError
+from core.adapter import MALFORMED, AdapterState, ApiError, Json, RefusedError
 
 _SECRET = "m.cross_signing.self_signing"
 _BASE58 = "123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz"
@@ -52,7 +51,7 @@ async def cross_sign(
     elif not seeds or (key := _Key(seeds["self_signing"])).public != current:
         key = await _recover(server, user, settings.recovery_key)
     request = {user: {device.id: key.sign(device.keys)}}
-    if (await server.request(Method.POST, Path.v3.keys.signatures.upload, request)).get("failures"):
+    if (await server.request("POST", v3("keys", "signatures", "upload"), request)).get("failures"):
         raise RefusedError("The homeserver did not take the signature. Check recovery_key.")
 
 
@@ -68,7 +67,7 @@ async def _publish_identity(server: Homeserver, settings: MatrixSettings, user: 
             "identifier": identifier,
             "password": settings.password,
         }
-    await server.request(Method.POST, Path.v3.keys.device_signing.upload, request)
+    await server.request("POST", v3("keys", "device_signing", "upload"), request)
 
 
 async def _recover(server: Homeserver, user: str, recovery_key: str) -> _Key:
@@ -80,12 +79,12 @@ async def _recover(server: Homeserver, user: str, recovery_key: str) -> _Key:
         )
     keys = HKDF(SHA256(), 64, bytes(32), _SECRET.encode()).derive(_decode_recovery_key(recovery_key))
     try:
-        stored = await server.request(Method.GET, Path.v3.user[user].account_data[_SECRET])
+        stored = await server.request("GET", v3("user", user, "account_data", _SECRET))
         for secret in stored["encrypted"].values():
             ciphertext = decode(secret["ciphertext"])
             if hmac.compare_digest(hmac.digest(keys[32:], ciphertext, "sha256"), decode(secret["mac"])):
                 return _Key(aes_ctr(ciphertext, keys[:32], decode(secret["iv"])).decode())
-    except (HomeserverRefusedError, *MALFORMED):
+    except (ApiError, *MALFORMED):
         pass
     raise RefusedError("recovery_key does not open this account's secrets. Get a new one in Element.")
 

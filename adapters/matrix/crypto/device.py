@@ -12,9 +12,16 @@ from vodozemac import Account, AnyOlmMessage, Curve25519PublicKey, Session
 
 from adapters.matrix.crypto.directory import Directory, Peer, by_device, self_signed
 from adapters.matrix.crypto.signatures import decode, encode, signed
-from adapters.matrix.homeserver import Homeserver, Json
-from adapters.matrix.sdk import Method, Path
-from core.adapter import MALFORMED, AdapterState, RefusedError, UnavailableError, fastjson, log
+from adapters.matrix.homeserver import Homeserver, v3
+from core.adapter import (
+    MALFORMED,
+    AdapterState,
+    Json,
+    RefusedError,
+    UnavailableError,
+    fastjson,
+    log,
+)
 from core.adapter.recent import Recent
 
 OLM = "m.olm.v1.curve25519-aes-sha2"
@@ -55,7 +62,7 @@ class Device:
 
     async def publish(self) -> None:
         await self._save_account()
-        await self._server.request(Method.POST, Path.v3.keys.upload, {"device_keys": self.keys})
+        await self._server.request("POST", v3("keys", "upload"), {"device_keys": self.keys})
 
     async def top_up(self, left: int, *, has_fallback: bool) -> None:
         """Each device that writes to the bot for the first time uses up a one-time key.
@@ -75,7 +82,7 @@ class Device:
             "fallback_keys": self._signed_keys(account.fallback_key.values(), fallback=True),
         }
         try:
-            await self._server.request(Method.POST, Path.v3.keys.upload, keys)
+            await self._server.request("POST", v3("keys", "upload"), keys)
         except RefusedError as error:  # Raising would stop the rooms without encryption too.
             log.warning("the homeserver refused the bot's one-time keys", reason=str(error))
             return
@@ -92,8 +99,8 @@ class Device:
                 if message := await self._encrypt(peer, kind, content):
                     messages[peer] = message
             if messages:
-                path = Path.v3.sendToDevice["m.room.encrypted"][os.urandom(16).hex()]
-                await self._server.request(Method.PUT, path, {"messages": by_device(messages)})
+                path = v3("sendToDevice", "m.room.encrypted", os.urandom(16).hex())
+                await self._server.request("PUT", path, {"messages": by_device(messages)})
             reached.update(messages)
         return reached
 

@@ -9,9 +9,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from adapters.matrix.crypto.signatures import is_signed
-from adapters.matrix.homeserver import Homeserver, Json
-from adapters.matrix.sdk import Method, Path
-from core.adapter import MALFORMED, RefusedError
+from adapters.matrix.homeserver import Homeserver, v3
+from core.adapter import MALFORMED, Json, RefusedError
 
 ASK_AGAIN_AFTER = 60
 """Seconds, for keys that could not be had. Each attempt may hold up a message."""
@@ -60,7 +59,7 @@ class Directory:
         if not due:
             return {}
         request = {"one_time_keys": by_device(dict.fromkeys(due, "signed_curve25519"))}
-        answer = await self._server.request(Method.POST, Path.v3.keys.claim, request)
+        answer = await self._server.request("POST", v3("keys", "claim"), request)
         found = {}
         for peer in due:
             with suppress(*MALFORMED):
@@ -80,7 +79,7 @@ class Directory:
             return
         self._changed.clear()
         request: Json = {"device_keys": {user: [] for user in users}}
-        answer = await self._server.request(Method.POST, Path.v3.keys.query, request)
+        answer = await self._server.request("POST", v3("keys", "query"), request)
         for user in users:
             has_failed = user.partition(":")[2] in answer.get("failures", {})
             if not has_failed:

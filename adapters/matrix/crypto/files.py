@@ -6,7 +6,7 @@ import os
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from adapters.matrix.crypto.signatures import decode, encode
-from adapters.matrix.homeserver import Json
+from core.adapter import Json
 from core.chat import MediaError
 
 

@@ -10,9 +10,8 @@ from vodozemac import GroupSession, InboundGroupSession, MegolmMessage, SessionK
 
 from adapters.matrix.crypto.device import MEGOLM, PICKLE_KEY, Device
 from adapters.matrix.crypto.directory import Directory, Peer
-from adapters.matrix.homeserver import Json
 from adapters.matrix.rooms import Room
-from core.adapter import MALFORMED, AdapterState, fastjson
+from core.adapter import MALFORMED, AdapterState, Json, fastjson
 
 MESSAGES_PER_KEY = 100
 MILLISECONDS_PER_KEY = 7 * 86_400_000

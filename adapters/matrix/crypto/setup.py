@@ -6,10 +6,16 @@ from adapters.matrix.crypto.cross_signing import cross_sign
 from adapters.matrix.crypto.device import Device
 from adapters.matrix.crypto.directory import Directory
 from adapters.matrix.crypto.megolm import Megolm
-from adapters.matrix.homeserver import DEVICE_ID, Homeserver, Json
-from adapters.matrix.sdk import Method, Path
+from adapters.matrix.homeserver import DEVICE_ID, Homeserver, v3
 from adapters.matrix.settings import MatrixSettings
-from core.adapter import AdapterState, RateLimitedError, RefusedError, UnavailableError, log
+from core.adapter import (
+    AdapterState,
+    Json,
+    RateLimitedError,
+    RefusedError,
+    UnavailableError,
+    log,
+)
 
 
 async def set_up(server: Homeserver, state: AdapterState, settings: MatrixSettings, user: str) -> Megolm:
@@ -19,7 +25,7 @@ async def set_up(server: Homeserver, state: AdapterState, settings: MatrixSettin
     directory = Directory(server)
     device = await Device.load(server, state, directory, user)
     request: Json = {"device_keys": {user: []}}
-    published = await server.request(Method.POST, Path.v3.keys.query, request)
+    published = await server.request("POST", v3("keys", "query"), request)
     known = published.get("device_keys", {}).get(user, {}).get(device.id)
     if not known:
         await device.publish()

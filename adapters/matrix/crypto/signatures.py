@@ -7,8 +7,7 @@ from collections.abc import Callable
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-from adapters.matrix.homeserver import Json
-from core.adapter import MALFORMED
+from core.adapter import MALFORMED, Json
 
 
 def encode(data: bytes) -> str:

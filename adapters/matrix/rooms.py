@@ -31,6 +31,8 @@ class Room:
     is_encrypted: bool = False
     encryption: Json = field(default_factory=dict)
     hides_from_invited: bool = False
+    departures: int = 0
+    """How often someone has left, which calls for a new key."""
     last_spoken: int = 0
 
     @property
@@ -56,6 +58,7 @@ class Room:
                     self.members[user] = str(content.get("displayname") or user)
                 else:
                     self.members.pop(user, None)
+                    self.departures += 1
                 (self.joined.add if content.get("membership") == "join" else self.joined.discard)(user)
                 self.is_direct |= bool(content.get("is_direct") or _previous(event).get("is_direct"))
             case {"type": "m.room.name", "state_key": ""}:

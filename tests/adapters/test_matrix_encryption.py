@@ -19,10 +19,12 @@ from Crypto.Hash import SHA256
 from Crypto.Protocol.KDF import HKDF
 from Crypto.PublicKey import ECC
 from Crypto.Signature import eddsa
-from nio.crypto import decrypt_attachment
+from nio.crypto import GroupSessionStore, decrypt_attachment
 from structlog.testing import capture_logs
+from vodozemac import Account
 
 from adapters.matrix import MatrixAdapter, sync
+from adapters.matrix.homeserver import Homeserver
 from core.adapter import RefusedError
 from core.chat import File, MediaError, Session
 from tests.adapters.fakes.matrix import PASSWORD, FakeMatrix
@@ -268,25 +270,17 @@ async def test_a_key_counts_only_if_its_payload_names_the_right_devices(matrix, 
 
 
 async def test_the_fallback_key_serves_when_the_one_time_keys_have_run_out(matrix, alice, start):
-    async def claim():
-        request = {"one_time_keys": {matrix.bot_id: {device: "signed_curve25519"}}}
-        claimed = (await matrix.call("POST", "keys/claim", request))["one_time_keys"]
-        return next(iter(claimed[matrix.bot_id][device].values()))
-
     harness = await start().reaches("up")
-    room, [device] = await alice.open_room(), (await published(matrix))["device_keys"][matrix.bot_id]
+    room = await alice.open_room()
     await matrix.say("joined")
     await harness.hear("joined")
     await harness.stop()
-    while not (fallback := await claim()).get("fallback"):
-        pass
+    fallback = await use_up_one_time_keys(matrix)
     await alice.say(room, "meanwhile")
     await harness.start()
     await harness.hear("meanwhile")
     await harness.stop()
-    while not (renewed := await claim()).get("fallback"):
-        pass
-    assert renewed["key"] != fallback["key"]
+    assert (await use_up_one_time_keys(matrix))["key"] != fallback["key"]
 
 
 async def test_after_a_restore_both_sides_agree_on_a_new_session(matrix, alice, log_in, start):
@@ -307,6 +301,110 @@ async def test_after_a_restore_both_sides_agree_on_a_new_session(matrix, alice, 
     await restored.hear("four")
 
 
+async def test_a_repeated_first_message_does_not_reset_its_session(matrix, alice, start, monkeypatch):
+    """A fallback key can open it again and again, unlike a one-time key."""
+    harness = await start().reaches("up")
+    room, olm = await alice.open_room(), alice.client.olm
+    await matrix.say("joined")
+    await harness.hear("joined")
+    await harness.stop()
+    await use_up_one_time_keys(matrix)
+    sent, encrypt = [], olm._olm_encrypt
+    monkeypatch.setattr(olm, "_olm_encrypt", lambda *given: sent.append(encrypt(*given)) or sent[-1])
+    await alice.say(room, "one")
+    await harness.start()
+    await harness.hear("one")
+    await matrix.call("PUT", "sendToDevice/m.room.encrypted/1", {"messages": {matrix.bot_id: {"*": sent[0]}}})
+    await alice.say(room, "two")
+    await harness.hear("two")
+    [sessions] = [await harness.state.get(key) for key in harness.state if key.startswith("olm ")]
+    assert len(sessions) == 1
+
+
+async def test_a_device_that_has_lost_its_session_gets_the_rooms_key_again(matrix, alice, start):
+    harness = await start().reaches("up")
+    room, chat, olm = await alice.open_room(), f"dm:{matrix.user_id}", alice.client.olm
+    await alice.say(room, "hello")
+    await harness.hear("hello")
+    [first] = await harness.deliver(chat, "one")
+    assert await alice.read(room, first)
+    olm.inbound_group_store = GroupSessionStore()
+
+    [device] = olm.device_store.active_user_devices(matrix.bot_id)
+    dummy = olm._olm_encrypt(olm.session_store.get(device.curve25519), device, "m.dummy", {})
+    await matrix.call("PUT", "sendToDevice/m.room.encrypted/1", {"messages": {matrix.bot_id: {"*": dummy}}})
+    await alice.say(room, "again")
+    await harness.hear("again")
+    assert (await alice.read(room, *await harness.deliver(chat, "two")))["body"] == "two"
+
+
+async def test_a_device_that_lists_someone_elses_key_does_not_spoil_their_session(matrix, alice, start):
+    harness = await start().reaches("up")
+    bob, token = await matrix.register("bob")
+    name, account = (await matrix.call("GET", "account/whoami", token=token))["device_id"], Account()
+    account.generate_one_time_keys(1)
+
+    def signed(value):
+        return value | {"signatures": {bob: {f"ed25519:{name}": account.sign(canonical(value)).to_base64()}}}
+
+    keys = {
+        f"curve25519:{name}": alice.client.olm.account.identity_keys["curve25519"],
+        f"ed25519:{name}": account.ed25519_key.to_base64(),
+    }
+    [one_time_key] = account.one_time_keys.values()
+    upload = {
+        "device_keys": signed({"user_id": bob, "device_id": name, "algorithms": [], "keys": keys}),
+        "one_time_keys": {"signed_curve25519:1": signed({"key": one_time_key.to_base64()})},
+    }
+    await matrix.call("POST", "keys/upload", upload, token=token)
+    settings = {"invite": [matrix.bot_id], "initial_state": [ENCRYPTION]}
+    await matrix.call("POST", "createRoom", settings, token=token)
+    room = await alice.open_room()
+    await matrix.put(room, {"msgtype": "m.text", "body": "joined"})
+    await harness.hear("joined")
+    await harness.deliver(f"dm:{bob}", "to bob")
+    assert (await alice.read(room, *await harness.deliver(f"dm:{matrix.user_id}", "hi")))["body"] == "hi"
+
+
+async def test_a_visit_between_two_messages_changes_the_rooms_key(matrix, alice, start):
+    async def session_id():
+        [sent] = await harness.deliver(f"gm:{room}", "hello")
+        return (await matrix.call("GET", f"rooms/{quote(room)}/event/{quote(sent)}"))["content"]["session_id"]
+
+    harness = await start().reaches("up")
+    room, (visitor, _) = await alice.open_room(), await matrix.register("bob")
+    before = await session_id()
+    assert await session_id() == before
+    await alice.client.room_invite(room, visitor)
+    await alice.client.room_kick(room, visitor)
+    await alice.say(room, "gone")
+    await harness.hear("gone")
+    assert await session_id() != before
+
+
+async def test_a_relation_counts_only_outside_the_ciphertext(matrix, alice, start):
+    harness = await start().reaches("up")
+    room = await alice.open_room()
+    relation = {"rel_type": "m.thread", "event_id": await alice.say(room, "first")}
+    content = {"msgtype": "m.text", "body": "second", "m.relates_to": relation}
+    _, encrypted = alice.client.encrypt(room, "m.room.message", content)
+    del encrypted["m.relates_to"]
+    await matrix.put(room, encrypted, "m.room.encrypted")
+    assert not (await harness.hear("second")).session.thread
+
+
+async def test_keys_are_uploaded_where_a_sync_leaves_out_a_count_of_none(matrix, start, monkeypatch):
+    async def without_counts(*arguments, **options):
+        answer = await request(*arguments, **options)
+        answer.pop("device_one_time_keys_count", None)
+        return answer
+
+    request = Homeserver.request
+    monkeypatch.setattr(Homeserver, "request", without_counts)
+    await start().reaches("up")
+    assert "fallback" not in await claim_key(matrix)
+
+
 async def test_a_home_without_the_keys_never_replaces_them(matrix, start):
     async def devices():
         return (await published(matrix))["device_keys"][matrix.bot_id]
@@ -324,15 +422,12 @@ async def test_a_home_without_the_keys_never_replaces_them(matrix, start):
     assert (new[:6], {name: after[name] for name in before}) == ("ROOST-", before)
 
 
-async def test_with_the_first_releases_extra_an_encrypted_room_is_told_once(
-    matrix, alice, start, monkeypatch
-):
-    for name in [name for name in sys.modules if name.startswith("adapters.matrix.crypto.")]:
-        monkeypatch.delitem(sys.modules, name)
+async def test_without_the_extra_an_encrypted_room_is_told_once(matrix, alice, start, monkeypatch):
     monkeypatch.setitem(sys.modules, "vodozemac", None)
     with capture_logs() as logs:
         harness = await start().reaches("up")
     assert any("Install the matrix extra" in entry.get("reason", "") for entry in logs)
+    assert 'install "cryptography' in await harness.adapter.check()
     room = await alice.open_room()
     await alice.say(room, "hello")
     await matrix.hear("encryption turned off")
@@ -363,6 +458,20 @@ def canonical(value):
 
 async def published(matrix):
     return await matrix.call("POST", "keys/query", {"device_keys": {matrix.bot_id: []}})
+
+
+async def claim_key(matrix):
+    [device] = (await published(matrix))["device_keys"][matrix.bot_id]
+    request = {"one_time_keys": {matrix.bot_id: {device: "signed_curve25519"}}}
+    claimed = (await matrix.call("POST", "keys/claim", request))["one_time_keys"]
+    return next(iter(claimed[matrix.bot_id][device].values()))
+
+
+async def use_up_one_time_keys(matrix):
+    """Gives the fallback key."""
+    while not (key := await claim_key(matrix)).get("fallback"):
+        pass
+    return key
 
 
 async def signed_devices(matrix):

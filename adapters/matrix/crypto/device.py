@@ -91,7 +91,9 @@ class Device:
 
     async def send(self, peers: Collection[Peer], kind: str, content: Json) -> set[Peer]:
         """Returns those that it went to. A device that has no one-time key left cannot be reached."""
-        await self._open_sessions([peer for peer in peers if not await self._sessions(peer.curve25519)])
+        await self._open_sessions(
+            [peer for peer in peers if not await self._sessions(peer.user_id, peer.curve25519)]
+        )
         listed, reached = list(peers), set[Peer]()
         for start in range(0, len(listed), DEVICES_PER_REQUEST):
             messages: dict[Peer, object] = {}
@@ -116,13 +118,17 @@ class Device:
         # Before decrypting, which uses up a one-time key. If this fails, the same event comes again.
         listed = await self._directory.with_key(sender, sender_key)
         async with self._using_sessions:
-            sessions = await self._sessions(sender_key)
+            sessions = await self._sessions(sender, sender_key)
             if opened := self._decrypt(sessions, sender_key, message):
                 session, plaintext = opened
                 if payload := self._payload(plaintext, sender, sender_key, listed):
                     await keep(sender, payload)
-                await self._save_sessions(sender_key, [session, *(s for s in sessions if s is not session)])
+                await self._save_sessions(
+                    sender, sender_key, [session, *(s for s in sessions if s is not session)]
+                )
                 await self._save_account()
+                return
+            if _has_session(message, sessions):  # It has come twice, so nothing is broken.
                 return
         await self._repair(sender, sender_key, listed)
 
@@ -133,7 +139,8 @@ class Device:
             with suppress(ValueError):
                 return session, session.decrypt(message)
         with suppress(ValueError):
-            if first := message.to_pre_key():
+            # A fallback key would open a repeated message again, and so set its session back to the start.
+            if (first := message.to_pre_key()) and not _has_session(message, sessions):
                 key = Curve25519PublicKey.from_base64(sender_key)
                 return self._account.create_inbound_session(key, first)
         return None
@@ -172,7 +179,8 @@ class Device:
             except MALFORMED:
                 continue
             async with self._using_sessions:
-                await self._save_sessions(peer.curve25519, [session, *await self._sessions(peer.curve25519)])
+                older = await self._sessions(peer.user_id, peer.curve25519)
+                await self._save_sessions(peer.user_id, peer.curve25519, [session, *older])
 
     async def _encrypt(self, peer: Peer, kind: str, content: Json) -> Json | None:
         payload = {
@@ -184,24 +192,27 @@ class Device:
             "recipient_keys": {"ed25519": peer.ed25519},
         }
         async with self._using_sessions:
-            if not (sessions := await self._sessions(peer.curve25519)):
+            if not (sessions := await self._sessions(peer.user_id, peer.curve25519)):
                 return None
             try:
                 number, body = sessions[0].encrypt(fastjson.dumps(payload)).to_parts()
             except ValueError:
                 return None
-            await self._save_sessions(peer.curve25519, sessions)
+            await self._save_sessions(peer.user_id, peer.curve25519, sessions)
         ciphertext = {peer.curve25519: {"type": number, "body": encode(body)}}
         return {"algorithm": OLM, "sender_key": self.curve25519, "ciphertext": ciphertext}
 
-    async def _sessions(self, peer_key: str) -> list[Session]:
-        """The one that was last made or heard from comes first."""
-        saved = await self._state.get(f"olm {self.curve25519} {peer_key}", [])
+    async def _sessions(self, user: str, key: str) -> list[Session]:
+        """The one that was last made or heard from comes first.
+
+        They are kept by user too, because anyone can list somebody else's key as that of their own device.
+        """
+        saved = await self._state.get(f"olm {self.curve25519} {user} {key}", [])
         return [Session.from_pickle(each, PICKLE_KEY) for each in saved]
 
-    async def _save_sessions(self, peer_key: str, sessions: list[Session]) -> None:
+    async def _save_sessions(self, user: str, key: str, sessions: list[Session]) -> None:
         pickles = [session.pickle(PICKLE_KEY) for session in sessions[:SESSIONS_PER_DEVICE]]
-        await self._state.set(f"olm {self.curve25519} {peer_key}", pickles)
+        await self._state.set(f"olm {self.curve25519} {user} {key}", pickles)
 
     async def _save_account(self) -> None:
         await self._state.set(f"account {self.user_id} {self.id}", self._account.pickle(PICKLE_KEY))
@@ -215,3 +226,9 @@ class Device:
 
     def _signed(self, value: Json) -> Json:
         return signed(value, self.user_id, self.id, lambda data: self._account.sign(data).to_base64())
+
+
+def _has_session(message: AnyOlmMessage, sessions: list[Session]) -> bool:
+    """Whether this is a message that can start a session, and that session exists already."""
+    first = message.to_pre_key()
+    return first is not None and any(session.session_matches(first) for session in sessions)

@@ -23,16 +23,21 @@ REMEMBERED_STEPS = 1000
 class _Outbound:
     """It is not saved: a start makes a new one, so that no restored backup can use a key twice."""
 
+    departures: int
+    """The room's count when this was made."""
     session: GroupSession = field(default_factory=GroupSession)
     made: float = field(default_factory=time.monotonic)
     offered_to: set[Peer] = field(default_factory=set)
     reached: set[Peer] = field(default_factory=set)
 
-    def is_spent(self, room: Room) -> bool:
+    def is_spent(self, room: Room, peers: set[Peer]) -> bool:
         def limit(key: str, most: int) -> int:
             asked = room.encryption.get(key)
             return min(asked, most) if isinstance(asked, int) else most
 
+        # Whoever has left, and a device that has logged out, must not read what follows.
+        if room.departures != self.departures or not self.offered_to <= peers:
+            return True
         is_old = (time.monotonic() - self.made) * 1000 >= limit("rotation_period_ms", MILLISECONDS_PER_KEY)
         return is_old or self.session.message_index >= limit("rotation_period_msgs", MESSAGES_PER_KEY)
 
@@ -52,10 +57,9 @@ class Megolm:
         for event in batch.get("to_device", {}).get("events", ()):
             if event.get("type") == "m.room.encrypted":
                 await self._device.receive(event, self._keep)
-        if (counts := batch.get("device_one_time_keys_count")) is not None:
-            unused = batch.get("device_unused_fallback_key_types")  # A homeserver without them omits it.
-            has_fallback = unused is None or "signed_curve25519" in unused
-            await self._device.top_up(counts.get("signed_curve25519", 0), has_fallback=has_fallback)
+        left = batch.get("device_one_time_keys_count", {}).get("signed_curve25519", 0)  # A 0 may be omitted.
+        unused = batch.get("device_unused_fallback_key_types")  # A homeserver without them omits it.
+        await self._device.top_up(left, has_fallback=unused is None or "signed_curve25519" in unused)
 
     async def encrypt(self, room: Room, kind: str, content: Json) -> Json:
         async with self._sharing[room.id]:
@@ -79,7 +83,8 @@ class Megolm:
         try:
             session = InboundGroupSession.from_pickle(saved, PICKLE_KEY)
             opened = session.decrypt(MegolmMessage.from_base64(outer["ciphertext"]))
-            payload = fastjson.loads(fastjson.dumps(fastjson.loads(opened.plaintext)))
+            payload = fastjson.loads(opened.plaintext)
+            payload["content"].pop("m.relates_to", None)  # Only the one that the homeserver sees counts.
             inner = {"type": str(payload["type"]), "content": payload["content"] | _relation(outer)}
         except MALFORMED:
             return None
@@ -100,10 +105,9 @@ class Megolm:
         peers = await self._directory.devices(room.readers)
         peers = {peer for peer in peers if peer.curve25519 != self._device.curve25519}
         outbound = self._outbound.get(room.id)
-        # Whoever has left, and a device that has logged out, must not read what follows.
-        is_new = outbound is None or outbound.is_spent(room) or not outbound.offered_to <= peers
+        is_new = outbound is None or outbound.is_spent(room, peers)
         if outbound is None or is_new:
-            outbound = _Outbound()
+            outbound = _Outbound(room.departures)
         session = outbound.session
         key = {
             "algorithm": MEGOLM,
@@ -120,6 +124,9 @@ class Megolm:
 
     async def _keep(self, sender: str, payload: Json) -> None:
         match payload:
+            case {"type": "m.dummy"}:  # Its device could not decrypt something, which may have been a key.
+                for outbound in self._outbound.values():
+                    outbound.reached -= {peer for peer in outbound.reached if peer.user_id == sender}
             case {
                 "type": "m.room_key",
                 "content": {"room_id": str(room_id), "session_key": str(key)} as content,

@@ -65,3 +65,13 @@ export function poll(work, seconds, signal, onerror = () => {}) {
   if (signal.aborted) clearInterval(timer);
   signal.addEventListener("abort", () => clearInterval(timer));
 }
+
+/** A function that tells whether its argument differs from the last. Drawing anew takes the focus away. */
+export function changeDetector() {
+  let last;
+  return (value) => {
+    const before = last;
+    last = JSON.stringify(value);
+    return last !== before;
+  };
+}

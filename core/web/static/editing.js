@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { reason, t } from "./i18n.js";
 import { pickersFor } from "./pickers.js";
 import { fieldsOf } from "./schema.js";
-import { button, card, confirmRemoval, form, refresh, toast } from "./ui.js";
+import { button, card, form, refresh, removal, toast } from "./ui.js";
 
 const HINTS = new Map([
   ["admins", t("Each as adapter:user id.")],
@@ -21,6 +21,8 @@ const HINTS = new Map([
   ["timezone", t("Such as Europe/Oslo. Empty is the machine's.")],
   ["user_rate_limit", t("Turns a minute for one user.")],
 ]);
+
+export const CAPS = ["daily_tokens", "daily_cost", "monthly_tokens", "monthly_cost"];
 
 export const valueAt = (tables, path) => path.reduce((table, key) => table?.[key], tables);
 
@@ -137,11 +139,6 @@ export const listCard = (title, addLabel, add, rows, none) =>
 
 /** `others` are the changes that go with it. */
 export const removeButton = (path, settings, others = []) =>
-  button(
-    t("Remove"),
-    () =>
-      confirmRemoval(path.at(-1), t("Its table is taken out of config.toml."), () =>
-        save([...others, { path, value: null }], settings),
-      ),
-    "danger",
+  removal(path.at(-1), t("Its table is taken out of config.toml."), () =>
+    save([...others, { path, value: null }], settings),
   );

@@ -135,6 +135,26 @@ export function confirmRemoval(name, consequence, work) {
   dialog(t("Remove {name}?", { name }), h("p.muted", consequence), t("Remove"), work);
 }
 
+/** A button that asks before it removes. */
+export const removal = (name, consequence, work) =>
+  button(t("Remove"), () => confirmRemoval(name, consequence, work), "danger");
+
+/** A switch for the plugin `name`. It goes back if `flip` fails. */
+export function toggle(name, isOn, flip) {
+  const undo = (error) => {
+    control.checked = !control.checked;
+    toast(error.message, "bad");
+  };
+  const control = h("input", {
+    type: "checkbox",
+    role: "switch",
+    checked: isOn,
+    "aria-label": t("Enable {name}", { name }),
+    onchange: () => busy(control, () => flip(control.checked), undo),
+  });
+  return control;
+}
+
 const PAGE = 30;
 
 /** A list that fetches a page at a time, newest first. Under its `name`, Back finds it as long as it was. */

@@ -2,7 +2,7 @@ import { api, linkTo } from "../api.js";
 import { h } from "../dom.js";
 import { listCard, report } from "../editing.js";
 import { moment, size, t } from "../i18n.js";
-import { button, confirmRemoval, empty, note, refresh, row } from "../ui.js";
+import { empty, note, refresh, removal, row } from "../ui.js";
 
 export async function backups() {
   const make = async () => {
@@ -10,16 +10,14 @@ export async function backups() {
     report(warnings, t("The backup is ready."), t("The backup is ready, but:"));
     refresh();
   };
-  const remove = (name) =>
-    confirmRemoval(name, t("Its file is deleted."), () =>
-      api("DELETE /api/backups/{name}", { name }).then(refresh),
-    );
   const one = ({ name, time, bytes }) =>
     row(
       name,
       note(moment(time), size(bytes)),
       h("a.button", { href: linkTo("GET /api/backups/{name}", { name }), download: name }, t("Download")),
-      button(t("Remove"), () => remove(name), "danger"),
+      removal(name, t("Its file is deleted."), () =>
+        api("DELETE /api/backups/{name}", { name }).then(refresh),
+      ),
     );
   const rows = (await api("GET /api/backups")).map(one);
   return [

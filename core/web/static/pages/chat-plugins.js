@@ -3,7 +3,7 @@ import { api } from "../api.js";
 import { h } from "../dom.js";
 import { save, savingForm, tableFields, valueAt } from "../editing.js";
 import { language, t } from "../i18n.js";
-import { busy, button, card, dialog, empty, href, note, pluginIsOff, refresh, row, toast } from "../ui.js";
+import { button, card, dialog, empty, href, note, pluginIsOff, refresh, row, toast, toggle } from "../ui.js";
 import { foldersOf } from "./knowledge.js";
 
 let isUnfolded = false; // Each save draws the page anew.
@@ -49,20 +49,12 @@ function switchOf(settings, chat, { plugin_id, display_name }, isOn) {
       path: [...path, key],
       value: String(rules) === String(general(key)) ? null : rules,
     });
-    return save(Object.entries({ allow, deny }).map(change), settings);
+    return save(Object.entries({ allow, deny }).map(change), settings).catch((error) => {
+      refresh(); // After a conflict, the next try needs what is saved now.
+      throw error;
+    });
   };
-  const undo = (error) => {
-    toast(error.message, "bad");
-    refresh();
-  };
-  const control = h("input", {
-    type: "checkbox",
-    role: "switch",
-    checked: isOn,
-    "aria-label": t("Enable {name}", { name: display_name }),
-    onchange: () => busy(control, flip, undo),
-  });
-  return control;
+  return toggle(display_name, isOn, flip);
 }
 
 /** A plugin's fields in this chat. Their defaults are what holds there without them. */

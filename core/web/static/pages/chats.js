@@ -1,7 +1,7 @@
 // The list of chats, and one chat's own page.
 import { api } from "../api.js";
 import { h } from "../dom.js";
-import { save, savingForm, tableFields } from "../editing.js";
+import { CAPS, save, savingForm, tableFields } from "../editing.js";
 import { exact, moment, t } from "../i18n.js";
 import { known, suggest } from "../pickers.js";
 import {
@@ -19,12 +19,11 @@ import {
   paged,
   pluginIsOff,
   refresh,
+  removal,
   row,
   toast,
 } from "../ui.js";
 import { knowledgeIn, pluginsIn } from "./chat-plugins.js";
-
-const CAPS = ["daily_tokens", "daily_cost", "monthly_tokens", "monthly_cost"];
 
 export async function chats(settings) {
   const own = Object.keys(settings.tables.chats ?? {});
@@ -150,29 +149,25 @@ function personaChoice(chat, chosen, personas) {
 }
 
 function remindersIn(chat, reminders) {
-  const remove = ({ number, text }) =>
-    confirmRemoval(t("this reminder"), text, () =>
-      api("DELETE /api/chats/{chat}/reminders/{number}", { chat, number }).then(refresh),
-    );
-  const one = (each) =>
+  const one = ({ number, text, due, cron, is_task, authors }) =>
     row(
-      each.text,
-      note(moment(each.due), each.cron, each.is_task && t("Task"), each.authors.join(", ")),
-      button(t("Remove"), () => remove(each), "danger"),
+      text,
+      note(moment(due), cron, is_task && t("Task"), authors.join(", ")),
+      removal(t("this reminder"), text, () =>
+        api("DELETE /api/chats/{chat}/reminders/{number}", { chat, number }).then(refresh),
+      ),
     );
   return reminders.length ? h("div.rows", reminders.map(one)) : empty(t("No reminders"));
 }
 
 function memoryIn(chat, { facts: remembered, summary }) {
-  const remove = ({ number, text }) =>
-    confirmRemoval(t("this fact"), text, () =>
-      api("DELETE /api/chats/{chat}/facts/{number}", { chat, number }).then(refresh),
-    );
-  const one = (each) =>
+  const one = ({ number, text, users }) =>
     row(
-      each.text,
-      note(each.users.join(", ")),
-      button(t("Remove"), () => remove(each), "danger"),
+      text,
+      note(users.join(", ")),
+      removal(t("this fact"), text, () =>
+        api("DELETE /api/chats/{chat}/facts/{number}", { chat, number }).then(refresh),
+      ),
     );
   return [
     remembered.length ? h("div.rows", remembered.map(one)) : empty(t("No facts")),

@@ -1,19 +1,18 @@
 // The files that the bot searches for answers.
-import { api, poll } from "../api.js";
+import { api, changeDetector, poll } from "../api.js";
 import { fill, h } from "../dom.js";
 import { reason, size, t } from "../i18n.js";
 import { suggest } from "../pickers.js";
 import {
   badge,
   busy,
-  button,
   card,
-  confirmRemoval,
   dialog,
   empty,
   filePicker,
   note,
   pluginIsOff,
+  removal,
   row,
   storableName,
   takesDrops,
@@ -23,10 +22,11 @@ export const foldersOf = (files) => [...new Set(files.map(({ folder }) => folder
 
 export async function knowledge(_, signal) {
   const lists = h("div.stack");
-  let [files, shown] = [[]];
+  const hasChanged = changeDetector();
+  let files;
   async function show() {
     files = await api("GET /api/knowledge");
-    if (!files || shown === (shown = JSON.stringify(files))) return;
+    if (!files || !hasChanged(files)) return;
     const group = (folder) => {
       const rows = files.filter((file) => file.folder === folder).map((file) => rowOf(file, show));
       const title = folder ? t("Folder {folder}", { folder }) : t("For every chat");
@@ -60,7 +60,7 @@ export async function knowledge(_, signal) {
   const picker = filePicker(upload, { multiple: true });
   const choose = h("button.primary", { type: "button", onclick: () => picker.click() }, t("Add files"));
   const folder = suggest(h("input", { id: "folder" }), [
-    async () => foldersOf(files).map((value) => ({ value })),
+    async () => foldersOf(files ?? []).map((value) => ({ value })),
   ]);
   const adding = card(
     null,
@@ -78,10 +78,6 @@ export async function knowledge(_, signal) {
 
 function rowOf({ name, folder, bytes, passages, error }, showAgain) {
   const title = folder ? name.slice(folder.length + 2) : name;
-  const remove = () =>
-    confirmRemoval(title, t("Its file is deleted."), () =>
-      api("DELETE /api/knowledge", { name }).then(showAgain),
-    );
   const state = error
     ? badge(t("Failed"), "bad")
     : passages === null
@@ -94,6 +90,6 @@ function rowOf({ name, folder, bytes, passages, error }, showAgain) {
       error && h("div.note.bad", reason(error)),
     ],
     state,
-    button(t("Remove"), remove, "danger"),
+    removal(title, t("Its file is deleted."), () => api("DELETE /api/knowledge", { name }).then(showAgain)),
   );
 }

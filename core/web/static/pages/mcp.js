@@ -5,7 +5,7 @@ import { knownFields, listCard, nameField, save, valueAt } from "../editing.js";
 import { reason, t } from "../i18n.js";
 import { fieldsOf } from "../schema.js";
 import { stateBadge } from "../states.js";
-import { button, confirmRemoval, dialog, empty, href, note, refresh, row } from "../ui.js";
+import { button, dialog, empty, href, note, refresh, removal, row } from "../ui.js";
 
 const KEYS = { command: ["command", "args", "env"], url: ["url", "headers"] };
 
@@ -18,10 +18,6 @@ export async function mcp(settings, signal) {
   poll(async () => JSON.stringify(await load()) === JSON.stringify(infos) || refresh(), 2, signal);
   const one = ([name, { command, args = [], url }]) => {
     const info = infos.find(({ plugin_id }) => plugin_id === `mcp-${name}`);
-    const remove = () =>
-      confirmRemoval(name, t("Its table is taken out of config.toml, with all of its settings."), () =>
-        save([{ path: ["mcp", name], value: null }], settings),
-      );
     const tools = info?.tools.map((tool) => h("a.chip", { href: href("tools", tool) }, tool));
     return row(
       name,
@@ -32,7 +28,9 @@ export async function mcp(settings, signal) {
       ],
       info && stateBadge(info.state),
       button(t("Edit"), () => edit(settings, name)),
-      button(t("Remove"), remove, "danger"),
+      removal(name, t("Its table is taken out of config.toml, with all of its settings."), () =>
+        save([{ path: ["mcp", name], value: null }], settings),
+      ),
     );
   };
   const none = empty(t("No MCP servers"), t("An MCP server is a program or an address that offers tools."));

@@ -1,4 +1,4 @@
-import { api, poll } from "../api.js";
+import { api, changeDetector, poll } from "../api.js";
 import { fill, h } from "../dom.js";
 import { amount, day, duration, exact, moment, reason, t } from "../i18n.js";
 import { stateBadge } from "../states.js";
@@ -16,11 +16,11 @@ export default async function overview([span], signal) {
     h("div.columns.charts"),
   ];
   const figures = h("div.scrolling");
-  let shown;
+  const hasChanged = changeDetector();
 
   async function showStatus() {
     const status = await api("GET /api/overview");
-    if (shown === (shown = JSON.stringify(status))) return; // Drawing it again would take the focus away.
+    if (!hasChanged(status)) return;
     fill(alerts, alertsOf(status, showStatus));
     fill(tiles, tilesOf(status));
     fill(
@@ -38,7 +38,7 @@ export default async function overview([span], signal) {
 
   const [steps] = await Promise.all([firstSteps(signal), showStatus(), showCharts()]);
   poll(showStatus, 3, signal, (error) => {
-    shown = null;
+    hasChanged(null);
     fill(alerts, problem(error.message));
     fill(tiles); // What they said may no longer be so.
     fill(health);

@@ -5,7 +5,6 @@ import { duration, language, reason, t } from "../i18n.js";
 import { stateBadge } from "../states.js";
 import {
   backTo,
-  busy,
   button,
   card,
   empty,
@@ -16,7 +15,7 @@ import {
   problem,
   refresh,
   tabs,
-  toast,
+  toggle,
 } from "../ui.js";
 import { clashes } from "./clashes.js";
 import { fileButtons } from "./plugin-files.js";
@@ -75,24 +74,10 @@ function failureOf({ plugin_id: id, error, state }, view) {
   ]);
 }
 
-export function switchOf({ plugin_id: id, display_name, state }) {
-  const flip = async () => {
-    await api(control.checked ? "POST /api/plugins/{id}/enable" : "POST /api/plugins/{id}/disable", { id });
-    refresh();
-  };
-  const undo = (error) => {
-    control.checked = !control.checked;
-    toast(error.message, "bad");
-  };
-  const control = h("input", {
-    type: "checkbox",
-    role: "switch",
-    checked: state !== "disabled",
-    "aria-label": t("Enable {name}", { name: display_name }),
-    onchange: () => busy(control, flip, undo),
-  });
-  return control;
-}
+export const switchOf = ({ plugin_id: id, display_name, state }) =>
+  toggle(display_name, state !== "disabled", (isOn) =>
+    api(isOn ? "POST /api/plugins/{id}/enable" : "POST /api/plugins/{id}/disable", { id }).then(refresh),
+  );
 
 /** Each hook's handlers, in the order in which they run. Those of other plugins than `only` are faint. */
 export function hookOrder(hooks, only) {

@@ -1,4 +1,4 @@
-import { api, poll } from "../api.js";
+import { api, changeDetector, poll } from "../api.js";
 import { fill, h } from "../dom.js";
 import { report } from "../editing.js";
 import { duration, reason, t } from "../i18n.js";
@@ -35,10 +35,10 @@ export default async function plugins([id, view], signal) {
   if (view === "hooks") return [top, card(null, hookOrder(await api("GET /api/hooks")))];
 
   const lists = h("div.stack");
-  let shown;
+  const hasChanged = changeDetector();
   async function show() {
     const all = await api("GET /api/plugins");
-    if (shown === (shown = JSON.stringify(all.map(({ seconds, ...rest }) => rest)))) return;
+    if (!hasChanged(all.map(({ seconds, ...rest }) => rest))) return;
     const [own, bundled] = [false, true].map((wanted) =>
       all.filter((each) => each.bundled === wanted).map(rowOf),
     );

@@ -2,6 +2,7 @@
 import { api } from "../api.js";
 import { h } from "../dom.js";
 import {
+  CAPS,
   knownFields,
   listCard,
   nameField,
@@ -13,9 +14,8 @@ import {
 } from "../editing.js";
 import { t } from "../i18n.js";
 import { fieldsOf } from "../schema.js";
-import { button, card, confirmRemoval, dialog, empty, note, refresh, row, toast } from "../ui.js";
+import { button, card, dialog, empty, note, refresh, removal, row, toast } from "../ui.js";
 
-const CAPS = ["daily_tokens", "daily_cost", "monthly_tokens", "monthly_cost"];
 const LONG = { type: "string", format: "textarea" };
 
 const grouped = (title, fields) => ({
@@ -31,7 +31,7 @@ export async function personas(settings) {
     prompt: { ...known.prompt, ...LONG, description: t("Instructions that hold under every persona.") },
   };
   const remove = ({ name, revision: base }) =>
-    confirmRemoval(name, t("Its file is deleted."), async () => {
+    removal(name, t("Its file is deleted."), async () => {
       await api("DELETE /api/personas/{name}", { name, base }).catch(offerReload);
       refresh();
     });
@@ -40,7 +40,7 @@ export async function personas(settings) {
       each.name,
       h("div.note.clamped", each.text),
       button(t("Edit"), () => editPersona(all, each)),
-      button(t("Remove"), () => remove(each), "danger"),
+      remove(each),
     );
   const none = empty(t("No other personas"), t("A chat switches to one with /persona NAME."));
   return [

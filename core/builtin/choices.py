@@ -1,7 +1,7 @@
 """What single chats have chosen, by a command or in config.toml."""
 
 from core.builtin.mirror import Mirror
-from core.chat import parent_id
+from core.chat import BatchEvent, parent_id
 from core.llm import LLMModelClient
 from core.plugin import BasePlugin, PluginContext, on
 
@@ -39,3 +39,8 @@ def configured_model(ctx: PluginContext, sid: str) -> LLMModelClient | None:
     """The chat's first model in config.toml, or else the default."""
     own = ctx.chat_settings(sid).model
     return ctx.models.client(own[0]) if own else ctx.models.role()
+
+
+def answering_model(ctx: PluginContext, event: BatchEvent) -> LLMModelClient | None:
+    """The first that this turn will try."""
+    return event.model_group[0] if event.model_group else configured_model(ctx, event.sid)

@@ -95,8 +95,8 @@ def _to_console(bot: Bot, loop: asyncio.AbstractEventLoop) -> Sink:
             print(printable(f"* {_in_brief(record)}"), file=sys.stderr)
 
     def write(record: Record) -> None:
-        is_news = record["level"] not in ("debug", "info") or "percent" in record or "dashboard" in record
-        if is_news and not loop.is_closed():
+        is_shown = record["level"] not in ("debug", "info") or "percent" in record or "dashboard" in record
+        if is_shown and not loop.is_closed():
             loop.call_soon_threadsafe(show, record)
 
     return write

@@ -35,7 +35,7 @@ class Identity:
         self._web = web
         self._facts: tuple[object, ...] = ()
         self._different: dict[tuple[str, str], int] = {}
-        """By process and part: in how many looks in a row."""
+        """By process and part: in how many polls in a row."""
 
     async def publish(self) -> None:
         """It costs little while nothing has changed."""
@@ -55,14 +55,14 @@ class Identity:
         await self._leases.cluster.join(name, self._address(), fingerprint)
         self._facts = facts
 
-    def warn_of_differences(self, after_looks: int) -> None:
+    def warn_of_differences(self, after_polls: int) -> None:
         """Not at once, since an edit on a shared volume reaches each process in its own time."""
         live = self._leases.live
         own = next((each.fingerprint for each in live if each.is_own), "")
         found = [(each.name, part) for each in live for part in differences(own, each.fingerprint)]
         self._different = {key: self._different.get(key, 0) + 1 for key in found}
-        for (name, part), looks in self._different.items():
-            if looks == after_looks:
+        for (name, part), polls in self._different.items():
+            if polls == after_polls:
                 log.warning(f"another process differs in its {part}. {_ADVICE[part]}", process=name)
 
     def _address(self) -> str:

@@ -29,7 +29,7 @@ class Leases(Peers):
         self.held: set[str] = set()
         """Those that the database has granted, and whose unfinished work has been taken up since."""
         self.live: list[Process] = []
-        """As of the latest look."""
+        """As of the latest poll."""
         self.changed = Broadcast()
         self.has_work = asyncio.Event()
         """Set when something may have been left in the store for this process's chats."""

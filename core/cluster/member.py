@@ -24,9 +24,9 @@ from core.platforms import Platform
 from core.runtime.tasks import cancel
 from core.store import StoreError
 
-LOOKS = 20
+POLLS = 20
 """In one time-out: how often a process looks for leases that are free."""
-PATIENCE = 0.2
+GRACE = 0.2
 """The part of a time-out for which a free adapter is left to a process that has a better right to it."""
 
 
@@ -42,9 +42,9 @@ class Member:
     def __post_init__(self) -> None:
         self._cluster = cluster = self._leases.cluster
         self._changes = Changes(self._host, cluster)
-        self._must_look, self._has_looked = asyncio.Event(), asyncio.Event()
+        self._must_poll, self._has_polled = asyncio.Event(), asyncio.Event()
         self._must_collect = self._leases.has_work
-        self._in_turn = asyncio.Lock()
+        self._one_step_at_a_time = asyncio.Lock()
         self._tasks: list[asyncio.Task[None]] = []
         """Those that end with the session."""
         self._is_active = self._is_returning = self._was_silent = False
@@ -56,19 +56,19 @@ class Member:
         """The entries that others have put in the outbox, and that a chat here already has."""
         cluster.on_lost.append(self._lose)
         cluster.on_regained.append(self._return)
-        cluster.listen("leases", lambda _: self._must_look.set())
+        cluster.listen("leases", lambda _: self._must_poll.set())
         cluster.listen("work", lambda _: self.collect_soon())
         cluster.listen("value", lambda change: self.collect_soon() if change[0] == CLI_SENDS else None)
 
     async def start(self) -> None:
         """Returns when it has taken what it may take at once."""
         host, self._is_active = self._host, True
-        host.tasks.spawn(host.platforms.running.changed.follow(self._must_look.set))
+        host.tasks.spawn(host.platforms.running.changed.follow(self._must_poll.set))
         host.tasks.spawn(host.plugins.registry.changes.follow(self._changes.note_new_plugins))
-        host.tasks.spawn(self._look_when_stopping())
+        host.tasks.spawn(self._poll_when_stopping())
         if host.store.problem is None:
             self._begin()
-            await self._has_looked.wait()
+            await self._has_polled.wait()
 
     def collect_soon(self) -> None:
         self._must_collect.set()
@@ -78,7 +78,7 @@ class Member:
         self._is_active = False
         await cancel(*self._tasks)
         with suppress(StoreError, TimeoutError):  # The end of the session frees the leases all the same.
-            async with asyncio.timeout(self._cluster.timeout * PATIENCE):
+            async with asyncio.timeout(self._cluster.timeout * GRACE):
                 for name in list(self._cluster.leases):
                     await self._give_up(name)
                 await self._cluster.leave()
@@ -87,31 +87,31 @@ class Member:
     def _begin(self) -> None:
         self._began, self._free_since, timeout = monotonic(), {}, self._cluster.timeout
         self._tasks += [
-            self._host.tasks.spawn(self._repeat(self._look, self._must_look, timeout / LOOKS)),
-            self._host.tasks.spawn(self._repeat(self._collect, self._must_collect, timeout * PATIENCE)),
+            self._host.tasks.spawn(self._repeat(self._poll, self._must_poll, timeout / POLLS)),
+            self._host.tasks.spawn(self._repeat(self._collect, self._must_collect, timeout * GRACE)),
         ]
 
     async def _repeat(self, step: Callable[[], Awaitable[None]], wanted: asyncio.Event, pause: float) -> None:
         while True:
             wanted.clear()
             try:
-                async with self._in_turn:
+                async with self._one_step_at_a_time:
                     await step()
             except StoreError as error:
                 log.warning("the other processes cannot be followed just now", error=str(error))
             except Exception as error:
                 log.error("following the other processes failed", exc_info=error)
-            if step == self._look:
-                self._has_looked.set()
+            if step == self._poll:
+                self._has_polled.set()
             with suppress(TimeoutError):
                 async with asyncio.timeout(pause):
                     await wanted.wait()
 
-    async def _look(self) -> None:
+    async def _poll(self) -> None:
         host, leases = self._host, self._leases
         await self._identity.publish()
-        await self._see_the_others()
-        self._identity.warn_of_differences(LOOKS // 2)
+        await self._read_processes()
+        self._identity.warn_of_differences(POLLS // 2)
         for name in leases.held - {JOBS}:
             if name not in host.platforms.running or (host.lifecycle.is_closing and self._is_idle(name)):
                 await self._give_up(name)
@@ -124,22 +124,22 @@ class Member:
         if won := {name for name in wanted if await self._cluster.try_lease(name)}:
             await self._take(won)
 
-    async def _see_the_others(self) -> None:
+    async def _read_processes(self) -> None:
         if (live := await self._cluster.processes()) != self._leases.live:
             self._leases.live = live
             self._leases.changed.notify()
 
     def _wanted(self) -> list[str]:
         """Of the free leases: its own from before, its share of the rest, and whatever nobody else takes."""
-        leases, now, patience = self._leases, monotonic(), self._cluster.timeout * PATIENCE
+        leases, now, grace = self._leases, monotonic(), self._cluster.timeout * GRACE
         names, configured = self._host.platforms.running, self._host.config.adapters
         free = [name for name in (*names, JOBS) if not (leases.holds(name) or leases.other_holder(name))]
         self._free_since = {name: self._free_since.get(name, now) for name in free}
-        if now - self._began > patience:
+        if now - self._began > grace:
             share = math.ceil(len(names.keys() & configured) / max(len(leases.live), 1))
         else:  # The others may be a moment behind, in starting or in finding the database again.
             share = 0 if self._is_returning else 1
-        left = {name for name in free if now - self._free_since[name] > 1.5 * patience}
+        left = {name for name in free if now - self._free_since[name] > 1.5 * grace}
         # After a silence, another may have served them since, and have lost only the database.
         own = self._cluster.leases | (set() if self._was_silent else self._lost)
         wanted = [name for name in free if name in own or name in left or name not in configured]
@@ -165,7 +165,7 @@ class Member:
         self._leases.changed.notify()
         self._leases.tell("leases")
         self._must_collect.set()
-        await self._see_the_others()
+        await self._read_processes()
 
     async def _collect(self) -> None:
         """Take up what others have left for this process's chats. A notification only makes it sooner."""
@@ -178,13 +178,13 @@ class Member:
         await self._recovery.take_retries()
         await deliver_cli_sends(self._host.store, self._host.chats)
 
-    async def _look_when_stopping(self) -> None:
+    async def _poll_when_stopping(self) -> None:
         """Each adapter goes as soon as its own chats are done."""
         await self._host.lifecycle.stop_requested.wait()
         while self._is_active:
             await asyncio.sleep(0.02)
             if any(map(self._is_idle, self._leases.held - {JOBS})):
-                self._must_look.set()
+                self._must_poll.set()
 
     def _is_idle(self, name: str) -> bool:
         return not (self._leases.tasks_under(name) or any(chat.busy() for chat in self._chats.of(name)))
@@ -226,12 +226,12 @@ class Member:
         self._tasks = [host.tasks.spawn(self._disconnect_later())]
         self._leases.live = []
         self._leases.changed.notify()
-        self._has_looked.set()
+        self._has_polled.set()
 
     async def _disconnect_later(self) -> None:
         """Through a restart of the database the adapters go on listening. But it may be only this process
         that is cut off, and then they would be in the way of the next holder's."""
-        await asyncio.sleep(self._cluster.patience - self._cluster.silence)
+        await asyncio.sleep(self._cluster.longest_silence - self._cluster.silence)
         for name in self._lost - self._leases.held:
             await asyncio.shield(self._host.tasks.spawn(self._host.platforms.disconnect(name)))
 

@@ -79,6 +79,8 @@ class Schedule:
     def _forget(self, key: str) -> None:
         if timer := self._timers.pop(key, None):
             del self._by_chat[timer.sid][key]
+            if not self._by_chat[timer.sid]:
+                del self._by_chat[timer.sid]
         if (task := self._tasks.pop(key, None)) and task is not asyncio.current_task():
             task.cancel()
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from core.llm import BaseTool
 from core.plugin.marks import ToolMark
 from core.tools.arguments import ArgumentError, check_schema, check_signature, convert
-from core.tools.schema import mended
+from core.tools.schema import repaired
 
 LEGAL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
@@ -65,7 +65,7 @@ class FunctionTool(BaseTool):
         if not isinstance(schema, dict):
             raise TypeError("params must be a JSON Schema, as a dict")
         self.parameters = {"type": "object", "properties": {}, **schema}
-        if (valid := mended(self.parameters)) != self.parameters:
+        if (valid := repaired(self.parameters)) != self.parameters:
             self.parameters = valid
         self.description = inspect.getdoc(self._function) or ""
         signature, required = inspect.signature(self._function), schema.get("required")

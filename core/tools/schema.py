@@ -1,4 +1,4 @@
-"""Slips in hand-written schemas. A provider refuses every request, in every chat, that offers such a tool."""
+"""Repairing hand-written schemas. A provider refuses every request that offers a tool with a faulty one."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ _TYPES = {
 _TYPES |= {name: name for name in _TYPES.values()}
 
 
-def mended(schema: Any) -> Any:
+def repaired(schema: Any) -> Any:
     """A copy with JSON Schema's own words for what its author meant. An unknown type allows any value."""
     if isinstance(schema, type | str):
         schema = {"type": schema}
@@ -22,19 +22,19 @@ def mended(schema: Any) -> Any:
         return schema
     result = {key: _listed(value) for key, value in schema.items()}
     if "type" in result:
-        _mend_type(result)
-    _mend_required(result)
+        _repair_type(result)
+    _repair_required(result)
     if isinstance(properties := result.get("properties"), dict):
-        result["properties"] = {name: mended(each) for name, each in properties.items()}
+        result["properties"] = {name: repaired(each) for name, each in properties.items()}
     if "items" in result or result.get("type") == "array":
-        result["items"] = mended(result.get("items", {}))
+        result["items"] = repaired(result.get("items", {}))
     for key in ("anyOf", "oneOf", "allOf"):
         if isinstance(result.get(key), list):
-            result[key] = list(map(mended, result[key]))
+            result[key] = list(map(repaired, result[key]))
     return result
 
 
-def _mend_type(schema: dict[str, Any]) -> None:
+def _repair_type(schema: dict[str, Any]) -> None:
     given = schema["type"]
     names = [
         getattr(each, "__name__", str(each)).lower()
@@ -46,7 +46,7 @@ def _mend_type(schema: dict[str, Any]) -> None:
         del schema["type"]
 
 
-def _mend_required(schema: dict[str, Any]) -> None:
+def _repair_required(schema: dict[str, Any]) -> None:
     """It is a list of names on the object, and not a flag on each property."""
     given, properties = schema.pop("required", None), schema.get("properties")
     names = given if isinstance(given, list) else [given] if isinstance(given, str) else []

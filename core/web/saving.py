@@ -18,7 +18,7 @@ from core.base.errors import RoostError
 from core.base.fastjson import Json
 from core.base.files import read_text, write_atomically
 from core.base.secrets import Declared, is_secret_at, is_secret_option, replace_inner_secrets
-from core.config import CONFIG_FILE, parse_config
+from core.config import CONFIG_FILE, Config, parse_config
 from core.config.editing import Changes, config_text, edit_config, edited, remove_secrets, save_secret
 from core.config.reading import parse_tables, read_env_file
 from core.config.references import as_typed, references_in, unescaped
@@ -79,22 +79,17 @@ async def save(
             old = _at(real, path)
             new = as_typed(value, old, variables) if literal else value
             changes.update(_differences(path, old, unmasked(new, _at(shown, path), old, path)))
-        try:
-            draft = edited(text, changes)
-        except (TypeError, ValueError):
-            raise RoostError("TOML cannot hold that value. A list may have no null in it.") from None
-        before, config = host.config, parse_config(draft, host.home)
-        await host.settings.check(config)
-        await server.check(config.web)
+        before, config = host.config, await _checked(host, server, text, changes)
         warnings = new_warnings(host, config) + await model_warnings(host, config)
         if strict and warnings and any(value is not None for value in changes.values()):
             raise web.HTTPUnprocessableEntity(text="\n".join(["This would have no effect:", *warnings]))
         infos = changed_plugins(host, before, config)
         working = {info.plugin_id for info in infos if info.state == "running" and not info.error}
         written = await _on_disk(_write, host.home, text, changes, declared_in(host), variables)
+    secret = references_in(real) - references_in(shown)
     if config.web != before.web:
         # The server restarts, which gives this request a moment to be answered, but not to wait.
-        await _on_disk(_drop_unused, host.home, references_in(real) - references_in(shown))
+        await _on_disk(_drop_unused, host.home, secret)
         host.tasks.spawn(host.settings.apply_files())
         return warnings
     await apply_files(host)
@@ -102,7 +97,6 @@ async def save(
     refusal = next((info for info in infos if info.error and info.plugin_id in working), None)
     async with host.settings.writing:
         is_undone = refusal is not None and await _on_disk(_undo, host.home, written, text)
-        secret = references_in(real) - references_in(shown)
         added = references_in(parse_tables(written)) - set(variables)
         await _on_disk(_drop_unused, host.home, secret | added)
     if refusal and is_undone:
@@ -128,6 +122,18 @@ async def apply_files(host: Host) -> None:
     """Bring the bot in line with its files now, rather than when the watcher next looks."""
     await host.settings.apply_files()
     await asyncio.wait([host.tasks.spawn(host.plugins.settled())], timeout=SETTLE_SECONDS)
+
+
+async def _checked(host: Host, server: WebServer, text: str, changes: Changes) -> Config:
+    """The configuration that the changes would give. Raises RoostError if it could not be applied."""
+    try:
+        draft = edited(text, changes)
+    except (TypeError, ValueError):
+        raise RoostError("TOML cannot hold that value. A list may have no null in it.") from None
+    config = parse_config(draft, host.home)
+    await host.settings.check(config)
+    await server.check(config.web)
+    return config
 
 
 def _at(tables: Any, path: Keys) -> Any:

@@ -17,7 +17,7 @@ OBJECTS_TRIED = 20
 
 
 class MalformedError(ValueError):
-    """Its message tells the model what to mend."""
+    """Its message tells the model what to correct."""
 
 
 class Post(BaseModel):

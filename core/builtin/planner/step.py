@@ -23,7 +23,7 @@ class Step:
         self._tools = ToolSet(tools)
         self._reports: list[str] = []
         self._failure = ""
-        """The last call, if it failed. One that was mended is of no use to the planner."""
+        """The last call, if it failed. One that was corrected is of no use to the planner."""
 
     async def run(self, messages: Messages) -> str:
         """Returns the report for the planner. Raises ProviderAPIError."""

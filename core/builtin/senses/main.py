@@ -4,7 +4,7 @@ import asyncio
 
 from pydantic import BaseModel
 
-from core.builtin.choices import configured_model
+from core.builtin.choices import answering_model
 from core.builtin.senses.cache import Cache
 from core.chat import BatchEvent, Image, Record, Sticker, TagSet
 from core.llm import LLMModelClient, LLMRequest
@@ -116,11 +116,8 @@ class Senses(BasePlugin):
                     unread.append(element)
         return unread
 
-    def _model_of(self, event: BatchEvent) -> LLMModelClient | None:
-        return event.model_group[0] if event.model_group else configured_model(self.ctx, event.sid)
-
     def _model_sees(self, event: BatchEvent) -> bool:
-        client = self._model_of(event)
+        client = answering_model(self.ctx, event)
         return client is not None and "image" in client.model.modalities
 
     async def _read(self, media: Image | Sticker | Record) -> None:
@@ -144,7 +141,7 @@ class Senses(BasePlugin):
         from core.builtin.senses.tags import ImgTag, RecordTag
 
         settings, models, kinds = self.ctx.settings_for(event.session), self.ctx.models, event.message_types
-        if (client := self._model_of(event)) and client.model.small:
+        if (client := answering_model(self.ctx, event)) and client.model.small:
             return
         if settings.speak and "record" in kinds and (speech := models.speech()):
             tags.register(RecordTag(speech, settings.voice))

@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 
 from pydantic import BaseModel, Field
 
-from core.builtin.choices import configured_model
+from core.builtin.choices import answering_model
 from core.chat import BatchEvent, Session
 from core.llm import BaseTool, LLMRequest, LLMResponse, Prompt, ToolSet
 from core.plugin import BasePlugin, Priority, on, register
@@ -68,7 +68,7 @@ class ToolSearch(BasePlugin):
 
     def _steady(self, event: BatchEvent, history: Messages, wanted: list[str], room: int) -> list[str]:
         """Tools lead a request, so a new list loses the whole cache. It waits until the history moves on."""
-        client = event.model_group[0] if event.model_group else configured_model(self.ctx, event.sid)
+        client = answering_model(self.ctx, event)
         start, (old_start, count, old) = hash(str(history[:1])), self._listed.pop(event.sid, (None, 0, []))
         is_cached = start == old_start or len(old) > count  # It moves on within a turn that gains tools.
         is_kept = client and client.model.caches and is_cached and len(old) <= room

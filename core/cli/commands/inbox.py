@@ -25,7 +25,7 @@ def list_(home: Path) -> None:
             click.echo("  Its retry waits for the bot.")
     if entries:
         click.echo(
-            "\n`roost trace ID` shows how far one got. Mend the cause, then run `roost inbox retry ID`."
+            "\n`roost trace ID` shows how far one got. Fix the cause, then run `roost inbox retry ID`."
         )
     else:
         click.echo("No message is set aside.")

@@ -59,7 +59,7 @@ class Cluster:
         return self._database.timeout
 
     @property
-    def patience(self) -> float:
+    def longest_silence(self) -> float:
         """After so many seconds of silence this process ends it."""
         return GIVE_UP_AFTER * self.timeout
 

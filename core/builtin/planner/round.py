@@ -165,7 +165,7 @@ class Round:
         turns = min(TALK_TURNS, self._ctx.chat_settings(self._event.session).history_turns)
         lines: list[str] = []
         for turn in await self._ctx.history.read(self._event.sid, turns):
-            said = [each for each in turn if each["role"] != "tool" and isinstance(each["content"], str)]
+            said = [each for each in turn if each["role"] != "tool" and isinstance(each.get("content"), str)]
             lines += [f"{each['role']}: {shorten(each['content'], TALK_CHARS)}" for each in said]
             if said and said[-1]["content"] in answers:
                 lines = []

@@ -254,3 +254,15 @@ async def test_a_reload_that_cuts_a_plan_short_says_so(bot, chat):
     await bot.until(lambda: bot.model.requests)
     await settings(bot, "max_steps = 3")
     assert (await chat.next()).text.startswith("The plan was interrupted")
+
+
+async def test_an_earlier_tool_call_may_have_no_content(bot, chat):
+    (asked,) = call("shout", text="hi", loud=True).tool_calls
+    turn = [
+        {"role": "user", "content": "say hi"},
+        {"role": "assistant", "tool_calls": [asked]},
+        {"role": "tool", "tool_call_id": asked["id"], "content": "HI"},
+    ]
+    await bot.plugin("planner").ctx.history.append(chat.sid, turn)
+    bot.model.will(to_user("Done."))
+    assert await chat.ask("/plan again") == "Done."

@@ -53,5 +53,5 @@ async def test_only_an_admin_may_name_a_model_that_is_not_configured(bot):
 
 async def test_default_is_the_model_that_the_owner_gave_this_chat(bot):
     await bot.configure('[chats."test:dm:alice"]\nmodel = "scripted:own"')
-    assert await bot.private().ask("/model default") == "This chat uses scripted:own."
+    assert await bot.private().ask("/model Default") == "This chat uses scripted:own."
     assert "own" not in await bot.private("bob").ask("/model")

@@ -220,3 +220,8 @@ async def test_it_leaves_no_task_behind(bot):
     await remind(bot, bot.private(), minutes=5)
     await bot.stop()
     assert "left running" not in bot.log
+
+
+async def test_a_phones_capital_does_not_hide_the_default_zone(bot):
+    assert "Asia/Tokyo" in await bot.private().ask("/timezone Asia/Tokyo")
+    assert "go by Europe/Oslo" in await bot.private().ask("/timezone Default")

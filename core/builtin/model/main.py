@@ -24,7 +24,7 @@ class ModelChoice(ChoosingPlugin):
         sid, admin = event.session.sid, self.ctx.is_admin(event)
         if not name:
             return f"{self._current(sid)}\n{self._menu(sid)}"
-        if name == "default":
+        if name.lower() == "default":
             await self._choices.delete(sid)
         elif ref := self._find(sid, name, any_model=admin):
             await self._save_choice(sid, ref)

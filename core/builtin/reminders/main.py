@@ -140,7 +140,7 @@ class Reminders(BasePlugin):
     @register.command(help={"en": "Show or set your time zone.", "zh": "查看或设置你的时区。"})
     async def timezone(self, event: MessageEvent, name: str = "") -> str:
         user = event.user_ids[0]
-        if name == "default":
+        if name.lower() == "default":
             await self._forget_zone(user)
         elif chosen := zone_named(name):
             await self._zones.save(user, str(chosen))

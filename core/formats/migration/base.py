@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,22 @@ from core.base.fastjson import Json
 from core.base.files import write_atomically
 from core.config import Config, validate
 from core.formats.migration.copying import copy_new
-from core.formats.migration.tables import table
+from core.formats.migration.tables import mcp_table, table
 from core.host.personas import FOLDER as PERSONAS_FOLDER
+from core.host.personas import file_stem
 from core.store import PastTurn, Store
 
 Key = tuple[str, ...]
+
+SKILLS_LEFT_OUT = "skills: copy each folder into data/plugins to use it"
+
+
+def find_data_folder(path: Path, config_file: str, host: str) -> Path:
+    """`path` itself or the `data` in it, whichever has that host's configuration. Raises RoostError."""
+    for folder in (path / "data", path):
+        if (folder / config_file).is_file():
+            return folder.resolve()
+    raise RoostError(f"{path} has no {config_file}. Name {host}'s data folder, or the folder that holds it.")
 
 
 class Migration:
@@ -57,6 +69,10 @@ class Migration:
             return True
         return False
 
+    def add_mcp_server(self, name: str, entry: Json, *, enabled: bool, timeout: object = None) -> bool:
+        make = partial(mcp_table, entry, enabled=enabled, timeout=timeout)
+        return self.add_table("mcp", name, f"the MCP server {name}", make)
+
     def set_checked(self, section: str, key: str, value: object) -> None:
         """None sets nothing."""
         if value is not None:
@@ -67,8 +83,16 @@ class Migration:
     def set_plugin(self, plugin_id: str, **settings: object) -> None:
         self.changes |= {("plugins", plugin_id, "settings", key): value for key, value in settings.items()}
 
-    def add_persona(self, stem: str, text: str) -> str:
-        """Returns its name here, which is numbered if another of this import has taken it."""
+    def set_enabled(self, plugin_id: str, enabled: bool) -> None:
+        self.changes["plugins", plugin_id, "enabled"] = enabled
+
+    def add_persona(self, name: object, text: str, *, fallback: str) -> str:
+        """Returns its name here, which is numbered if another of this import has taken it.
+
+        It is called `fallback` if it has no name, or has that of Roost's own persona.
+        """
+        stem = "-".join(file_stem(str(name or "")).split())[:60]
+        stem = fallback if stem in ("", "default") else stem
         path, number = self.home / PERSONAS_FOLDER / f"{stem}.md", 1
         while path in self.texts:
             path = path.with_name(f"{stem}-{(number := number + 1)}.md")

@@ -24,9 +24,25 @@ def table(value: Any, *keys: str) -> Json:
     return value if isinstance(value, dict) else {}
 
 
+def tables(value: Any) -> list[Json]:
+    """The tables in a list."""
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
+def texts(value: Any) -> list[str]:
+    """A list that may have been saved as its one item, or with numbers and blanks in it."""
+    items = value if isinstance(value, list) else [value]
+    return [text for each in items if isinstance(each, str | int) and (text := str(each).strip())]
+
+
 def given(**values: object) -> Json:
     """Those that are not empty."""
     return {key: value for key, value in values.items() if value not in (None, "", [], {})}
+
+
+def as_strings(values: Json) -> dict[str, str]:
+    """Headers and variables are often saved as numbers, or as null."""
+    return {name: str(value) for name, value in values.items() if value is not None}
 
 
 def mcp_table(entry: Json, *, enabled: bool, timeout: object) -> Json:
@@ -36,8 +52,6 @@ def mcp_table(entry: Json, *, enabled: bool, timeout: object) -> Json:
         **{key: entry.get(key) for key in keys}, timeout=timeout, enabled=None if enabled else False
     )
     for key in settings.keys() & {"env", "headers"}:
-        settings[key] = {
-            name: str(value) for name, value in table(settings, key).items() if value is not None
-        }
+        settings[key] = as_strings(table(settings, key))
     validate(McpServer, settings)
     return settings

@@ -394,7 +394,7 @@ def test_a_satori_gateway_is_carried_over_with_its_admin_and_channels(home, sour
 
 
 def test_a_wrong_folder_a_damaged_database_or_astrbots_own_home_is_refused(home, source, tmp_path):
-    assert "Name AstrBot's folder" in run_import(home, tmp_path, 1)
+    assert "Name AstrBot's data folder" in run_import(home, tmp_path, 1)
     assert "overlap" in run_import(source.parent, source, 1)
     write(tmp_path / "bad", {"cmd_config.json": CONFIG, "data_v4.db": "no database" * 99})
     assert "data_v4.db cannot be read" in run_import(home, tmp_path / "bad", 1)

@@ -21,7 +21,11 @@ SYSTEM = {
         "1a2b": {
             "name": "Main",
             "format": "SiliconflowCN",
-            "provider_config": {"base_url": "http://127.0.0.1:9/v1", "api_key": "sk-very-secret"},
+            "provider_config": {
+                "base_url": "http://127.0.0.1:9/v1",
+                "api_key": "sk-very-secret",
+                "headers": {"X-Version": 2},
+            },
             "model_config": {"llm": {"org/m.1": {"section_advanced": {"temperature": 0, "extra_body": {}}}}},
         },
         "3c": {"name": "Voice", "format": "GPT-Sovits"},
@@ -42,7 +46,7 @@ SYSTEM = {
         "y": {
             "name": "tg",
             "platform": "Telegram",
-            "config": {"bot_token": "1:tg-secret", "permission_mode": "deny_list", "user_deny_list": ["2"]},
+            "config": {"bot_token": "1:tg-secret", "permission_mode": "deny_list", "user_deny_list": "23"},
         },
         "z": {"name": "bili", "platform": "BiliBili", "enabled": True},
     },
@@ -113,7 +117,7 @@ def test_the_configuration_is_carried_over_and_the_rest_is_listed(source, tmp_pa
     assert (config.models.default, config.providers["1a2b"].api_key) == (["1a2b:org/m.1"], ["sk-very-secret"])
     assert config.providers["1a2b"].settings_of("org/m.1").temperature == 0
     assert (config.adapters["qq"]["allow"], config.adapters["qq"]["access_token"]) == (["1"], "onebot-secret")
-    assert (config.adapters["tg"]["allow"], config.adapters["tg"]["deny"]) == (["*"], ["2"])
+    assert (config.adapters["tg"]["allow"], config.adapters["tg"]["deny"]) == (["*"], ["23"])
     assert (config.mcp["time"].env, config.mcp["time"].enabled) == ({"K": "mcp-secret"}, False)
     assert (config.bot.language, config.chat.history_turns, config.chat.wake_words) == ("zh", 12, ["kira"])
     assert "-secret" not in (home / "config.toml").read_text() + done.stdout

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from itertools import cycle
 
-from core.formats.astrbot.importer.folder import DataFolder, texts
+from core.formats.astrbot.importer.folder import DataFolder
 from core.formats.astrbot.importer.history import current_conversations
 from core.formats.astrbot.importer.platforms import Platforms
 from core.formats.astrbot.importer.plugins import Plugin
-from core.formats.migration import Migration, table
-from core.host.personas import file_stem
+from core.formats.migration.base import Migration
+from core.formats.migration.tables import table, texts
 
 NO_PERSONA = "[%None]"
 
@@ -21,8 +21,7 @@ def plan_personas(source: DataFolder, platforms: Platforms, migration: Migration
         for key in ("begin_dialogs", "mood_imitation_dialogs"):
             lines = [f"{who}: {text}" for who, text in zip(cycle(("User", "You")), texts(persona.get(key)))]
             parts += ["\n".join(["An example of how you talk:", *lines])] if lines else []
-        stem = "-".join(file_stem(name).split())[:60] or "astrbot"
-        names[name] = migration.add_persona("astrbot" if stem == "default" else stem, "\n\n".join(parts))
+        names[name] = migration.add_persona(name, "\n\n".join(parts), fallback="astrbot")
         if persona.get("tools") is not None:
             migration.left_out.append(f"the choice of tools of the persona {name}: set deny for its chats")
     default = names.get(str(table(source.config, "provider_settings").get("default_personality")), "")

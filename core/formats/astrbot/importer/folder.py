@@ -9,10 +9,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from core.base.errors import RoostError
 from core.base.fastjson import Json
 from core.formats.json_files import read_object
-from core.formats.migration import read_database, table
+from core.formats.migration.base import find_data_folder
+from core.formats.migration.copying import read_database
+from core.formats.migration.tables import table, tables
 
 CONFIG = "cmd_config.json"
 TABLES = ("conversations", "personas", "preferences", "cron_jobs", "command_configs")
@@ -42,10 +43,8 @@ class DataFolder:
 
     @classmethod
     def find(cls, path: Path) -> DataFolder:
-        for folder in (path / "data", path):
-            if (folder / CONFIG).is_file():
-                return cls(folder.resolve(), read_object(folder / CONFIG))
-        raise RoostError(f"{path} has no {CONFIG}. Name AstrBot's folder, or the data folder in it.")
+        folder = find_data_folder(path, CONFIG, "AstrBot")
+        return cls(folder, read_object(folder / CONFIG))
 
     def read_databases(self) -> None:
         """Raises RoostError, which no later use of their content does."""
@@ -114,16 +113,6 @@ class DataFolder:
         return not self.rows["conversations"] and not any(
             row["key"] == "migration_done_v4" for row in self.rows["preferences"]
         )
-
-
-def tables(value: Any) -> list[Json]:
-    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
-
-
-def texts(value: Any) -> list[str]:
-    """A list that may have been saved as its one item, or with numbers and blanks in it."""
-    items = value if isinstance(value, list) else [value]
-    return [text for each in items if isinstance(each, str | int) and (text := str(each).strip())]
 
 
 def _decoded(text: Any) -> Any:

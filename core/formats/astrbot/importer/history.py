@@ -11,9 +11,10 @@ from core.agent.fitting import repaired
 from core.base.fastjson import Json
 from core.base.text import fix_surrogates
 from core.chat import Message, MessageChain, Session, Text, User
-from core.formats.astrbot.importer.folder import Conversation, DataFolder, tables
+from core.formats.astrbot.importer.folder import Conversation, DataFolder
 from core.formats.astrbot.importer.platforms import Platforms
-from core.formats.migration import Migration, table
+from core.formats.migration.base import Migration
+from core.formats.migration.tables import table, tables
 from core.llm.message import Messages
 from core.store import PastTurn
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 from functools import partial
 
 from core.formats.astrbot.importer.chats import plan_chats, plan_personas
-from core.formats.astrbot.importer.folder import DataFolder, texts
+from core.formats.astrbot.importer.folder import DataFolder
 from core.formats.astrbot.importer.history import plan_history
 from core.formats.astrbot.importer.platforms import plan_platforms
 from core.formats.astrbot.importer.plugins import find_plugins, plan_plugins, plan_rules
 from core.formats.astrbot.importer.providers import plan_providers
 from core.formats.json_files import read_object
-from core.formats.migration import Migration, mcp_table, table
+from core.formats.migration.base import SKILLS_LEFT_OUT, Migration
+from core.formats.migration.tables import table, texts
 
 ALL_TURNS = 50
 """For AstrBot's "no limit". Roost has none such, and sends fewer where they do not fit."""
@@ -31,7 +32,7 @@ FEATURES = {
 """Settings without a counterpart, which are reported when they are on."""
 FOLDERS = {
     "knowledge_base": "the knowledge bases: give their documents to the knowledge plugin",
-    "skills": "skills: copy each folder into data/plugins to use it",
+    "skills": SKILLS_LEFT_OUT,
 }
 
 
@@ -40,7 +41,7 @@ def plan(source: DataFolder, migration: Migration) -> None:
     source.read_databases()
     models, platforms = plan_providers(source, migration), plan_platforms(source, migration)
     plugins = find_plugins(source)
-    for label, part in {
+    parts = {
         "MCP servers": partial(_plan_mcp, source),
         "settings": partial(_plan_settings, source),
         "personas": partial(plan_personas, source, platforms),
@@ -49,7 +50,8 @@ def plan(source: DataFolder, migration: Migration) -> None:
         "the chats' settings": partial(plan_chats, source, platforms, models, plugins),
         "history": partial(plan_history, source, platforms),
         "the rest": partial(_list_the_rest, source),
-    }.items():
+    }
+    for label, part in parts.items():
         with migration.part(label):
             part(migration)
     _keep_present_settings(migration)
@@ -59,9 +61,7 @@ def plan(source: DataFolder, migration: Migration) -> None:
 def _plan_mcp(source: DataFolder, migration: Migration) -> None:
     for name, saved in table(read_object(source.path / "mcp_server.json"), "mcpServers").items():
         entry = table(next(iter(table(saved, "mcpServers").values()), saved))
-        is_active = bool(table(saved).get("active", True))
-        make = partial(mcp_table, entry, enabled=is_active, timeout=None)
-        migration.add_table("mcp", name, f"the MCP server {name}", make)
+        migration.add_mcp_server(name, entry, enabled=bool(table(saved).get("active", True)))
 
 
 def _plan_settings(source: DataFolder, migration: Migration) -> None:
@@ -79,7 +79,7 @@ def _plan_settings(source: DataFolder, migration: Migration) -> None:
     if table(config, "platform_settings", "segmented_reply").get("enable"):
         migration.set_plugin("writing", split=True)
     if settings.get("enable") is False:
-        migration.changes["plugins", "default-chat", "enabled"] = False
+        migration.set_enabled("default-chat", False)
 
 
 def _list_the_rest(source: DataFolder, migration: Migration) -> None:

@@ -9,10 +9,11 @@ from functools import partial
 
 from core.base.fastjson import Json
 from core.chat import Session
-from core.formats.astrbot.importer.folder import DataFolder, tables, texts
+from core.formats.astrbot.importer.folder import DataFolder
 from core.formats.astrbot.importer.proxies import proxy_for
 from core.formats.json_files import read_object
-from core.formats.migration import Migration, Unescaped, given, table
+from core.formats.migration.base import Migration
+from core.formats.migration.tables import Unescaped, given, table, tables, texts
 
 TYPES = {"aiocqhttp": "onebot", "telegram": "telegram", "discord": "discord", "slack": "slack"}
 TYPES |= {"qq_official": "qq", "qq_official_webhook": "qq", "lark": "feishu"}

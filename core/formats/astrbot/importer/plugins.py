@@ -12,9 +12,10 @@ from pathlib import Path
 
 from core.base.errors import RoostError
 from core.base.files import read_text
-from core.formats.astrbot.importer.folder import DataFolder, texts
+from core.formats.astrbot.importer.folder import DataFolder
 from core.formats.astrbot.settings import PREFERENCES_FILE
-from core.formats.migration import Migration, table
+from core.formats.migration.base import Migration
+from core.formats.migration.tables import table, texts
 from core.formats.yaml_files import parse_yaml
 
 ASTRBOTS_OWN = """cmd_config.json* data_v[34].db* mcp_server.json shared_preferences.json config plugins
@@ -108,7 +109,7 @@ def plan_plugins(source: DataFolder, plugins: list[Plugin], migration: Migration
         migration.add_plugin(plugin_id, plugin.folder)
         is_off = any(each.startswith(f"data.plugins.{plugin_id}.") for each in off)
         if is_off or not {"*", plugin.name} & {*chosen}:
-            migration.changes["plugins", plugin_id, "enabled"] = False
+            migration.set_enabled(plugin_id, False)
         if values := source.preferences["plugin"].get(plugin.store_id):
             migration.values[plugin_id] = values
             stores.pop(plugin.store_id, None)

@@ -7,9 +7,10 @@ from functools import partial
 
 from core.base.fastjson import Json
 from core.config import ProviderSettings, validate
-from core.formats.astrbot.importer.folder import DataFolder, tables, texts
+from core.formats.astrbot.importer.folder import DataFolder
 from core.formats.astrbot.importer.proxies import proxy_for
-from core.formats.migration import Migration, Unescaped, given, table
+from core.formats.migration.base import Migration
+from core.formats.migration.tables import Unescaped, as_strings, given, table, tables, texts
 
 OPENAI_LIKE = ("openai", "aihubmix", "groq", "longcat", "openrouter", "ssycloud", "xai", "xiaomi", "zhipu")
 ANTHROPIC_LIKE = (
@@ -111,7 +112,7 @@ def _provider_table(models: list[Json], config: Json, migration: Migration) -> J
         api_key=keys[0] if len(keys) == 1 else keys,
         timeout=float(entry.get("timeout") or 0) or None,
         proxy=proxy_for(url, entry.get("proxy"), config, migration),
-        headers={name: str(value) for name, value in table(entry, "custom_headers").items()},
+        headers=as_strings(table(entry, "custom_headers")),
         models={each["model"]: _model_table(each) if role == "default" else {} for each in models},
     )
     validate(ProviderSettings, settings)

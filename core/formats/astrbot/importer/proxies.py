@@ -5,8 +5,8 @@ from urllib.parse import urlsplit
 
 from core.base.fastjson import Json
 from core.base.net import is_loopback
-from core.formats.astrbot.importer.folder import texts
-from core.formats.migration import Migration
+from core.formats.migration.base import Migration
+from core.formats.migration.tables import texts
 
 
 def proxy_for(url: str, own: object, config: Json, migration: Migration) -> str | None:

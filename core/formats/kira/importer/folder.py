@@ -11,7 +11,9 @@ from core.base.errors import RoostError
 from core.base.fastjson import Json
 from core.base.files import read_text
 from core.formats.json_files import legible_pairs, read_object
-from core.formats.migration import read_database, table
+from core.formats.migration.base import find_data_folder
+from core.formats.migration.copying import read_database
+from core.formats.migration.tables import table
 
 SYSTEM_CONFIG = "config/system_config.json"
 
@@ -22,10 +24,7 @@ class DataFolder:
 
     @classmethod
     def find(cls, path: Path) -> DataFolder:
-        for folder in (path, path / "data"):
-            if (folder / SYSTEM_CONFIG).is_file():
-                return cls(folder.resolve())
-        raise RoostError(f"{path} has no {SYSTEM_CONFIG}. Name KiraAI's data folder.")
+        return cls(find_data_folder(path, SYSTEM_CONFIG, "KiraAI"))
 
     @cached_property
     def system(self) -> Json:

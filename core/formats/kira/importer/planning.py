@@ -15,13 +15,13 @@ from core.formats.kira.importer.folder import DataFolder
 from core.formats.kira.importer.tables import OWN_APIS, adapter_table, provider_table
 from core.formats.kira.plugins import RENAMED
 from core.formats.kira.sessions import as_stored
-from core.formats.migration import Key, Migration, Unescaped, escaped, mcp_table, table
-from core.host.personas import file_stem
+from core.formats.migration.base import SKILLS_LEFT_OUT, Key, Migration
+from core.formats.migration.tables import Unescaped, escaped, table, texts
 from core.store import PastTurn
 
 COPIED = ("plugin_data", "sticker", "files")
 NOT_COPIED = {
-    "skills": "skills: copy each folder into data/plugins to use it",
+    "skills": SKILLS_LEFT_OUT,
     "webui.json": "the WebUI's address and token: the dashboard has its own",
 }
 BUILT_INS = {
@@ -31,7 +31,7 @@ BUILT_INS = {
 
 
 def plan(source: DataFolder, migration: Migration) -> None:
-    for label, part in {
+    parts = {
         "models": _plan_models,
         "adapters": _plan_adapters,
         "MCP servers": _plan_mcp,
@@ -41,7 +41,8 @@ def plan(source: DataFolder, migration: Migration) -> None:
         "plugins": _plan_plugins,
         "stickers": _plan_stickers,
         "history": _plan_history,
-    }.items():
+    }
+    for label, part in parts.items():
         with migration.part(label):
             part(source, migration)
     migration.left_out += [why for name, why in NOT_COPIED.items() if (source.path / name).exists()]
@@ -63,7 +64,7 @@ def _plan_models(source: DataFolder, migration: Migration) -> None:
         elif ref:
             migration.left_out.append(f"{key}, {ref}: Roost cannot call that model for this")
     if ("models", "video") in migration.changes:
-        migration.changes["plugins", "video", "enabled"] = True
+        migration.set_enabled("video", True)
 
 
 def _plan_adapters(source: DataFolder, migration: Migration) -> None:
@@ -75,15 +76,14 @@ def _plan_adapters(source: DataFolder, migration: Migration) -> None:
 
 def _plan_mcp(source: DataFolder, migration: Migration) -> None:
     config = source.read("config/mcp.json")
-    for key, entry in table(config, "mcpServers").items():
-        name = str(table(entry).get("name") or key)
-        label = f"the MCP server {name}"
-        entry = table(entry)
-        make = partial(mcp_table, entry, enabled=bool(entry.get("enabled")), timeout=entry.get("timeout"))
-        is_added = migration.add_table("mcp", name, label, make)
-        if is_added and table(config, "_scope").get(key):
-            migration.changes["mcp", name]["enabled"] = False
-            migration.left_out.append(f"the chats that {label} is kept to: it is off until you set its rules")
+    for key in table(config, "mcpServers"):
+        entry, is_limited = table(config, "mcpServers", key), table(config, "_scope").get(key)
+        name, enabled = str(entry.get("name") or key), bool(entry.get("enabled") and not is_limited)
+        is_added = migration.add_mcp_server(name, entry, enabled=enabled, timeout=entry.get("timeout"))
+        if is_added and is_limited:
+            migration.left_out.append(
+                f"the chats that the MCP server {name} is kept to: it is off until you set its rules"
+            )
 
 
 def _plan_style(source: DataFolder, migration: Migration) -> None:
@@ -91,6 +91,7 @@ def _plan_style(source: DataFolder, migration: Migration) -> None:
     locale, chat = table(source.system, "locale"), source.read("config/plugins/default-chat.json")
     language = str(locale.get("lang") or "")[:2]
     joins = chat.get("receive_unmentioned") and chat.get("group_proactive_chat")
+    context = chat.get("max_unmentioned_messages", 5) if chat.get("receive_unmentioned") else 0
     settings: dict[Key, Any] = {
         ("bot", "language"): language if language in ("en", "zh") else None,
         ("bot", "timezone"): locale.get("TZ") or None,
@@ -98,10 +99,8 @@ def _plan_style(source: DataFolder, migration: Migration) -> None:
         ("chat", "debounce"): bot.get("max_message_interval"),
         ("chat", "history_turns"): bot.get("max_memory_length"),
         ("chat", "max_steps"): agent.get("max_tool_loop"),
-        ("chat", "wake_words"): chat.get("waking_words") or None,
-        ("chat", "context_messages"): chat.get("max_unmentioned_messages", 5)
-        if chat.get("receive_unmentioned")
-        else 0,
+        ("chat", "wake_words"): texts(chat.get("waking_words")) or None,
+        ("chat", "context_messages"): context,
         ("limits", "tool_timeout"): agent.get("tool_call_timeout"),
     }
     for (section, key), value in settings.items():
@@ -109,7 +108,7 @@ def _plan_style(source: DataFolder, migration: Migration) -> None:
     migration.set_plugin("writing", split=True, max_pause=float(bot.get("max_message_delay", 5)))
     if joins:
         migration.set_plugin("joining", chance=float(chat.get("group_proactive_chat_probability", 0.1)))
-    migration.changes["plugins", "sessions", "enabled"] = True
+    migration.set_enabled("sessions", True)
     migration.carried.append("the reply style: <msg> tags, pauses, wake words and the length of the history")
     if chat.get("group_chat_prompt"):
         migration.left_out.append('group_chat_prompt: set prompt under [chats."ADAPTER:gm:ID"]')
@@ -123,13 +122,13 @@ def _plan_selfie(migration: Migration, picture: Path) -> None:
         return
     migration.copies[migration.home / "data/files" / picture.name] = picture
     migration.set_plugin("selfie", picture=f"data/files/{picture.name}")
-    migration.changes["plugins", "selfie", "enabled"] = True
+    migration.set_enabled("selfie", True)
 
 
 def _plan_personas(source: DataFolder, migration: Migration) -> None:
     for persona in source.personas():
-        name = "-".join(file_stem(persona.get("name") or persona["id"]).split())
-        name = migration.add_persona("kiraai" if name == "default" else name, persona["content"])
+        title = persona.get("name") or persona["id"]
+        name = migration.add_persona(title, persona["content"], fallback="kiraai")
         if persona.get("is_active"):
             migration.set_plugin("personas", default=name)
 
@@ -157,7 +156,7 @@ def _plan_plugins(source: DataFolder, migration: Migration) -> None:
         if is_on is False and (
             ours in folders or ours in ("default-chat", "default-sticker", *RENAMED.values())
         ):
-            migration.changes["plugins", ours, "enabled"] = False
+            migration.set_enabled(ours, False)
 
 
 def _plan_stickers(source: DataFolder, migration: Migration) -> None:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from core.base.fastjson import Json
 from core.config import ProviderSettings, validate
-from core.formats.migration import given, table
+from core.formats.migration.tables import as_strings, given, table, texts
 
 OPENAI_URLS = {
     "OpenAI": "https://api.openai.com/v1",
@@ -46,7 +46,7 @@ def provider_table(entry: Json) -> Json:
         type="anthropic" if kind == "Anthropic" else "openai",
         base_url=saved.get("base_url") or usual,
         api_key=saved.get("api_key"),
-        headers=table(saved, "section_advanced", "headers") or table(saved, "headers"),
+        headers=as_strings(table(saved, "section_advanced", "headers") or table(saved, "headers")),
         models={name: _model_table(table(model)) for name, model in chat_models.items()},
     )
     validate(ProviderSettings, settings)
@@ -65,7 +65,7 @@ def adapter_table(entry: Json) -> Json:
     if not saved.get(required := next(iter(names))):
         raise ValueError(f"it has no {required}")
     mode = "deny" if saved.get("permission_mode") == "deny_list" else "allow"
-    listed = [str(each) for whom in ("user", "group") for each in saved.get(f"{whom}_{mode}_list") or ()]
+    listed = [*texts(saved.get(f"user_{mode}_list")), *texts(saved.get(f"group_{mode}_list"))]
     return given(
         type=kind,
         enabled=None if entry.get("enabled") else False,

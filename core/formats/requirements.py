@@ -6,10 +6,9 @@ import posixpath
 import re
 import shlex
 import sys
-from importlib.util import find_spec
 
 from core.formats.contract import BuildRequest, LoadError
-from core.formats.scanning import code_of, imported_packages, own_modules
+from core.formats.scanning import code_of, imported_packages
 from core.formats.source import Source
 
 PACKAGE_OF_MODULE = {
@@ -65,16 +64,6 @@ def read_requirements(
 def without_standard_library(requirements: list[str]) -> list[str]:
     """Some plugins list `email` or `uuid`. The standard library would hide the packages of those names."""
     return [line for line in requirements if re.split(r"[\s<>=~!;]", line)[0] not in sys.stdlib_module_names]
-
-
-def shipped_packages(source: Source, shipped: dict[str, list[str]]) -> list[str]:
-    """The missing packages that the plugin imports without listing them, because its own host has them.
-
-    `shipped` gives the packages of each module that comes with that host.
-    """
-    used = used_packages(source) - own_modules(source)
-    missing = [module for module in used & shipped.keys() if not find_spec(module)]
-    return sorted({package for module in missing for package in shipped[module]})
 
 
 def used_packages(source: Source) -> set[str]:

@@ -86,7 +86,7 @@ class PluginRoutes:
         host, admitted_for = self._host, self._find(request)
         try:
             if not (admitted_for and admitted_for.item):  # Else it has its application already.
-                await asyncio.to_thread(import_module, "core.formats.kira.web.applications")
+                await asyncio.to_thread(import_module, "core.formats.kira.routes")
         except ImportError as error:
             advice = "Add fastapi to the plugin's requirements.txt."
             return json_response({"error": f"{error}. {advice}"}, 503)
@@ -95,7 +95,7 @@ class PluginRoutes:
             await handler.scope.replaced.wait()
         if handler is None or (_needs_token(handler) and not _needs_token(admitted_for)):
             return json_response({"error": "The plugin has no such route."}, 404)
-        from core.formats.kira.web import serve
+        from core.web.plugin_apps import serve
 
         return await serve(request, body, handler, handler.scope.folder, host.plugins.guard, host.tasks)
 

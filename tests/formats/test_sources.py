@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from core.formats.hosted import legal_name
+from core.formats.worker_plugins import legal_name
 from core.tools.function import LEGAL_NAME
 
 pytestmark = pytest.mark.slow
@@ -83,6 +83,6 @@ print(*set(sys.modules) - before, file=open({str(tmp_path / "loaded")!r}, "w"))
 """
     subprocess.run([sys.executable, "-c", code], check=True)
     loaded = (tmp_path / "loaded").read_text().split()
-    assert "core.formats.native.dropped" in loaded
+    assert "core.formats.native.building" in loaded
     unneeded = r"core\.workers|core\.formats\.(aworld|mcp|skill|taskweaver|workbench|kira\.host)"
     assert [name for name in loaded if re.match(unneeded, name)] == []

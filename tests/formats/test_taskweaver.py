@@ -12,7 +12,7 @@ from core.chat import File, Image
 from core.cli import main
 from core.config import load_config
 from core.formats import BuildRequest
-from core.formats.taskweaver.running import run_tests
+from core.formats.taskweaver.plugin import run_tests
 from core.loader.discovery import Discovery
 from core.plugin import on
 from core.testing import call

@@ -14,8 +14,8 @@ from core.formats.astrbot.api.personas import PersonaManager
 from core.formats.astrbot.api.providers import messages_for
 from core.formats.astrbot.api.results import MessageEventResult, ResultContentType
 from core.formats.astrbot.api.tools import AstrAgentContext, ContextWrapper
+from core.formats.astrbot.events import source_of
 from core.formats.astrbot.hooks import deliver, emit
-from core.formats.astrbot.reading import source_of
 from core.formats.astrbot.toolbox import apply_tools, tool_set_of
 from core.host import Host
 from core.llm.message import Messages
@@ -61,12 +61,12 @@ async def answer(host: Host, context: Any, event: AstrMessageEvent, request: Pro
         request.system_prompt = f"{request.system_prompt or ''}\n{persona['prompt']}".strip()
         request.func_tool = request.func_tool or tool_set_of(host.tools.offered(source))
     wrapper = ContextWrapper(AstrAgentContext(context, event))
-    if not await ask_hooks(host, event, request, wrapper):
+    if not await emit_request_hooks(host, event, request, wrapper):
         return await deliver(host, event)
     provider = context.get_using_provider(event.session)
     client = provider and (provider.with_model(request.model) if request.model else provider._client)
     response, added = await run_agent(host, context, event, request, client)
-    if not response.tools_call_name and not await answer_hooks(host, event, response, wrapper):
+    if not response.tools_call_name and not await emit_response_hooks(host, event, response, wrapper):
         return await deliver(host, event)
     if request.conversation and added:
         await host.history.append(source.session.sid, [*await messages_for(request, saved=True), *added])
@@ -78,7 +78,7 @@ async def answer(host: Host, context: Any, event: AstrMessageEvent, request: Pro
     return None
 
 
-async def ask_hooks(
+async def emit_request_hooks(
     host: Host, event: AstrMessageEvent, request: ProviderRequest, wrapper: ContextWrapper[Any]
 ) -> bool:
     """False if one of them has stopped the event."""
@@ -93,7 +93,7 @@ async def ask_hooks(
     return not event.is_stopped()
 
 
-async def answer_hooks(
+async def emit_response_hooks(
     host: Host, event: AstrMessageEvent, response: LLMResponse, wrapper: ContextWrapper[Any]
 ) -> bool:
     await emit(host, EventType.OnLLMResponseEvent, event, response)

@@ -8,14 +8,15 @@ from pathlib import Path
 from types import ModuleType
 
 from core.base.fastjson import Json
-from core.formats.astrbot.api.config import AstrBotConfig
+from core.formats.astrbot.api.config import VERSION, AstrBotConfig
 from core.formats.astrbot.api.plugins import StarMetadata
 from core.formats.astrbot.api.star import Star
+from core.formats.astrbot.declarations import Declarations
 from core.formats.astrbot.modules import install_modules
-from core.formats.astrbot.needs import check_version, install_packages
-from core.formats.astrbot.plugin import AstrBotPlugin, Loaded
-from core.formats.astrbot.running import Declared
+from core.formats.astrbot.needs import install_packages
+from core.formats.astrbot.plugin import AstrBotPlugin, ImportedVersion
 from core.formats.astrbot.settings import SCHEMA_FILE, saved_file
+from core.formats.compat.needs import check_version
 from core.formats.contract import Build, BuildRequest, LoadError, subclass_of
 from core.formats.importing import Package, closing_on_failure
 from core.formats.json_files import parse_object
@@ -28,7 +29,7 @@ HIDDEN = ("adapters", "core", "main")
 
 async def build(request: BuildRequest) -> Build:
     source, folder = request.source, request.folder
-    check_version(request)
+    check_version(request, "metadata.yaml", "astrbot_version", VERSION)
     schema = (
         parse_object(source.text(SCHEMA_FILE), folder / SCHEMA_FILE) if SCHEMA_FILE in source.files else None
     )
@@ -37,15 +38,15 @@ async def build(request: BuildRequest) -> Build:
     await install_packages(request)
     install_modules()
     package = Package(source, HIDDEN)
-    declared = Declared(request.home, str(request.manifest.fields.get("name") or ""))
+    declared = Declarations(request.home, str(request.manifest.fields.get("name") or ""))
     declared.keep_in(package.name)
     with closing_on_failure(package, request.plugin_id):
         entry = "main.py" if "main.py" in source.files else f"{folder.name}.py"
         module = await package.load(entry, await asyncio.to_thread(used_packages, source), code_of(source))
         metadata = _metadata(request, declared, module)
     make_config = partial(_config, path, schema, saved, request.entry.settings)
-    loaded = Loaded(metadata, declared, declared.handlers, make_config, request.entry.timeout)
-    return Build(subclass_of(AstrBotPlugin, loaded=loaded), package.close, saved)
+    version = ImportedVersion(metadata, declared, declared.handlers, make_config, request.entry.timeout)
+    return Build(subclass_of(AstrBotPlugin, version=version), package.close, saved)
 
 
 def _read_saved(path: Path, schema: Json) -> Json:
@@ -66,7 +67,7 @@ def _config(path: Path, schema: Json | None, saved: Json, owners: Json, values: 
     return config
 
 
-def _metadata(request: BuildRequest, declared: Declared, module: ModuleType) -> StarMetadata:
+def _metadata(request: BuildRequest, declared: Declarations, module: ModuleType) -> StarMetadata:
     fields, folder = declared.details | request.manifest.fields, request.folder
     declared.name = declared.name or folder.name
     texts = {

@@ -13,18 +13,17 @@ from core.formats.astrbot.api.platforms import PlatformManager
 from core.formats.astrbot.api.providers import ProviderManager
 from core.formats.astrbot.lacking import DOCS
 from core.formats.astrbot.modules import install_modules
-from core.formats.checking import has_member, missing_imports, places_of
+from core.formats.compat.checking import missing_imports, missing_members, places_of
 from core.formats.contract import Finding
 from core.formats.source import Source
 
-_MEMBER = re.compile(r"self\.context\.(\w+)(?:\.(\w+))?")
 _MANAGERS = {
     "conversation_manager": ConversationManager,
     "persona_manager": PersonaManager,
     "platform_manager": PlatformManager,
     "provider_manager": ProviderManager,
 }
-_OUT_OF_REACH = {
+_UNSUPPORTED = {
     r"register_platform_adapter": "adds a platform",
     r"register_provider|\.provider\.(register|sources)": "adds or changes a provider",
     r"star_manager|\.core_lifecycle": "works on AstrBot's own loader",
@@ -39,7 +38,7 @@ def findings_in(source: Source) -> list[Finding]:
     stars = source.only(lambda name: re.search(rb"class \w+\([^)]*\bStar\b", source.files[name]))
     findings = []
     for what, place in (places_of(source, _lacking_in) | places_of(stars, _lacking_members)).items():
-        reason = next((why for sign, why in _OUT_OF_REACH.items() if re.search(sign, what)), None)
+        reason = next((why for sign, why in _UNSUPPORTED.items() if re.search(sign, what)), None)
         verdict = f" That part of the plugin is out of reach: it {reason}." if reason else ""
         findings.append(Finding(f"Roost lacks {what} ({place}).{verdict} See {DOCS}.", ok=False))
     return findings
@@ -53,9 +52,4 @@ def _lacking_in(node: ast.AST) -> Iterator[str]:
 
 
 def _lacking_members(node: ast.AST) -> Iterator[str]:
-    if isinstance(node, ast.Attribute) and (used := _MEMBER.fullmatch(ast.unparse(node))):
-        member, inner = used.groups()
-        if not has_member(Context, member):
-            yield f"context.{member}"
-        elif inner and member in _MANAGERS and not has_member(_MANAGERS[member], inner):
-            yield f"context.{member}.{inner}"
+    return missing_members(node, "context", [Context], _MANAGERS)

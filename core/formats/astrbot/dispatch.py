@@ -13,16 +13,21 @@ from core import chat
 from core.base.errors import is_for_user
 from core.base.logs import log
 from core.formats.astrbot.agent import answer
-from core.formats.astrbot.api.components import Attachment
+from core.formats.astrbot.api.attachments import Attachment
 from core.formats.astrbot.api.decorators import EventType, StarHandlerMetadata
 from core.formats.astrbot.api.entities import ProviderRequest
 from core.formats.astrbot.api.events import AstrMessageEvent
-from core.formats.astrbot.api.filters import CommandFilter, CommandGroupFilter, Named, PermissionTypeFilter
+from core.formats.astrbot.api.filters import (
+    CommandFilter,
+    CommandGroupFilter,
+    NamedFilter,
+    PermissionTypeFilter,
+)
 from core.formats.astrbot.api.results import MessageEventResult
 from core.formats.astrbot.api.waiting import SessionWaiter, Waiters
 from core.formats.astrbot.elements import with_text
-from core.formats.astrbot.hooks import deliver, emit, values_of
-from core.formats.astrbot.reading import event_of, name_mentions
+from core.formats.astrbot.events import event_of, name_mentions
+from core.formats.astrbot.hooks import deliver, emit, results_of
 from core.host import Host
 from core.runtime.guard import PluginError
 from core.runtime.scope import Handler
@@ -40,17 +45,21 @@ class Listener:
 
     metadata: StarHandlerMetadata
     plugin_name: str
-    named: Named | None
+    named: NamedFilter | None
     guards: list[PermissionTypeFilter]
     """Those that keep it for admins, with those of the groups that it is in."""
     listed: Handler | None = None
     """Its entry in /help. Permission rules are checked against this."""
 
+    @property
+    def kind(self) -> str:
+        return "command" if self.named else "handler"
+
 
 async def run_handler(
     host: Host, context: object, metadata: StarHandlerMetadata, event: AstrMessageEvent, /, **arguments: Any
 ) -> None:
-    async with aclosing(values_of(metadata.handler(event, **arguments))) as values:
+    async with aclosing(results_of(metadata.handler(event, **arguments))) as values:
         async for value in values:
             if isinstance(value, MessageEventResult):
                 event.set_result(value)
@@ -209,26 +218,15 @@ class Dispatch:
         except PluginError as failure:
             await self._fail(listener, failure)
         finally:
-            record(
-                "command" if listener.named else "handler",
-                handler.name,
-                began,
-                plugin=handler.scope.plugin_id,
-            )
+            record(listener.kind, handler.name, began, plugin=handler.scope.plugin_id)
 
     async def _fail(self, listener: Listener, failure: PluginError) -> None:
         """Only a command's failure ends the event: a listener's must not silence the chat."""
         host, event, error = self._host, self._event, failure.cause or failure
         event.clear_result()
-        await host.plugins.bus.report(
-            self._source, failure.as_event("command" if listener.named else "handler")
-        )
-        details = (
-            listener.plugin_name,
-            failure.handler.name,
-            error,
-            "".join(traceback.format_exception(error)),
-        )
+        await host.plugins.bus.report(self._source, failure.as_event(listener.kind))
+        trace = "".join(traceback.format_exception(error))
+        details = listener.plugin_name, failure.handler.name, error, trace
         await emit(host, EventType.OnPluginErrorEvent, event, *details)
         if listener.named and not event.is_stopped():
             shown = self._prefix + listener.named.get_complete_command_names()[0]

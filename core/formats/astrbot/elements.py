@@ -7,10 +7,11 @@ from typing import Any
 
 from core import chat
 from core.formats.astrbot.api import components as parts
+from core.formats.astrbot.api.attachments import Attachment
 from core.formats.astrbot.api.components import BaseMessageComponent
 from core.formats.astrbot.lacking import lacking
 
-_ATTACHMENTS: dict[type[chat.Media], type[parts.Attachment]] = {
+_ATTACHMENTS: dict[type[chat.Media], type[Attachment]] = {
     chat.Image: parts.Image,
     chat.Sticker: parts.Image,
     chat.Record: parts.Record,
@@ -56,11 +57,11 @@ def _component(element: chat.BaseMessageElement) -> BaseMessageComponent:
     return unknown
 
 
-def _attachment(media: chat.Media) -> parts.Attachment:
+def _attachment(media: chat.Media) -> Attachment:
     url = media.file if media.file.startswith(("http://", "https://")) else ""
     file = url or media.path or (f"base64://{media.file}" if media.file_type == "base64" else media.file)
     if isinstance(media, chat.File):
-        made: parts.Attachment = parts.File(media.name or "", media.path or "", url)
+        made: Attachment = parts.File(media.name or "", media.path or "", url)
     else:
         made = _ATTACHMENTS[type(media)](file, url=url, path=media.path or "")
     made._received = made._source(), media
@@ -79,7 +80,7 @@ def _elements(part: Any) -> Iterator[chat.BaseMessageElement]:
             yield from [chat.Text(text)] if text else []
         case parts.At():
             yield chat.At(part.qq, part.name or None)
-        case parts.Attachment():
+        case Attachment():
             media = part._media()
             media.name = getattr(part, "name", "") or media.name
             yield media

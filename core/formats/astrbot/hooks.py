@@ -11,7 +11,7 @@ from core import chat
 from core.formats.astrbot.api.components import At, Reply
 from core.formats.astrbot.api.decorators import EventType
 from core.formats.astrbot.api.events import AstrMessageEvent
-from core.formats.astrbot.reading import source_of
+from core.formats.astrbot.events import source_of
 from core.host import Host
 from core.runtime.guard import without_deadline
 
@@ -55,7 +55,7 @@ async def deliver(host: Host, event: AstrMessageEvent) -> None:
         event.clear_result()
 
 
-async def values_of(called: Any) -> AsyncGenerator[Any, None]:
+async def results_of(called: Any) -> AsyncGenerator[Any, None]:
     """What a call gave, whether it was to a generator, to a coroutine or to a plain function."""
     while inspect.isawaitable(called):
         called = await called

@@ -26,7 +26,7 @@ class ListedCommand(Command):
         return replace(super().info(plugin_id, language), name=str(mark.name), aliases=mark.aliases)
 
 
-def listed(scope: Scope, command: CommandFilter, desc: str, *, admin: bool) -> Handler | None:
+def help_entry(scope: Scope, command: CommandFilter, desc: str, *, admin: bool) -> Handler | None:
     """None for one that has no name that could be shown."""
     names = [name for name in command.get_complete_command_names() if name.strip("/ ")]
     if not names:

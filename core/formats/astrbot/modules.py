@@ -13,13 +13,13 @@ from typing import Any
 from core.base.owner import current_host
 from core.config import Config
 from core.formats.astrbot.api.config import bot_config
-from core.formats.astrbot.api.elsewhere import PLATFORMS
+from core.formats.astrbot.api.other_platforms import PLATFORMS
 from core.formats.astrbot.lacking import explain, lacking
 
 _SOURCES = (
     *("components", "config", "context", "conversations", "decorators", "entities", "events", "filters"),
     *("messages", "personas", "platforms", "providers", "rendering", "results", "star", "tools", "utils"),
-    *("elsewhere", "preferences", "waiting"),
+    *("other_platforms", "preferences", "waiting"),
 )
 _ALL = ("components", "config", "events", "filters", "messages", "platforms", "rendering", "results", "star")
 
@@ -55,7 +55,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     "core.platform.platform_metadata": ("messages",),
     "core.platform.sources.aiocqhttp.aiocqhttp_message_event": ("events",),
     "core.platform.sources.aiocqhttp.aiocqhttp_platform_adapter": ("platforms",),
-    **{f"core.platform.sources.{module}": ("elsewhere",) for module in PLATFORMS},
+    **{f"core.platform.sources.{module}": ("other_platforms",) for module in PLATFORMS},
     "core.provider.entites": ("entities",),
     "core.provider.entities": ("entities",),
     "core.provider.func_tool_manager": ("context", "tools"),

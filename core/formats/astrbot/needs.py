@@ -1,48 +1,26 @@
-"""What a plugin takes for granted on AstrBot: its version, and the packages that come with it."""
+"""Installing a plugin's requirements, and the packages that it takes for granted on AstrBot."""
 
 from __future__ import annotations
 
 import asyncio
 import re
-from contextlib import suppress
 from importlib.util import find_spec
-
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from core.base.errors import RoostError
 from core.base.logs import log
-from core.formats.astrbot.api.config import VERSION
 from core.formats.astrbot.api.rendering import find_chromium
-from core.formats.contract import BuildRequest, LoadError
-from core.formats.native.packages import add_to_host
-from core.formats.requirements import (
-    PACKAGE_OF_MODULE,
-    requirements_of,
-    shipped_packages,
-    without_standard_library,
-)
+from core.formats.compat.needs import shipped_packages
+from core.formats.contract import BuildRequest
+from core.formats.packages import add_to_host
+from core.formats.requirements import requirements_of, without_standard_library
 from core.formats.scanning import code_of
 
-_MODULES = """aiocqhttp aiodocker aiofiles anthropic apscheduler botpy bs4 certifi cryptography dashscope
-    dateutil deprecated docx faiss fastapi filelock httpx hypercorn jieba jwt loguru lxml numpy openai
-    openpyxl pandas pydub pyotp pytz qrcode quart rank_bm25 reportlab requests sqlmodel starlette tenacity
-    tqdm tzlocal uvicorn websockets werkzeug xlrd"""
-SHIPPED = {module: [PACKAGE_OF_MODULE.get(module, module)] for module in _MODULES.split()} | {
-    "Crypto": ["pycryptodome"],
-    "sqlalchemy": ["sqlalchemy[asyncio]"],
-}
+_MODULES = """aiocqhttp aiodocker aiofiles anthropic apscheduler botpy bs4 certifi Crypto cryptography
+    dashscope dateutil deprecated docx faiss fastapi filelock httpx hypercorn jieba jwt loguru lxml numpy
+    openai openpyxl pandas pydub pyotp pytz qrcode quart rank_bm25 reportlab requests sqlalchemy sqlmodel
+    starlette tenacity tqdm tzlocal uvicorn websockets werkzeug xlrd"""
+SHIPPED = set(_MODULES.split())
 """The only modules that are installed because a plugin imports them."""
-
-
-def check_version(request: BuildRequest) -> None:
-    """Raises LoadError."""
-    wanted = str(request.manifest.fields.get("astrbot_version") or "")
-    with suppress(InvalidSpecifier):
-        if VERSION not in SpecifierSet(wanted):
-            raise LoadError(
-                f'{request.folder / "metadata.yaml"}: its astrbot_version asks for "{wanted}", and Roost'
-                f" presents {VERSION}. Use another release, or remove that line to try this one."
-            )
 
 
 async def install_packages(request: BuildRequest) -> None:
@@ -51,6 +29,7 @@ async def install_packages(request: BuildRequest) -> None:
     listed = [line for line in listed if not re.match(r"astrbot(?![\w-])", line, re.I)]
     if listed and (clash := await add_to_host(request, listed, anyway=True)):
         log.warning(f"the plugin runs with another version of a package than it asks for: {clash}")
+    # One at a time, so that one's failure spares the rest.
     for package in await asyncio.to_thread(_implied, request):
         try:
             await add_to_host(request, [package], anyway=True)

@@ -21,18 +21,18 @@ from core.base.logs import log
 from core.formats.astrbot.api.config import AstrBotConfig
 from core.formats.astrbot.api.context import Context
 from core.formats.astrbot.api.decorators import EventType, StarHandlerMetadata
-from core.formats.astrbot.api.filters import CommandFilter, Named, PermissionType, PermissionTypeFilter
+from core.formats.astrbot.api.filters import CommandFilter, NamedFilter, PermissionType, PermissionTypeFilter
 from core.formats.astrbot.api.plugins import StarMetadata
 from core.formats.astrbot.api.tools import FunctionTool
 from core.formats.astrbot.api.waiting import Waiters
+from core.formats.astrbot.declarations import Declarations
 from core.formats.astrbot.dispatch import HANDLER_TIMEOUT, MESSAGE, Listener, dispatch, run_handler
-from core.formats.astrbot.hooks import Envelope, values_of
-from core.formats.astrbot.listing import listed
-from core.formats.astrbot.reading import is_from_platform
+from core.formats.astrbot.events import is_from_platform
+from core.formats.astrbot.hooks import Envelope, results_of
+from core.formats.astrbot.listing import help_entry
 from core.formats.astrbot.routes import page_handlers, route_handler
-from core.formats.astrbot.running import Declared
 from core.formats.astrbot.toolbox import run_tool
-from core.formats.astrbot.turns import NEEDED, Turn
+from core.formats.astrbot.turns import NEEDED_HOOKS, Turn
 from core.host import Host
 from core.plugin import BasePlugin, Priority, on
 from core.plugin.marks import HookMark, ToolMark
@@ -47,11 +47,11 @@ _AT_START = (EventType.OnPlatformLoadedEvent, EventType.OnAstrBotLoadedEvent)
 
 
 @dataclass
-class Loaded:
+class ImportedVersion:
     """One version of a plugin, as it was imported."""
 
     metadata: StarMetadata
-    declared: Declared
+    declared: Declarations
     imported: dict[Any, StarHandlerMetadata]
     """The handlers that were declared at import."""
     make_config: Callable[[Json], AstrBotConfig | None]
@@ -59,7 +59,7 @@ class Loaded:
 
 
 class AstrBotPlugin(BasePlugin):
-    loaded: ClassVar[Loaded]
+    version: ClassVar[ImportedVersion]
 
     def __init__(self, ctx: Any, cfg: Json) -> None:
         super().__init__(ctx, cfg)
@@ -68,14 +68,14 @@ class AstrBotPlugin(BasePlugin):
         self._context = self._host.view(Context)
         self._relayed: set[str] = set()
         self._detach: dict[str, Callable[[], None]] = {}
-        self.metadata = replace(self.loaded.metadata, config=self.loaded.make_config(cfg))
+        self.metadata = replace(self.version.metadata, config=self.version.make_config(cfg))
         self.handlers: list[StarHandlerMetadata] = []
         self.tools: dict[str, FunctionTool[Any]] = {}
         self.routes: list[tuple[str, Any, list[str], str]] = []
 
     async def initialize(self) -> None:
         self._context._plugins.append(self)
-        self.loaded.declared.handlers = dict(self.loaded.imported)  # Without an earlier instance's.
+        self.version.declared.handlers = dict(self.version.imported)  # Without an earlier instance's.
         self.metadata.star_cls = star = self._construct()
         self._relay("im_message")
         self._add(*page_handlers(self._host, self._scope, self.metadata.name))
@@ -101,8 +101,9 @@ class AstrBotPlugin(BasePlugin):
                     asyncio.create_task(_call(each.handler))  # noqa: RUF006 - its scope holds it
 
     def add_handler(self, handler: StarHandlerMetadata) -> None:
-        kind, timeout = handler.event_type, self.loaded.timeout
-        self.handlers += [] if handler in self.handlers else [handler]
+        kind, timeout = handler.event_type, self.version.timeout
+        if handler not in self.handlers:
+            self.handlers.append(handler)
         self.metadata.star_handler_full_names = [each.handler_full_name for each in self.handlers]
         mark = HookMark(kind.hook, handler.extras_configs.get("priority") or 0)
         if handler.tool:
@@ -115,7 +116,7 @@ class AstrBotPlugin(BasePlugin):
         elif kind not in _AT_START:
             call = partial(_call_hook, handler.handler)
             self._add(Handler(self._scope, handler.handler_name, call, mark, timeout or HOOK_TIMEOUT))
-            for hook in NEEDED.get(kind, ()):
+            for hook in NEEDED_HOOKS.get(kind, ()):
                 self._relay(hook)
 
     def add_tool(self, tool: FunctionTool[Any]) -> None:
@@ -123,7 +124,7 @@ class AstrBotPlugin(BasePlugin):
             return await run_tool(self._host, self._context, tool, event, **arguments)
 
         self.remove_tool(tool.name)
-        timeout = self.loaded.timeout or HOOK_TIMEOUT
+        timeout = self.version.timeout or HOOK_TIMEOUT
         try:
             mark = ToolMark(
                 tool.name, tool.description or tool.name, deepcopy(tool.parameters), timeout=timeout
@@ -148,7 +149,7 @@ class AstrBotPlugin(BasePlugin):
         self._add(made)
 
     def _take_declared(self, star: object) -> None:
-        declared = self.loaded.declared
+        declared = self.version.declared
         distinct, declared.handlers = {_identity(each): each for each in declared.handlers.values()}, {}
         bound = [self._bound(each, star) for each in distinct.values()]
         self.handlers += bound  # A group's guards are looked up there.
@@ -177,7 +178,7 @@ class AstrBotPlugin(BasePlugin):
         return replace(handler, handler=partial(function, star)) if is_method else handler
 
     def _listener(self, handler: StarHandlerMetadata) -> Listener:
-        named = group = next((each for each in handler.event_filters if isinstance(each, Named)), None)
+        named = group = next((each for each in handler.event_filters if isinstance(each, NamedFilter)), None)
         filters = list(handler.event_filters)
         while group := group and group.parent_group:
             filters += [
@@ -189,7 +190,7 @@ class AstrBotPlugin(BasePlugin):
             if isinstance(each, PermissionTypeFilter) and each.permission_type is PermissionType.ADMIN
         ]
         entry = (
-            listed(self._scope, named, handler.desc, admin=bool(guards))
+            help_entry(self._scope, named, handler.desc, admin=bool(guards))
             if isinstance(named, CommandFilter)
             else None
         )
@@ -200,19 +201,21 @@ class AstrBotPlugin(BasePlugin):
         self._host.plugins.registry.changed()
 
     def _relay(self, hook: str) -> None:
+        """Take one of Roost's hooks. The event remembers which calls another plugin has already relayed."""
+
         async def relay(event: Any, subject: Any = None, *_: Any) -> None:
             seen = vars(event).setdefault("_astrbot_seen", [])
             if not any(each is subject for each in seen):
                 seen.append(subject)
                 with outside_the_call():
-                    await self._work(hook, event, subject)
+                    await self._dispatch(hook, event, subject)
 
         if hook not in self._relayed:
             self._relayed.add(hook)
             mark = HookMark(hook, _PRIORITIES.get(hook, Priority.LOW + 1))
             self._add(Handler(self._scope, hook, relay, mark))
 
-    async def _work(self, hook: str, event: Any, subject: Any) -> None:
+    async def _dispatch(self, hook: str, event: Any, subject: Any) -> None:
         host = self._host
         if hook != "im_message":
             if "_astrbot_turn" not in vars(event):
@@ -232,13 +235,15 @@ class AstrBotPlugin(BasePlugin):
 def _identity(handler: StarHandlerMetadata) -> object:
     """A method that is defined twice counts once."""
     names = [
-        each.get_complete_command_names()[0] for each in handler.event_filters if isinstance(each, Named)
+        each.get_complete_command_names()[0]
+        for each in handler.event_filters
+        if isinstance(each, NamedFilter)
     ]
     return handler.handler_full_name, handler.event_type, handler.tool and handler.tool.name, *names
 
 
 async def _call(function: Callable[..., Any] | None, *arguments: Any) -> None:
-    async for _ in values_of(function and function(*arguments)):
+    async for _ in results_of(function and function(*arguments)):
         pass
 
 

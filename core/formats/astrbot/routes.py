@@ -14,6 +14,7 @@ from typing import Any
 from core.base.awaiting import awaited
 from core.base.errors import RoostError
 from core.base.files import read_text
+from core.formats.compat.pages import with_script
 from core.formats.json_files import read_object
 from core.host import Host
 from core.plugin import PageMenu
@@ -80,10 +81,8 @@ def _with_bridge(page: Path, folder: Path, name: str, locale: str) -> str:
             texts[file.stem] = read_object(file)
     context = {"pluginName": name, "pageName": page.parent.name, "locale": locale, "i18n": texts}
     given = json.dumps(context).replace("<", "\\u003c")
-    html = _OWN_BRIDGE.sub("", read_text(page))
-    head = re.search(r"<head\b[^>]*>", html, re.I) or re.match(r"\s*(<!doctype[^>]*>)?", html, re.I)
-    at = head.end() if head else 0
-    return f"{html[:at]}<script>({read_text(BRIDGE).rstrip().rstrip(';')})({given})</script>{html[at:]}"
+    script = f"<script>({read_text(BRIDGE).rstrip().rstrip(';')})({given})</script>"
+    return with_script(_OWN_BRIDGE.sub("", read_text(page)), script)
 
 
 def _application(host: Host, handler: Handler, rules: list[str], methods: list[str]) -> Any:

@@ -10,8 +10,8 @@ from core import llm
 from core.chat import ChatEvent, Image
 from core.formats.astrbot.api.results import MessageChain
 from core.formats.astrbot.api.tools import AstrAgentContext, ContextWrapper, FunctionTool, ToolSet
-from core.formats.astrbot.hooks import values_of
-from core.formats.astrbot.reading import event_of
+from core.formats.astrbot.events import event_of
+from core.formats.astrbot.hooks import results_of
 from core.host import Host
 
 ANSWERED = "The tool has no result. It may have answered in the chat by itself."
@@ -26,7 +26,7 @@ async def run_tool(
         called = handler(event, **arguments)
     else:
         called = tool.call(ContextWrapper(AstrAgentContext(context, event)), **arguments)
-    async for value in values_of(called):
+    async for value in results_of(called):
         message = value if isinstance(value, MessageChain) else event.get_result() if value is None else None
         last = None if message else value
         if message:

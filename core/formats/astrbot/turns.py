@@ -6,7 +6,7 @@ from copy import deepcopy
 from typing import Any
 
 from core import chat, llm
-from core.formats.astrbot.agent import OwnTurn, answer_hooks, ask_hooks
+from core.formats.astrbot.agent import OwnTurn, emit_request_hooks, emit_response_hooks
 from core.formats.astrbot.api.components import Plain
 from core.formats.astrbot.api.conversations import as_contexts, conversation_of
 from core.formats.astrbot.api.decorators import EventType
@@ -15,13 +15,13 @@ from core.formats.astrbot.api.providers import ProviderManager, images_in, is_te
 from core.formats.astrbot.api.results import MessageEventResult, ResultContentType
 from core.formats.astrbot.api.tools import AstrAgentContext, ContextWrapper, FunctionTool
 from core.formats.astrbot.elements import chain_of, components_of, with_text
+from core.formats.astrbot.events import event_of
 from core.formats.astrbot.hooks import deliver, emit
-from core.formats.astrbot.reading import event_of
 from core.formats.astrbot.toolbox import RoostTool, apply_tools, tool_set_of
 from core.host import Host
 from core.llm.request import join_prompts
 
-NEEDED = {
+NEEDED_HOOKS = {
     EventType.OnWaitingLLMRequestEvent: ["llm_request"],
     EventType.OnLLMRequestEvent: ["llm_request"],
     EventType.OnAgentBeginEvent: ["llm_request"],
@@ -59,7 +59,7 @@ class Turn:
         )
         before = deepcopy(given)
         given.func_tool = tool_set_of(request.tool_set)
-        if not await ask_hooks(self._host, event, given, self._wrapper):
+        if not await emit_request_hooks(self._host, event, given, self._wrapper):
             return await self._stop()
         if given.contexts != before.contexts:
             request.messages = [llm.OpenAIMessage(**each) for each in messages_of(given.contexts)]
@@ -79,7 +79,7 @@ class Turn:
         if response.tool_calls or isinstance(self._batch, OwnTurn):
             return None
         given = response_of(response)
-        if not await answer_hooks(self._host, self._event, given, self._wrapper):
+        if not await emit_response_hooks(self._host, self._event, given, self._wrapper):
             return await self._stop()
         if given.completion_text != response.text_response:
             self._unedited, response.text_response = response.text_response, given.completion_text

@@ -8,10 +8,10 @@ from typing import Any
 from core.base.fastjson import Json
 from core.base.logs import log
 from core.formats.contract import Build, BuildRequest, Candidate, Format, LoadError, Manifest, subclass_of
-from core.formats.hosted import PooledPlugin, WorkerTool, closing_on_failure, launch_of
 from core.formats.requirements import PACKAGE_OF_MODULE, requirements_of
 from core.formats.scanning import imported_packages, is_test
 from core.formats.source import YAML_SUFFIXES, Source
+from core.formats.worker_plugins import PooledPlugin, WorkerTool, closing_on_failure, launch_of
 from core.formats.yaml_files import parse_yaml
 from core.workers import Environment, Pool, Worker, ensure_environment
 

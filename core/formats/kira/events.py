@@ -57,10 +57,8 @@ class EventBus(View):
     def subscribe(self, event_type: str, handler: Function) -> None:
         if not isinstance(event_type, str):
             raise lacking("subscriptions to a class of events (use the hooks of `on`)")
-        subscription, name = (
-            _Subscription(self._host, event_type, handler),
-            getattr(handler, "__name__", HOOK),
-        )
+        subscription = _Subscription(self._host, event_type, handler)
+        name = getattr(handler, "__name__", HOOK)
         add_handler(name, subscription.on_event, HookMark(HOOK, Priority.MEDIUM), subscription)
         # What Roost does itself to a history is told by hooks of its own.
         if event_type == MEMORY_UPDATED:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from core.chat import BatchEvent
-from core.formats.running import running_host
+from core.formats.compat.bot import running_host
 from core.llm import LLMModelClient, LLMRequest, LLMResponse, OpenAIMessage, ProviderAPIError, ToolSet
 
 __all__ = ["AgentExecutionContext", "AgentExecutor", "AgentStepResult"]

@@ -9,8 +9,8 @@ from typing import Any
 
 from core.base.errors import RoostError
 from core.chat import BaseTag
+from core.formats.compat.bot import running_host
 from core.formats.kira.lacking import View, lacking
-from core.formats.running import running_host
 from core.plugin import EventType
 from core.plugin.marks import HookMark, Mark, TagMark, ToolMark, marked_methods
 from core.runtime.guard import PluginError

@@ -1,6 +1,6 @@
 """The error that a plugin gets when it asks for a part of KiraAI that Roost does not have."""
 
-from core.formats.views import HostView, NotProvidedError, not_provided
+from core.formats.compat.views import HostView, NotProvidedError, not_provided
 
 DOCS = "docs/kiraai.md#what-roost-lacks"
 

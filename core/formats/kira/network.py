@@ -4,7 +4,7 @@ import asyncio
 from pathlib import Path
 
 from core.base.net import download
-from core.formats.running import running_host
+from core.formats.compat.bot import running_host
 
 __all__ = ["download_file", "get_file_content"]
 

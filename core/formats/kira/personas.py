@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from dataclasses import dataclass
 
+from core.formats.compat.bot import default_persona
 from core.formats.kira.lacking import View
 from core.host import Host
 from core.host.personas import file_stem
@@ -36,8 +37,7 @@ class PersonaManager(View):
         for name, path in (await files.files()).items():
             changed = (await asyncio.to_thread(path.stat)).st_mtime
             personas[name] = PersonaInfo(name, path.stem, "text", await files.read(name), int(changed))
-        chosen = entry.settings.get("default", "") if (entry := config.plugins.get("personas")) else ""
-        personas.get(str(chosen).casefold(), personas["default"]).is_active = True
+        personas.get(default_persona(config).casefold(), personas["default"]).is_active = True
         return list(personas.values())
 
     async def get_active_persona(self) -> PersonaInfo:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from mcp import types
 
 from core.chat import File, Image, Record
-from core.formats.hosted import LONGEST_NAME
+from core.formats.worker_plugins import LONGEST_NAME
 from core.llm import ToolResult
 
 _PLAIN_SERVER = re.compile(r"[A-Za-z][A-Za-z0-9-]*(_[A-Za-z0-9-]+)*")

@@ -43,9 +43,9 @@ class NativeFormat(Format):
     async def build(self, request: BuildRequest) -> Build:
         if request.source.bundled:
             return _build_bundled(request)
-        from core.formats.native.dropped import build_dropped
+        from core.formats.native.building import build_plugin
 
-        return await build_dropped(request)
+        return await build_plugin(request)
 
     def lacks(self, source: Source) -> list[Finding]:
         from core.formats.kira.checking import findings_in

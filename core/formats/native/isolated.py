@@ -16,10 +16,10 @@ from core.base.owner import current_host
 from core.chat.events import ChatEvent
 from core.formats.catalog import entry_file
 from core.formats.contract import Build, BuildRequest, subclass_of
-from core.formats.hosted import closing_on_failure, launch_of
 from core.formats.native.child import signatures
 from core.formats.native.child.mirror import Mirror, refuse, thaw_error
 from core.formats.native.worker_calls import WorkerCalls
+from core.formats.worker_plugins import closing_on_failure, launch_of
 from core.plugin import BasePlugin
 from core.plugin.marks import CommandMark, HookMark, JobMark, MatchMark, ToolMark
 from core.runtime.scope import current_scope

@@ -8,7 +8,7 @@ from core.formats.catalog import is_taskweaver_spec
 from core.formats.contract import Build, BuildRequest, Candidate, Finding, Format, Manifest
 from core.formats.scanning import imports
 from core.formats.source import YAML_SUFFIXES, Source
-from core.formats.taskweaver.running import build_plugin, run_tests
+from core.formats.taskweaver.plugin import build_plugin, run_tests
 from core.formats.taskweaver.spec import Spec
 from core.formats.yaml_files import read_model
 

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from core.formats.child.schemas import schema_of
-from core.formats.hosted import WorkerTool
 from core.formats.results import TABLE_HINT, TABLE_SCHEMA
+from core.formats.worker_plugins import WorkerTool
 
 
 def _as_words(value: Any) -> str:

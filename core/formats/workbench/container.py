@@ -15,7 +15,7 @@ from pathlib import Path
 
 from core.base.logs import log
 from core.formats.contract import BuildRequest, LoadError
-from core.formats.hosted import cache_of
+from core.formats.worker_plugins import cache_of
 from core.workers import run_command
 from core.workers.launch import BOOT_SCRIPT
 from core.workers.processes import harmless_variables

@@ -18,12 +18,12 @@ from core.base.logs import log
 from core.base.text import shorten
 from core.config import validate
 from core.formats.contract import Build, BuildRequest, LoadError, subclass_of
-from core.formats.hosted import WorkerTool, cache_of, closing_on_failure, launch_of
 from core.formats.workbench.config import KINDS, PLUGIN_FILE, Kind, PluginFile, Settings
 from core.formats.workbench.container import build_image, find_engine
 from core.formats.workbench.dependencies import Dependencies, read_dependencies
 from core.formats.workbench.plugin import WorkbenchPlugin
 from core.formats.workbench.tools import tool_of
+from core.formats.worker_plugins import WorkerTool, cache_of, closing_on_failure, launch_of
 from core.workers import Environment, InstallError, Launch, Worker, ensure_environment, run_command
 
 PROGRAM = "core.formats.workbench.child.program"

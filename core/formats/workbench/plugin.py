@@ -15,10 +15,10 @@ from typing import Any
 from core.base.errors import RoostError
 from core.chat import MessageEvent, Reply
 from core.chat.events import ChatEvent
-from core.formats.hosted import WorkerPlugin, WorkerTool
 from core.formats.results import as_text
 from core.formats.workbench.config import Kind
 from core.formats.workbench.tools import DEFAULT_RATIO
+from core.formats.worker_plugins import WorkerPlugin, WorkerTool
 from core.llm import ToolResult
 from core.plugin import register
 

@@ -13,10 +13,10 @@ from core.base.errors import RoostError, describe
 from core.base.fastjson import Json
 from core.base.net import proxy_for
 from core.formats.contract import Build, BuildRequest, LoadError, subclass_of
-from core.formats.hosted import WorkerTool
 from core.formats.workbench.config import Kind
 from core.formats.workbench.plugin import WorkbenchPlugin
 from core.formats.workbench.tools import tool_of
+from core.formats.worker_plugins import WorkerTool
 
 CONFIG_TIMEOUT = 30
 START_WAIT = 1

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from core.formats.hosted import WorkerTool, legal_name
 from core.formats.workbench.config import Kind
+from core.formats.worker_plugins import WorkerTool, legal_name
 
 DEFAULT_RATIO = 0.2
 

@@ -10,7 +10,6 @@ from core.chat import Reply
 from core.formats import Source
 from core.formats.astrbot.checking import findings_in
 from core.formats.astrbot.modules import MODULES
-from core.formats.astrbot.needs import SHIPPED
 from tests.wheels import make_wheel, use_local_index
 
 SCHEMA = {
@@ -183,8 +182,7 @@ async def test_shared_values_and_tests_for_other_platforms(bot, star):
 @pytest.mark.slow
 async def test_a_package_that_cannot_be_had_costs_no_other_that_astrbot_ships(star, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
-    for module in ("sand", "shingle"):
-        monkeypatch.setitem(SHIPPED, module, [module])
+    monkeypatch.setattr("core.formats.astrbot.needs.SHIPPED", {"sand", "shingle"})
     make_wheel(use_local_index(tmp_path, monkeypatch), "shingle", "1.0")
     await star("def later(self):\n    import sand", top="import shingle")
     assert sys.modules.pop("shingle").VERSION == "1.0"

@@ -8,7 +8,6 @@ import pytest
 from core.formats import Source
 from core.formats.kira.aliases import install_aliases
 from core.formats.kira.checking import findings_in
-from core.formats.kira.needs import SHIPPED
 from core.formats.requirements import used_packages
 from tests.wheels import make_wheel, use_local_index
 
@@ -124,7 +123,7 @@ async def test_core_version(bot, wanted, state):
 async def test_only_listed_packages_are_installed_for_an_undeclared_import(bot, tmp_path, monkeypatch):
     wheels = use_local_index(tmp_path, monkeypatch)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.setitem(SHIPPED, "shipped_one", ["shipped_one"])
+    monkeypatch.setattr("core.formats.native.building.SHIPPED", {"shipped_one"})
     for name in ("shipped_one", "stranger"):
         make_wheel(wheels, name, "1.0")
     code = EMPTY + "def late(_):\n    import os, shipped_one\n    return shipped_one.VERSION\nP.late = late"
@@ -135,7 +134,7 @@ async def test_only_listed_packages_are_installed_for_an_undeclared_import(bot, 
 
 async def test_a_late_import_that_cannot_be_installed_does_not_fail_the_load(bot, tmp_path, monkeypatch):
     use_local_index(tmp_path, monkeypatch)
-    monkeypatch.setitem(SHIPPED, "shipped_two", ["shipped_two"])
+    monkeypatch.setattr("core.formats.native.building.SHIPPED", {"shipped_two"})
     assert (await bot.install("p", f"{EMPTY}def late():\n    import shipped_two")).state == "running"
     assert "not installed, although imported: shipped_two" in bot.log
 

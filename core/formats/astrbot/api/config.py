@@ -11,8 +11,10 @@ from typing import Any
 from core.base.fastjson import Json
 from core.base.files import write_atomically
 from core.config import Config
+from core.formats.astrbot.api.attribute_dict import AttributeDict
 from core.formats.astrbot.lacking import lacking
 from core.formats.astrbot.settings import values_of
+from core.formats.compat.bot import default_persona
 from core.formats.json_files import read_object
 
 __all__ = ["VERSION", "AstrBotConfig"]
@@ -20,9 +22,7 @@ __all__ = ["VERSION", "AstrBotConfig"]
 VERSION = "4.27.4"
 
 
-class AstrBotConfig(dict[str, Any]):
-    """Its keys are attributes too, and a missing one is None."""
-
+class AstrBotConfig(AttributeDict):
     def __init__(
         self, config_path: str | None = None, default_config: Json | None = None, schema: Json | None = None
     ) -> None:
@@ -31,11 +31,6 @@ class AstrBotConfig(dict[str, Any]):
         defaults = values_of(schema) if schema else default_config
         vars(self).update(config_path=config_path, default_config=defaults, schema=schema)
         vars(self).update(_saved=deepcopy(dict(self)), _owners={})
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        return self.get(name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         self[name] = value
@@ -70,7 +65,7 @@ def _without(owners: Json, values: Json, saved: Json) -> Json:
 
 
 def bot_config(config: Config, sid: str) -> AstrBotConfig:
-    chat, models, persona = config.for_chat(sid), config.models, config.plugins.get("personas")
+    chat, models = config.for_chat(sid), config.models
 
     def id_of(refs: list[str]) -> str:
         return refs[0].replace(":", "/", 1) if refs else ""
@@ -109,7 +104,7 @@ def bot_config(config: Config, sid: str) -> AstrBotConfig:
             "prompt_prefix": "",
             "default_provider_id": id_of(chat.model or models.default),
             "default_image_caption_provider_id": id_of(models.vision),
-            "default_personality": persona.settings.get("default", "default") if persona else "default",
+            "default_personality": default_persona(config),
             "max_context_length": chat.history_turns,
             "max_agent_step": chat.max_steps,
         },

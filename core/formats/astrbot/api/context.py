@@ -17,12 +17,12 @@ from core.formats.astrbot.api.filters import CommandFilter, PlatformAdapterTypeF
 from core.formats.astrbot.api.messages import session_of
 from core.formats.astrbot.api.personas import PersonaManager
 from core.formats.astrbot.api.platforms import EventQueue, Platform, PlatformManager
-from core.formats.astrbot.api.plugins import Running, StarMetadata, current_plugin
+from core.formats.astrbot.api.plugins import RunningPlugin, StarMetadata, current_plugin
 from core.formats.astrbot.api.providers import Provider, ProviderManager, ProviderNotFoundError
 from core.formats.astrbot.api.tool_manager import FunctionToolManager
 from core.formats.astrbot.api.tools import FunctionTool, ToolSet
 from core.formats.astrbot.lacking import View
-from core.formats.running import running_host
+from core.formats.compat.bot import running_host
 from core.host import Host
 
 __all__ = ["Context", "FunctionToolManager", "StarMetadata", "star_handlers_registry"]
@@ -33,7 +33,7 @@ class Context(View):
 
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._plugins: list[Running] = []
+        self._plugins: list[RunningPlugin] = []
         self._configs: tuple[Config, dict[int, AstrBotConfig]] = host.config, {}
         self._tools = FunctionToolManager(host, self._plugins)
         self.provider_manager = host.view(ProviderManager)
@@ -127,10 +127,8 @@ class Context(View):
         fields = {
             key: given[key] for key in ("prompt", "image_urls", "contexts", "system_prompt") if key in given
         }
-        request, client = (
-            ProviderRequest(func_tool=tools, **fields),
-            self._chat_provider(chat_provider_id)._client,
-        )
+        request = ProviderRequest(func_tool=tools, **fields)
+        client = self._chat_provider(chat_provider_id)._client
         return (await run_agent(self._host, self, event, request, client, max_steps))[0]
 
     def get_llm_tool_manager(self) -> FunctionToolManager:

@@ -13,7 +13,7 @@ from typing import Any
 from core.formats.astrbot.api import filters
 from core.formats.astrbot.api.filters import CommandFilter, CommandGroupFilter, HandlerFilter
 from core.formats.astrbot.api.tools import FunctionTool, tool_from
-from core.formats.astrbot.running import calling_plugin
+from core.formats.astrbot.declarations import calling_plugin
 
 Decorator = Callable[[Any], Any]
 

@@ -109,9 +109,8 @@ def as_dict(value: Any) -> Json:
 def messages_of(contexts: Iterable[Any] | str | None) -> list[Json]:
     """A plugin's messages as Roost keeps them, without what is AstrBot's own."""
     messages = []
-    for message in map(
-        as_dict, json.loads(contexts or "[]") if isinstance(contexts, str) else contexts or ()
-    ):
+    given = json.loads(contexts or "[]") if isinstance(contexts, str) else contexts
+    for message in map(as_dict, given or ()):
         if isinstance(content := message.get("content"), list):
             kept = [part for part in map(as_dict, content) if part.get("type") != "think"]
             is_text = all(part.get("type") == "text" for part in kept)

@@ -20,7 +20,7 @@ from core.formats.astrbot.api.messages import (
 from core.formats.astrbot.api.onebot import OneBotClient
 from core.formats.astrbot.api.results import MessageChain, MessageEventResult
 from core.formats.astrbot.elements import chain_of
-from core.formats.running import running_host
+from core.formats.compat.bot import running_host
 from core.host import Host
 
 __all__ = ["AiocqhttpMessageEvent", "AstrMessageEvent"]

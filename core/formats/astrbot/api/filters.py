@@ -118,7 +118,7 @@ class _Combined(CustomFilter):
         return self._join(each.filter(event, cfg) for each in self._filters)
 
 
-class Named(HandlerFilter):
+class NamedFilter(HandlerFilter):
     """What a command and a group share."""
 
     def __init__(
@@ -154,7 +154,7 @@ class Named(HandlerFilter):
         return self.words_after(event, cfg) is not None
 
 
-class CommandGroupFilter(Named):
+class CommandGroupFilter(NamedFilter):
     def __init__(
         self,
         group_name: str,
@@ -163,10 +163,10 @@ class CommandGroupFilter(Named):
     ) -> None:
         super().__init__(group_name, alias, parent_group)
         self.group_name = group_name
-        self.sub_command_filters: list[Named] = []
+        self.sub_command_filters: list[NamedFilter] = []
 
 
-class CommandFilter(Named):
+class CommandFilter(NamedFilter):
     def __init__(
         self,
         command_name: str,

@@ -11,20 +11,14 @@ from typing import Any, Self
 from core.base.awaiting import awaited
 from core.base.errors import RoostError
 from core.base.fastjson import Json
+from core.formats.astrbot.api.attribute_dict import AttributeDict
 from core.formats.astrbot.lacking import lacking
 from core.host import Host
 
 ACTION_TIMEOUT = 180
 
 
-class RawEvent(dict[str, Any]):
-    """Its keys are attributes too, and a missing one is None."""
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        return self.get(name)
-
+class RawEvent(AttributeDict):
     @property
     def type(self) -> Any:
         return self.get("post_type")

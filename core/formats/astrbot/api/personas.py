@@ -7,13 +7,13 @@ from typing import Any
 
 from core.formats.astrbot.api.messages import session_of
 from core.formats.astrbot.lacking import View, lacking
+from core.formats.compat.bot import DEFAULT_PERSONA, default_persona
 from core.host import Host
 from core.host.personas import FOLDER, file_stem, persona_files, read_persona
 
 __all__ = ["Persona", "PersonaManager", "Personality"]
 
 Personality = dict[str, Any]
-DEFAULT = "default"
 
 
 @dataclass
@@ -40,7 +40,7 @@ class PersonaManager(View):
         """It blocks while it reads the files, because plugins do not await it."""
         files = persona_files(self._host.home / FOLDER)
         from_files = [Persona(name, read_persona(path)) for name, path in files.items()]
-        return [Persona(DEFAULT, self._host.config.chat.persona), *from_files]
+        return [Persona(DEFAULT_PERSONA, self._host.config.chat.persona), *from_files]
 
     @property
     def personas_v3(self) -> list[Personality]:
@@ -48,8 +48,7 @@ class PersonaManager(View):
 
     @property
     def default_persona(self) -> str:
-        entry = self._host.config.plugins.get("personas")
-        return str(entry and entry.settings.get("default") or DEFAULT)  # noqa: RUF021
+        return default_persona(self._host.config)
 
     @property
     def selected_default_persona(self) -> Persona:
@@ -81,7 +80,7 @@ class PersonaManager(View):
         chosen = (
             next((each for each in self.personas[1:] if each.system_prompt == text), None) if text else None
         )
-        return (chosen or Persona(DEFAULT, self._host.config.for_chat(sid).persona))._as_dict()
+        return (chosen or Persona(DEFAULT_PERSONA, self._host.config.for_chat(sid).persona))._as_dict()
 
     async def resolve_selected_persona(self, *, umo: object, **_: Any) -> tuple[str, Personality, None, bool]:
         found = await self.get_default_persona_v3(umo)
@@ -97,7 +96,7 @@ class PersonaManager(View):
         self, persona_id: str, system_prompt: str | None = None, *_: Any, **__: Any
     ) -> Persona:
         found = await self.get_persona(persona_id)
-        if found.persona_id == DEFAULT:
+        if found.persona_id == DEFAULT_PERSONA:
             raise lacking("a way for plugins to change the persona in config.toml")
         if system_prompt is not None:
             await self._host.personas.save(found.persona_id, system_prompt)

@@ -8,8 +8,8 @@ from typing import Any, NoReturn
 from core.formats.astrbot.api.events import AstrMessageEvent, send_to
 from core.formats.astrbot.api.messages import PlatformMetadata
 from core.formats.astrbot.api.onebot import OneBotClient
+from core.formats.astrbot.events import ONEBOT, metadata_of, publish
 from core.formats.astrbot.lacking import View, lacking
-from core.formats.astrbot.reading import ONEBOT, metadata_of, publish
 from core.host import Host
 
 __all__ = ["AiocqhttpAdapter", "Platform", "PlatformManager", "register_platform_adapter"]

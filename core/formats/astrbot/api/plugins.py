@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 from core.formats.astrbot.api.config import AstrBotConfig
 from core.formats.astrbot.api.decorators import StarHandlerMetadata
@@ -38,7 +38,7 @@ class StarMetadata:
         return "/".join(part.lower().replace("/", "_") for part in (self.author, self.name))
 
 
-class Running(Protocol):
+class RunningPlugin(Protocol):
     """One plugin, as Roost runs it."""
 
     metadata: StarMetadata
@@ -52,11 +52,9 @@ class Running(Protocol):
     def add_route(self, route: str, view: Callable[..., Any], methods: list[str], desc: str) -> None: ...
 
 
-def current_plugin() -> Running:
+def current_plugin() -> RunningPlugin:
     """The one whose code is running."""
     scope = current_scope()
     if not (scope and hasattr(scope.plugin, "add_route")):
         raise lacking("registering anything from a thread, or at import")
-    plugin: Any = scope.plugin
-    running: Running = plugin
-    return running
+    return cast(RunningPlugin, scope.plugin)

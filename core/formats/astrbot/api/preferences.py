@@ -8,8 +8,8 @@ from types import SimpleNamespace
 from typing import Any
 
 from core.base.files import write_atomically
+from core.formats.astrbot.files import home
 from core.formats.astrbot.lacking import View
-from core.formats.astrbot.running import home
 from core.formats.astrbot.settings import PREFERENCES_FILE
 from core.formats.json_files import read_object
 

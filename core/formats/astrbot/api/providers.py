@@ -210,7 +210,8 @@ class ProviderManager(View):
         """By "PROVIDER/MODEL", "PROVIDER:MODEL" or "PROVIDER"."""
         known = self.inst_map
         name = next(
-            (n for n in self._host.config.providers if str(provider_id)[: len(n) + 1] in _heads(n)), None
+            (n for n in self._host.config.providers if str(provider_id)[: len(n) + 1] in _prefixes_of(n)),
+            None,
         )
         if name is None:
             return None
@@ -255,5 +256,5 @@ class ProviderManager(View):
         return self._known.setdefault((kind, id(client)), kind(self._host, client))
 
 
-def _heads(name: str) -> tuple[str, ...]:
+def _prefixes_of(name: str) -> tuple[str, ...]:
     return name, f"{name}/", f"{name}:"

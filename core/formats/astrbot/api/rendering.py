@@ -9,8 +9,8 @@ from typing import Any
 from core.base.errors import OwnerError
 from core.base.fastjson import Json
 from core.base.net import proxy_for
-from core.formats.astrbot.api.components import temporary_file
-from core.formats.running import running_host
+from core.formats.astrbot.files import temporary_file
+from core.formats.compat.bot import running_host
 
 __all__ = ["html_renderer"]
 

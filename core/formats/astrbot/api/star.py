@@ -13,9 +13,10 @@ from core.formats.astrbot.api.context import Context
 from core.formats.astrbot.api.events import AstrMessageEvent
 from core.formats.astrbot.api.messages import AstrBotMessage, MessageMember, MessageType
 from core.formats.astrbot.api.rendering import html_renderer
+from core.formats.astrbot.declarations import calling_plugin
+from core.formats.astrbot.files import home
 from core.formats.astrbot.lacking import lacking
-from core.formats.astrbot.running import calling_plugin, home
-from core.formats.running import running_host
+from core.formats.compat.bot import running_host
 from core.plugin.api import KeyValueStore
 
 __all__ = ["Star", "StarTools", "logger", "register", "register_star"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from core.formats.astrbot.api.plugins import Running, current_plugin
+from core.formats.astrbot.api.plugins import RunningPlugin, current_plugin
 from core.formats.astrbot.api.tools import FunctionTool, ToolSet, tool_from
 from core.formats.astrbot.lacking import View
 from core.formats.astrbot.toolbox import RoostTool
@@ -15,7 +15,7 @@ from core.host import Host
 class FunctionToolManager(View):
     known_as = "context.get_llm_tool_manager()"
 
-    def __init__(self, host: Host, plugins: list[Running]) -> None:
+    def __init__(self, host: Host, plugins: list[RunningPlugin]) -> None:
         self._host, self._plugins = host, plugins
 
     @property

@@ -11,9 +11,9 @@ from typing import Any
 from packaging.version import Version
 
 from core import chat
-from core.formats.astrbot.api.components import Image, Plain, Reply, temporary_file
+from core.formats.astrbot.api.components import Image, Plain, Reply
+from core.formats.astrbot.files import home, temporary_file
 from core.formats.astrbot.lacking import lacking
-from core.formats.astrbot.running import home
 
 
 def _path(below: str) -> str:
@@ -64,7 +64,10 @@ async def download_image_by_url(
 def save_temp_img(img: Any) -> str:
     """From bytes, or from one of Pillow's pictures."""
     path = temporary_file(".jpg" if isinstance(img, bytes) else ".png")
-    path.write_bytes(img) if isinstance(img, bytes) else img.save(path)
+    if isinstance(img, bytes):
+        path.write_bytes(img)
+    else:
+        img.save(path)
     return str(path)
 
 

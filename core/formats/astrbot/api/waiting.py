@@ -13,7 +13,7 @@ from core.base.clock import Clock
 from core.chat import MessageEvent
 from core.formats.astrbot.api.events import AstrMessageEvent
 from core.formats.astrbot.api.messages import session_of
-from core.formats.running import running_host
+from core.formats.compat.bot import running_host
 from core.host import Host
 from core.runtime.scope import Scope, current_scope
 

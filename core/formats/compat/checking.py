@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from importlib import import_module
 
 from core.formats.scanning import code_of
@@ -39,7 +40,20 @@ def missing_imports(node: ast.AST, package: str) -> Iterator[str]:
                 yield f"{module}.{each.name}"
 
 
-def has_member(kind: type, name: str) -> bool:
+def missing_members(
+    node: ast.AST, name: str, classes: Sequence[type], managers: Mapping[str, type]
+) -> Iterator[str]:
+    """Of `self.NAME`, whose members are those of `classes`. `managers` are the types of some of those."""
+    pattern = rf"self\.{name}\.(\w+)(?:\.(\w+))?"
+    if isinstance(node, ast.Attribute) and (used := re.fullmatch(pattern, ast.unparse(node))):
+        member, inner = used.groups()
+        if not any(_has_member(kind, member) for kind in classes):
+            yield f"{name}.{member}"
+        elif inner and member in managers and not _has_member(managers[member], inner):
+            yield f"{name}.{member}.{inner}"
+
+
+def _has_member(kind: type, name: str) -> bool:
     """On the class, or set by its constructor."""
     return hasattr(kind, name) or name in vars(kind)["__init__"].__code__.co_names
 

@@ -1,4 +1,4 @@
-"""What AstrBot keeps in module-level objects is here the running bot's, or the calling plugin's."""
+"""What AstrBot keeps in module-level registries is kept here with the plugin whose code is running."""
 
 from __future__ import annotations
 
@@ -8,14 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from core.base.owner import current_host
 from core.formats.importing import PREFIX
 
 _DECLARED = "__astrbot__"
 
 
 @dataclass
-class Declared:
+class Declarations:
     """What one version of a plugin has said of itself, through metadata.yaml and its decorators."""
 
     home: Path
@@ -29,17 +28,11 @@ class Declared:
         vars(sys.modules[package])[_DECLARED] = self
 
 
-def calling_plugin() -> Declared | None:
+def calling_plugin() -> Declarations | None:
     """Told from the stack, so that it works at import and in a plugin's threads."""
     for frame, _ in traceback.walk_stack(sys._getframe()):
         package = str(frame.f_globals.get("__name__")).partition(".")[0]
         if package.startswith(PREFIX) and (found := getattr(sys.modules.get(package), _DECLARED, None)):
-            declared: Declared = found
+            declared: Declarations = found
             return declared
     return None
-
-
-def home() -> Path:
-    if host := current_host.get(None):
-        return Path(host.home)
-    return declared.home if (declared := calling_plugin()) else Path.cwd()

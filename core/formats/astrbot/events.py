@@ -107,7 +107,7 @@ def _read(host: Host, source: chat.ChatEvent, message: chat.Message) -> AstrMess
     has_prefix = event.message_str.startswith(prefix) and not _is_for_another(event)
     if has_prefix:
         event.message_str = event.message_str.removeprefix(prefix).strip()
-    is_mentioned = bool(message.is_mentioned) and not raw_is_notice(raw)
+    is_mentioned = bool(message.is_mentioned) and not _is_notice(raw)
     event.is_wake = event.is_at_or_wake_command = has_prefix or is_mentioned or not group
     return event
 
@@ -129,14 +129,14 @@ async def name_mentions(host: Host, source: chat.MessageEvent) -> None:
             mention.nickname = member.nickname if member else None
 
 
-def raw_is_notice(raw: object) -> bool:
+def _is_notice(raw: object) -> bool:
     return isinstance(raw, RawEvent) and raw.type in ("notice", "request")
 
 
 def _as_on_onebot(
     components: list[parts.BaseMessageComponent], raw: RawEvent
 ) -> list[parts.BaseMessageComponent]:
-    if raw_is_notice(raw):
+    if _is_notice(raw):
         return (
             [parts.Poke(id=raw["target_id"])] if raw.get("sub_type") == "poke" and "target_id" in raw else []
         )

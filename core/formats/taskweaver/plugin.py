@@ -10,10 +10,10 @@ from typing import Any
 from core.base.fastjson import Json
 from core.base.logs import log
 from core.formats.contract import Build, BuildRequest, subclass_of
-from core.formats.hosted import PooledPlugin, WorkerTool, closing_on_failure, launch_of
 from core.formats.requirements import advice_for, requirements_of
 from core.formats.scanning import imported_packages
 from core.formats.taskweaver.spec import Spec
+from core.formats.worker_plugins import PooledPlugin, WorkerTool, closing_on_failure, launch_of
 from core.workers import CallError, Environment, Pool, Worker, WorkerError, WorkFolder, ensure_environment
 
 PROVIDED = {"numpy": ["numpy"], "pandas": ["pandas", "pyarrow"]}

@@ -8,22 +8,18 @@ from dataclasses import replace
 from core.base.errors import RoostError
 from core.base.logs import log
 from core.formats.catalog import entry_file
+from core.formats.compat.needs import check_version, shipped_packages
 from core.formats.contract import Build, BuildRequest, LoadError
 from core.formats.importing import Package, closing_on_failure
 from core.formats.kira.aliases import install_aliases
 from core.formats.kira.files import saved_settings
-from core.formats.kira.needs import SHIPPED, check_core_version
+from core.formats.kira.needs import KIRAAI_VERSION, SHIPPED
 from core.formats.native.entry import plugin_class_in
-from core.formats.requirements import (
-    requirements_of,
-    shipped_packages,
-    used_packages,
-    without_standard_library,
-)
+from core.formats.requirements import requirements_of, used_packages, without_standard_library
 
 
-async def build_dropped(request: BuildRequest) -> Build:
-    check_core_version(request)
+async def build_plugin(request: BuildRequest) -> Build:
+    check_version(request, "manifest.json", "core_version", KIRAAI_VERSION)
     settings = await asyncio.to_thread(saved_settings, request.home, request.plugin_id)
     return replace(await _build(request), settings=settings)
 
@@ -51,7 +47,7 @@ async def _build(request: BuildRequest) -> Build:
 async def _add_to_host(request: BuildRequest, requirements: list[str]) -> str | None:
     if not requirements:
         return None
-    from core.formats.native.packages import add_to_host
+    from core.formats.packages import add_to_host
 
     return await add_to_host(request, requirements)
 

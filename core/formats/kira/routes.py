@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import inspect
-import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ from starlette.staticfiles import StaticFiles
 from core.base.awaiting import awaited
 from core.base.errors import RoostError
 from core.base.files import read_text
+from core.formats.compat.pages import with_script
 from core.plugin import PluginPage
 from core.plugin.marks import RouteMark
 from core.runtime.guard import Guard, PluginError
@@ -43,14 +43,14 @@ def application_of(handler: Handler, mark: RouteMark, folder: Path, guard: Guard
             if mark.kind == "static":
                 files = _files(folder, mark.options["directory"], html=mark.options["html"])
                 return await files.get_response(rest or "", request.scope)
-            return await _page(await call(handler, guard), folder, rest, request)
+            return await _page(await _call(handler, guard), folder, rest, request)
 
         app.add_route(address, serve)
         app.add_route(f"{address}/{{rest:path}}", serve)
     return app
 
 
-async def call(handler: Handler, guard: Guard, /, **arguments: Any) -> Any:
+async def _call(handler: Handler, guard: Guard, /, **arguments: Any) -> Any:
     """Guarded. An HTTPException is the plugin's answer, and not its failure."""
 
     async def run() -> Any:
@@ -66,7 +66,7 @@ async def call(handler: Handler, guard: Guard, /, **arguments: Any) -> Any:
 
 def _endpoint(handler: Handler, guard: Guard) -> Any:
     async def endpoint(**arguments: Any) -> Any:
-        return await call(handler, guard, **arguments)
+        return await _call(handler, guard, **arguments)
 
     endpoint.__signature__ = inspect.signature(handler.function, eval_str=True)  # type: ignore[attr-defined]
     return endpoint
@@ -103,7 +103,5 @@ async def _page(page: Any, folder: Path, rest: str | None, request: Request) -> 
 
 def _with_bridge(html: str, status: int = 200) -> Response:
     if BRIDGE not in html:
-        head = re.search(r"<head\b[^>]*>", html, re.I) or re.match(r"\s*(<!doctype[^>]*>)?", html, re.I)
-        at = head.end() if head else 0
-        html = f'{html[:at]}<script src="{BRIDGE}"></script>{html[at:]}'
+        html = with_script(html, f'<script src="{BRIDGE}"></script>')
     return HTMLResponse(html, status)

@@ -66,11 +66,11 @@ class SocketExchange:
     def __init__(self, request: web.Request) -> None:
         self._request = request
         self._socket: web.WebSocketResponse | None = None
-        self._has_knocked = False
+        self._has_connected = False
 
     async def receive(self) -> Message:
-        if not self._has_knocked:
-            self._has_knocked = True
+        if not self._has_connected:
+            self._has_connected = True
             return {"type": "websocket.connect"}
         if self._socket is None:
             raise RuntimeError("Accept the WebSocket before reading from it.")

@@ -1,4 +1,4 @@
-"""Plugins' web routes. Each is a FastAPI application of its own, so it comes and goes with its plugin."""
+"""Serving a plugin's route. Each is an ASGI application of its own, so it comes and goes with its plugin."""
 
 from __future__ import annotations
 
@@ -9,13 +9,11 @@ from aiohttp import web
 
 from core.base.logs import log
 from core.base.owner import current_owner
-from core.formats.kira.web.asgi import HttpExchange, SocketExchange, scope_of
 from core.plugin.marks import RouteMark
 from core.runtime.guard import Guard
 from core.runtime.scope import Handler
 from core.runtime.tasks import Tasks
-
-__all__ = ["serve"]
+from core.web.asgi import HttpExchange, SocketExchange, scope_of
 
 
 async def serve(
@@ -29,7 +27,7 @@ async def serve(
         try:
             assert isinstance(handler.mark, RouteMark)
             if not handler.item:
-                from core.formats.kira.web.applications import application_of
+                from core.formats.kira.routes import application_of
 
                 handler.item = application_of(handler, handler.mark, folder, guard)
             await handler.item(scope, exchange.receive, exchange.send)

@@ -18,7 +18,7 @@ from packaging.utils import canonicalize_name
 
 from core.base.owner import current_host
 from core.formats.contract import BuildRequest
-from core.formats.native.installed import Outcome, last_outcome, note_outcome, parsed, unmet
+from core.formats.installed import Outcome, last_outcome, note_outcome, parsed, unmet
 from core.workers import Environment, ensure_environment
 from core.workers.environments import ENVIRONMENTS_FOLDER, existing_environment
 from core.workers.resolving import resolve

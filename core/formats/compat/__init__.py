@@ -1,0 +1,1 @@
+"""What the layers for KiraAI's and AstrBot's plugins share."""

@@ -8,11 +8,10 @@ A real bot with its default plugins talks to a scripted model, which plays a pro
 import asyncio
 import json
 import os
-import tempfile
-from pathlib import Path
 from random import Random
 from statistics import mean
 
+from benchmarks.harness import temporary_bot
 from core.llm import LLMResponse
 from core.testing import TestBot, call
 from core.testing.model import ModelRequest
@@ -107,12 +106,8 @@ async def measure(bot: TestBot, chat: str, provider: Provider) -> tuple[float, i
 
 
 async def in_a_new_bot(chat: str, provider: Provider) -> tuple[float, int]:
-    with tempfile.TemporaryDirectory() as home:
-        await (bot := TestBot(Path(home))).start()
-        try:
-            return await measure(bot, chat, provider)
-        finally:
-            await bot.stop()
+    async with temporary_bot() as bot:
+        return await measure(bot, chat, provider)
 
 
 async def main() -> None:

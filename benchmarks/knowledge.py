@@ -10,11 +10,11 @@ import shutil
 import statistics
 import string
 import sys
-import tempfile
 from pathlib import Path
 from time import perf_counter, process_time
 from types import SimpleNamespace
 
+from benchmarks.harness import temporary_bot
 from core.testing import TestBot
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -102,12 +102,11 @@ async def recall(bot: TestBot, way: str) -> None:
     )
 
 
-async def main(home: Path, base_url: str = "", model: str = "") -> None:
+async def main(base_url: str = "", model: str = "") -> None:
     random.seed(0)
-    shutil.copytree(DOCS / "platforms", home / "data/knowledge")
-    shutil.copy(DOCS / "models.md", home / "data/knowledge")
-    await (bot := TestBot(home)).start()
-    try:
+    async with temporary_bot() as bot:
+        shutil.copytree(DOCS / "platforms", bot.home / "data/knowledge", dirs_exist_ok=True)
+        shutil.copy(DOCS / "models.md", bot.home / "data/knowledge")
         await bot.private("admin").ask("/knowledge")
         await recall(bot, "words")
         if model:
@@ -119,10 +118,7 @@ async def main(home: Path, base_url: str = "", model: str = "") -> None:
         han = ["".join(chr(0x4E00 + random.randrange(3000)) for _ in range(2)) for _ in range(30_000)]
         await speed(bot, "Latin", latin, " ")
         await speed(bot, "Chinese", han, "")
-    finally:
-        await bot.stop()
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        asyncio.run(main(Path(folder), *sys.argv[1:]))
+    asyncio.run(main(*sys.argv[1:]))

@@ -15,24 +15,20 @@ import json
 import re
 import sys
 import tempfile
-import time
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from pathlib import Path
 from random import Random
-from typing import Any
 
-from aiohttp import WSMsgType, web
+from aiohttp import web
 
-ROOT = Path(__file__).resolve().parents[1]
-sys.path.insert(0, str(ROOT))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from core.store import LARGEST_ID, Store  # noqa: E402
+from benchmarks.harness import Harness
+from core.base.fastjson import Json
+from core.store import LARGEST_ID, Store
 
-Json = dict[str, Any]
-
-BOT_ID = 10000
 MARK = re.compile(r"#(\d+)#")
 FAULTS = (
     "lost",
@@ -42,27 +38,6 @@ FAULTS = (
     "not_through_one_version",
     "exits_unasked",
 )
-
-CONFIG = """
-[bot]
-admins = ["qq:1"]
-[chat]
-debounce = 0
-user_rate_limit = 0
-[models]
-default = "main:model"
-[providers.main]
-type = "openai"
-base_url = "http://127.0.0.1:{port}/v1"
-stream = false
-[adapters.qq]
-type = "onebot"
-url = "ws://127.0.0.1:{port}/"
-allow = ["*"]
-send_rate_limit = 0
-[web]
-enabled = false
-"""
 
 PLUGIN = '''
 import uuid
@@ -90,131 +65,74 @@ class Soak(BasePlugin):
 '''
 
 
-class World:
-    """A bot's process in `home`, with both of its ends. Each message bears a mark that its answer repeats."""
+class World(Harness):
+    """Each message bears a mark, such as #7#, and the model's answer repeats it."""
 
     def __init__(self, home: Path) -> None:
-        self.home = home
-        self.process: asyncio.subprocess.Process
-        self.socket: web.WebSocketResponse | None = None
+        super().__init__(home)
         self.said = 0
         self.sent: list[tuple[int, str]] = []
         """The user and the text of each message from the bot."""
         self.asked: list[int] = []
         self.receipts: dict[str, set[str]] = defaultdict(set)
         self.model_is_away = False
-        self.think: Callable[[str], Any] = lambda question: asyncio.sleep(0)
+        self.think: Callable[[str], Awaitable[object]] = lambda question: asyncio.sleep(0)
 
-    @asynccontextmanager
-    async def serving(self) -> AsyncIterator[World]:
-        app = web.Application()
-        app.add_routes([web.get("/", self._platform), web.post("/v1/chat/completions", self._model)])
-        runner = web.AppRunner(app, shutdown_timeout=0.1, handler_cancellation=True)
-        await runner.setup()
-        await web.TCPSite(runner, "127.0.0.1", 0).start()
-        self.set_up(runner.addresses[0][1])
-        try:
-            yield self
-        finally:
-            await self.kill()
-            await runner.cleanup()
+    def config(self) -> Json:
+        config = super().config() | {"bot": {"admins": ["qq:1"]}, "web": {"enabled": False}}
+        config["providers"]["main"]["stream"] = False
+        return config
 
-    def set_up(self, port: int) -> None:
+    def set_up(self) -> None:
+        super().set_up()
         (self.home / "data" / "plugins" / "soak").mkdir(parents=True)
-        (self.home / "config.toml").write_text(CONFIG.format(port=port))
         self.edit(PLUGIN.replace("VERSION", "0"))
 
     def edit(self, code: str) -> None:
         (self.home / "data" / "plugins" / "soak" / "main.py").write_text(code)
 
-    async def start(self) -> None:
-        self.process = await launch(self.home)
-
-    async def kill(self) -> None:
-        if not hasattr(self, "process"):
-            return
-        with suppress(ProcessLookupError):
-            self.process.kill()
-        await self.process.wait()
-        await until(lambda: self.socket is None)
-
-    async def say(self, user: int, text: str = "") -> int:
+    async def say(self, user: int, text: str = "", account: str = "qq") -> int:
         """Returns the message's mark. Raises ConnectionError."""
-        if (socket := self.socket_for(user)) is None:
+        if account not in self.sockets:
             raise ConnectionError("the bot is not connected")
         self.said = mark = self.said + 1
-        segments = [{"type": "text", "data": {"text": f"{text} #{mark}#".strip()}}]
-        event = {"post_type": "message", "message_type": "private", "message_id": mark, "message": segments}
-        sender = {"user_id": user, "sender": {"user_id": user, "nickname": f"user{user}"}}
-        await socket.send_json({"time": int(time.time()), "self_id": BOT_ID, **event, **sender})
+        await self.post(user, f"{text} #{mark}#".strip(), mark, account)
         return mark
 
-    def answered(self, last: int = 0) -> list[int]:
-        return marks_in(" ".join(text for _, text in self.sent[-last:]))
+    def receive(self, user: int, text: str) -> None:
+        self.sent.append((user, text))
 
-    def ledger(self, name: str) -> list[int]:
-        return marks_in(self.texts_of(name))
-
-    def texts_of(self, name: str) -> str:
-        return path.read_text(errors="replace") if (path := self.home / name).exists() else ""
-
-    def socket_for(self, user: int) -> web.WebSocketResponse | None:
-        return self.socket
-
-    def connect(self, request: web.Request, socket: web.WebSocketResponse) -> None:
-        self.socket = socket
-
-    def disconnect(self, socket: web.WebSocketResponse) -> None:
-        if self.socket is socket:
-            self.socket = None
-
-    async def _platform(self, request: web.Request) -> web.WebSocketResponse:
-        socket = web.WebSocketResponse()
-        await socket.prepare(request)
-        self.connect(request, socket)
-        try:
-            async for frame in socket:
-                if frame.type is WSMsgType.TEXT:
-                    call = frame.json()
-                    answer = {"status": "ok", "retcode": 0, "data": self._act(call), "echo": call["echo"]}
-                    with suppress(ConnectionError):
-                        await socket.send_json(answer)
-        finally:
-            self.disconnect(socket)
-        return socket
-
-    def _act(self, call: Json) -> Json:
-        if not call["action"].startswith("send_"):
-            return {"user_id": BOT_ID, "nickname": "Roost", "online": True}
-        text = "".join(segment["data"].get("text", "") for segment in call["params"]["message"])
-        self.sent.append((call["params"]["user_id"], text))
-        return {"message_id": -len(self.sent)}
-
-    async def _model(self, request: web.Request) -> web.Response:
-        """It answers with the question's marks; one that says "pay" gets a tool call first."""
+    async def answer(self, messages: list[Json]) -> Json:
+        """A question that says "pay" gets a tool call first."""
         if self.model_is_away:
-            return web.json_response({"error": {"message": "overloaded"}}, status=503)
-        messages = (await request.json())["messages"]
+            raise web.HTTPServiceUnavailable
         question = next(str(each["content"]) for each in reversed(messages) if each["role"] == "user")
         marks = " ".join(f"#{mark}#" for mark in marks_in(question))
-        message: Json = {"role": "assistant", "content": f"re: {marks}"}
+        message: Json = {"content": f"re: {marks}"}
         if messages[-1]["role"] == "tool":
             self.receipts[marks].add(messages[-1]["content"])
         elif "pay" in question:
             function = {"name": "pay", "arguments": json.dumps({"marks": marks})}
             calls = [{"id": f"call_{len(self.asked)}", "type": "function", "function": function}]
-            message = {"role": "assistant", "content": None, "tool_calls": calls}
+            message = {"content": None, "tool_calls": calls}
         self.asked += marks_in(question)
         await self.think(question)
-        return web.json_response({"choices": [{"index": 0, "message": message, "finish_reason": "stop"}]})
+        return message
 
+    def answered(self, last: int = 0) -> list[int]:
+        return marks_in(" ".join(text for _, text in self.sent[-last:]))
 
-async def launch(home: Path) -> asyncio.subprocess.Process:
-    with (home / "log.txt").open("ab") as log:
-        command = (sys.executable, ROOT / "main.py", "--home", home)
-        return await asyncio.create_subprocess_exec(
-            *command, stdin=asyncio.subprocess.DEVNULL, stdout=log, stderr=log
-        )
+    def ledger(self, name: str) -> list[int]:
+        """The marks in a file that the plugin writes."""
+        return marks_in(self.texts_of(name))
+
+    def texts_of(self, name: str) -> str:
+        return path.read_text(errors="replace") if (path := self.home / name).exists() else ""
+
+    async def accepted(self, store: Store) -> set[int]:
+        """The marks of the messages that are in the inbox, or that the plugin was shown."""
+        rows = await store.browser.messages(limit=LARGEST_ID)
+        return {int(row.message.message_id) for row in rows} | set(self.ledger("seen.txt"))
 
 
 def marks_in(text: str) -> list[int]:
@@ -231,14 +149,14 @@ async def soak(world: World, kills: int, chats: int, rate: float, seed: int, out
     random, counts = Random(seed), Counter[str]()
     delays = Random(seed + 1)
     world.think = lambda question: asyncio.sleep(delays.uniform(0, 0.05))
-    traffic = asyncio.create_task(_talk(world, Random(seed + 2), chats, rate))
+    traffic = asyncio.create_task(talk(world, Random(seed + 2), chats, rate))
     outages = asyncio.create_task(_cut_off_the_model(world, outage, counts))
     for life in range(1, kills + 1):
         await world.start()
         if random.random() < 0.1:  # Some kills land in the start-up or in the recovery.
             await asyncio.sleep(random.uniform(0, 1))
         else:
-            await until(lambda: world.socket)
+            await until(lambda: world.sockets)
             for edit in range(random.randint(1, 3)):
                 is_broken = random.random() < 0.15
                 counts["broken_edits"] += is_broken
@@ -251,11 +169,9 @@ async def soak(world: World, kills: int, chats: int, rate: float, seed: int, out
     outages.cancel()
     world.model_is_away = False
     await world.start()
-    await until(lambda: world.socket)
+    await until(lambda: world.sockets)
     async with Store(world.home).open(guest=True) as store:
-        # Either witness will do: a row in the inbox, or a plugin that was shown the message.
-        rows = await store.browser.messages(limit=LARGEST_ID)
-        accepted = {int(row.message.message_id) for row in rows} | set(world.ledger("seen.txt"))
+        accepted = await world.accepted(store)
         aside = {}
         with suppress(TimeoutError):
             async with asyncio.timeout(60):
@@ -271,7 +187,7 @@ async def soak(world: World, kills: int, chats: int, rate: float, seed: int, out
     return {"seed": seed, "kills": kills, **counts, **tally(world, accepted, set(aside))}
 
 
-async def _talk(world: World, random: Random, chats: int, rate: float) -> None:
+async def talk(world: World, random: Random, chats: int, rate: float) -> None:
     while True:
         await asyncio.sleep(random.expovariate(rate))
         with suppress(ConnectionError):

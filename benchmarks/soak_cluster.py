@@ -23,13 +23,15 @@ from pathlib import Path
 from random import Random
 
 import aiohttp
-from aiohttp import web
+import tomlkit
+from aiohttp.test_utils import unused_port
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from benchmarks.soak import CONFIG, FAULTS, Json, World, launch, tally, until
-from core.store import LARGEST_ID, Store, StoreError
-from tests.adapters.fake import free_port
+from benchmarks.harness import ROOST, kill, launch
+from benchmarks.soak import FAULTS, World, talk, tally, until
+from core.base.fastjson import Json
+from core.store import Store, StoreError
 from tests.postgres import Postgres, postgres
 
 PROCESSES, ACCOUNTS, CHATS = 3, 6, 30
@@ -38,28 +40,6 @@ WEIGHTS = (3, 2, 2, 1, 1)
 HOOK_TOKEN = "the-soak's-own-webhook-token"
 HOOKED_USER = 99
 
-ACCOUNT = """
-[adapters.qq{number}]
-type = "onebot"
-url = "ws://127.0.0.1:{port}/?account={number}"
-allow = ["*"]
-send_rate_limit = 0
-"""
-SHARED = """
-[store]
-url = "{url}"
-[cluster]
-name = "{name}"
-timeout = {timeout}
-[web]
-listen = "127.0.0.1:{port}"
-token = "the-soak's-own-web-token"
-[webhooks.soak]
-token = "{hook_token}"
-chats = ["qq0:dm:{user}"]
-rate_limit = 0
-"""
-
 
 class ClusterWorld(World):
     """Each process has a home of its own, below `home`."""
@@ -67,50 +47,47 @@ class ClusterWorld(World):
     def __init__(self, home: Path, server: Postgres, timeout: float) -> None:
         super().__init__(home)
         self.server, self.url, self.timeout = server, server.new_database(), timeout
-        self.ports = {f"p{number}": free_port() for number in range(PROCESSES)}
+        self.ports = {f"p{number}": unused_port() for number in range(PROCESSES)}
         self.processes: dict[str, asyncio.subprocess.Process] = {}
-        self.sockets: dict[str, web.WebSocketResponse] = {}
-        """The newest of each account."""
-        self._open: dict[web.WebSocketResponse, str] = {}
         self.accounts: dict[int, str] = {}
         """By a message's mark."""
         self.hooks = 0
 
-    def set_up(self, port: int) -> None:
-        super().set_up(port)
-        common = CONFIG.format(port=port).partition("[adapters.")[0].replace("qq:1", "qq0:1")
-        common += "".join(ACCOUNT.format(number=number, port=port) for number in range(ACCOUNTS))
-        for name, own_port in self.ports.items():
+    def config(self) -> Json:
+        """What all the processes share."""
+        config = super().config()
+        account = config["adapters"]["qq"]
+        return config | {
+            "bot": {"admins": ["qq0:1"]},
+            "adapters": {f"qq{n}": account | {"url": f"{account['url']}{n}"} for n in range(ACCOUNTS)},
+            "store": {"url": self.url},
+            "webhooks": {"soak": {"token": HOOK_TOKEN, "chats": [f"qq0:dm:{HOOKED_USER}"], "rate_limit": 0}},
+        }
+
+    def set_up(self) -> None:
+        super().set_up()
+        for name, port in self.ports.items():
             (self.home / name / "data").mkdir(parents=True)
             (self.home / name / "data" / "plugins").symlink_to(self.home / "data" / "plugins")
-            fields = {"url": self.url, "timeout": self.timeout, "hook_token": HOOK_TOKEN, "user": HOOKED_USER}
-            (self.home / name / "config.toml").write_text(
-                common + SHARED.format(name=name, port=own_port, **fields)
-            )
+            own = {
+                "cluster": {"name": name, "timeout": self.timeout},
+                "web": {"listen": f"127.0.0.1:{port}", "token": "the-soak's-own-web-token"},
+            }
+            (self.home / name / "config.toml").write_text(tomlkit.dumps(self.config() | own))
 
     def texts_of(self, name: str) -> str:
         return "".join(path.read_text(errors="replace") for path in self.home.glob(f"*/{name}"))
 
-    def socket_for(self, user: int) -> web.WebSocketResponse | None:
+    async def say(self, user: int, text: str = "") -> int:
         self.accounts[self.said + 1] = account = f"qq{user % ACCOUNTS}"
-        return self.sockets.get(account)
-
-    def connect(self, request: web.Request, socket: web.WebSocketResponse) -> None:
-        self._open[socket] = account = f"qq{request.query['account']}"
-        self.sockets[account] = socket
-
-    def disconnect(self, socket: web.WebSocketResponse) -> None:
-        del self._open[socket]
-        self.sockets = {account: each for each, account in self._open.items()}
+        return await super().say(user, text, account)
 
     async def start_one(self, name: str) -> None:
-        self.processes[name] = await launch(self.home / name)
+        self.processes[name] = await launch(ROOST, self.home / name)
 
     async def kill(self) -> None:
         for process in self.processes.values():
-            with suppress(ProcessLookupError):
-                process.kill()
-            await process.wait()
+            await kill(process)
 
 
 async def soak(world: ClusterWorld, faults: int, rate: float, seed: int) -> Json:
@@ -123,7 +100,7 @@ async def soak(world: ClusterWorld, faults: int, rate: float, seed: int) -> Json
     async with Store(world.home, url=world.url).open(read_only=True) as store:
         at_first = sorted(map(len, (await _all_is_up(world, store)).values()))
         traffic = [
-            asyncio.create_task(_talk(world, Random(seed + 2), rate)),
+            asyncio.create_task(talk(world, Random(seed + 2), CHATS, rate)),
             asyncio.create_task(_post_webhooks(world, Random(seed + 3))),
         ]
         for number in range(faults):
@@ -140,8 +117,7 @@ async def soak(world: ClusterWorld, faults: int, rate: float, seed: int) -> Json
         for task in traffic:
             task.cancel()
         await asyncio.sleep(1)
-        rows = await store.browser.messages(limit=LARGEST_ID)
-        accepted = {int(row.message.message_id) for row in rows} | set(world.ledger("seen.txt"))
+        accepted = await world.accepted(store)
         aside = {int(row.message.message_id) for row in await store.browser.set_aside()}
     with suppress(TimeoutError):
         await until(lambda: accepted <= set(world.answered()) and len(set(_hooks(world))) >= world.hooks)
@@ -209,13 +185,6 @@ async def _all_is_up(world: ClusterWorld, store: Store) -> dict[str, list[str]]:
                 if len(held) == PROCESSES and sum(map(len, held.values())) == len(world.sockets) == ACCOUNTS:
                     return held
             await asyncio.sleep(0.1)
-
-
-async def _talk(world: World, random: Random, rate: float) -> None:
-    while True:
-        await asyncio.sleep(random.expovariate(rate))
-        with suppress(ConnectionError):
-            await world.say(100 + random.randrange(CHATS), "pay" if random.random() < 0.3 else "hello")
 
 
 async def _post_webhooks(world: ClusterWorld, random: Random) -> None:

@@ -2,14 +2,13 @@
 
 import asyncio
 import statistics
-import tempfile
 from collections.abc import Awaitable, Callable
 from functools import partial
-from pathlib import Path
 from time import perf_counter
 
 import psutil
 
+from benchmarks.harness import temporary_bot
 from core.chat import BatchEvent
 from core.testing import TestBot, call
 
@@ -77,13 +76,8 @@ async def main(bot: TestBot) -> None:
 
 
 async def run() -> None:
-    with tempfile.TemporaryDirectory() as home:
-        bot = TestBot(Path(home))
-        await bot.start()
-        try:
-            await bot.app.host.tasks.spawn(main(bot))
-        finally:
-            await bot.stop()
+    async with temporary_bot() as bot:
+        await bot.app.host.tasks.spawn(main(bot))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from nonebot.adapters.onebot.v11 import Adapter, MessageEvent
 
 BASE = f"127.0.0.1:{sys.argv[1]}"
 
-nonebot.init(driver="~aiohttp", onebot_ws_urls=[f"ws://{BASE}/"], _env_file=None)
+nonebot.init(driver="~aiohttp", onebot_ws_urls=[f"ws://{BASE}/qq"], _env_file=None)
 nonebot.get_driver().register_adapter(Adapter)
 matcher = nonebot.on_message()
 sessions: list[aiohttp.ClientSession] = []

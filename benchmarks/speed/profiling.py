@@ -7,7 +7,7 @@ import re
 import sys
 from collections import Counter
 
-from benchmarks.speed.harness import hosting, roost
+from benchmarks.speed.hosts import hosting
 
 SECONDS = 40
 
@@ -15,16 +15,17 @@ _FILE = re.compile(r"\(([^()]*):\d+\) (\d+)$")
 
 
 async def profile() -> dict[str, dict[str, float]]:
-    async with hosting(roost) as host:
-        await host.start()
+    async with hosting() as host:
+        await host.boot()
         samples = host.home / "samples.txt"
-        options = ["--pid", host.pid, "-d", SECONDS, "-r", 500, "-f", "raw", "-o", samples, "--nonblocking"]
+        options = ["--pid", host.process.pid, "-d", SECONDS, "-r", 500, "-f", "raw", "-o", samples]
         spy = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-m", "uv", "tool", "run", "py-spy", "record", "--gil", *map(str, options)),
+            *(sys.executable, "-m", "uv", "tool", "run", "py-spy", "record", "--gil", "--nonblocking"),
+            *map(str, options),
             stdout=asyncio.subprocess.DEVNULL,
         )
         while spy.returncode is None:
-            await host.converse(range(1000, 1050), 20)
+            await host.converse(range(1000, 1050), turns=20)
         if spy.returncode:
             raise SystemExit("py-spy could not attach. Run this as root, or allow ptrace.")
         counts = Counter[str]()

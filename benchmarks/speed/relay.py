@@ -18,7 +18,7 @@ async def answer(http: aiohttp.ClientSession, socket: aiohttp.ClientWebSocketRes
 
 async def main() -> None:
     async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as http:
-        socket = await http.ws_connect(f"ws://{BASE}/")
+        socket = await http.ws_connect(f"ws://{BASE}/qq")
         async with asyncio.TaskGroup() as answers:
             async for frame in socket:
                 if (event := frame.json()).get("post_type") == "message":

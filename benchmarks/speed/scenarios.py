@@ -10,14 +10,17 @@ from collections import defaultdict
 from contextlib import AsyncExitStack
 from pathlib import Path
 
-from benchmarks.speed.harness import ANSWER, QUESTION, Host, hosting, roost, script
+from benchmarks.speed import on_astrbot
+from benchmarks.speed.hosts import ANSWER, QUESTION, Host, Script, hosting
 from core.chat import Message, MessageChain
 from core.store import Store
 
 Figures = dict[str, dict[str, float]]
 
-ROUNDS = 9
+ROUNDS = 5
+CHATS = range(1000, 1050)
 NONEBOT = ["nonebot2[aiohttp]==2.5.0", "nonebot-adapter-onebot==2.4.6"]
+ASTRBOT = [f"astrbot=={on_astrbot.VERSION}"]
 
 PLUGIN = """
 from core.plugin import BasePlugin, on
@@ -37,27 +40,31 @@ class Idle(BasePlugin):
 async def compare() -> Figures:
     """The hosts take turns, round after round, so that a slow minute hits them all. Medians."""
     async with AsyncExitStack() as stack:
-        nonebot = await _install_nonebot(Path(stack.enter_context(tempfile.TemporaryDirectory())))
-        commands = {
-            "relay": script("relay.py"),
-            "relay, with libraries": script("relay_with_libraries.py"),
-            "Roost": roost,
-            "NoneBot2": script("on_nonebot.py", nonebot),
-            "Roost, 50 plugins": roost,
-            "Roost, 1M messages": roost,
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        astrbot = await _install(folder / "AstrBot", ">=3.12", ASTRBOT)
+        nonebot = await _install(folder / "NoneBot2", sys.executable, NONEBOT)
+        homes = {
+            "relay": hosting(Script, "relay.py"),
+            "relay, with libraries": hosting(Script, "relay_with_libraries.py"),
+            "Roost": hosting(),
+            "NoneBot2": hosting(Script, "on_nonebot.py", nonebot),
+            "AstrBot": hosting(on_astrbot.AstrBot, astrbot),
+            "Roost, 50 plugins": hosting(),
+            "Roost, 1M messages": hosting(),
         }
-        hosts = {name: await stack.enter_async_context(hosting(each)) for name, each in commands.items()}
+        hosts = {name: await stack.enter_async_context(each) for name, each in homes.items()}
         for number in range(50):
-            (folder := hosts["Roost, 50 plugins"].home / f"data/plugins/p{number}").mkdir(parents=True)
-            (folder / "main.py").write_text(PLUGIN)
+            (plugin := hosts["Roost, 50 plugins"].home / f"data/plugins/p{number}").mkdir(parents=True)
+            (plugin / "main.py").write_text(PLUGIN)
         await _store_messages(hosts["Roost, 1M messages"].home, 1_000_000)
         readings: dict[str, list[dict[str, float]]] = defaultdict(list)
-        for _ in range(1 + ROUNDS):
+        for host in hosts.values():
+            await _warm_up(host)
+        for _ in range(ROUNDS):
             for name, host in hosts.items():
                 readings[name].append(await _one_round(host))
-    # The first round writes byte code and databases, so it does not count.
     return {
-        name: {key: statistics.median(each[key] for each in rounds[1:]) for key in rounds[0]}
+        name: {key: statistics.median(each[key] for each in rounds) for key in rounds[0]}
         for name, rounds in readings.items()
     }
 
@@ -65,9 +72,9 @@ async def compare() -> Figures:
 async def crowd() -> Figures:
     """5,000 chats ask at once, and the model takes two seconds. A lost message is an error."""
     figures = {}
-    for name, command in (("relay", script("relay.py")), ("Roost", roost)):
-        async with hosting(command) as host:
-            await host.start()
+    for name, home in (("relay", hosting(Script, "relay.py")), ("Roost", hosting())):
+        async with home as host:
+            await host.boot()
             host.model_delay = 2
             waits = await asyncio.gather(*map(host.ask, range(100, 5100)))
             figures[name] = {"p99 s": statistics.quantiles(waits, n=100)[98], "MB": host.megabytes()}
@@ -76,36 +83,45 @@ async def crowd() -> Figures:
 
 async def endure() -> Figures:
     """A minute of idling, then 200,000 turns across 20,000 chats."""
-    async with hosting(roost) as host:
-        await host.start()
+    async with hosting() as host:
+        await host.boot()
         await asyncio.sleep(5)
         before = host.cpu_seconds()
         await asyncio.sleep(60)
         figures = {"idle % of a core": (host.cpu_seconds() - before) / 60 * 100}
         for lap in range(1, 11):
             for first in range(100, 20_100, 100):
-                await host.converse(range(first, first + 100), 1)
+                await host.converse(range(first, first + 100))
             if lap in (1, 2, 5, 10):
                 figures[f"MB at {lap * 20_000} turns"] = host.megabytes()
     return {"Roost": figures}
 
 
+async def _warm_up(host: Host) -> None:
+    """Let it write its byte code and its database, and fill the chats' histories."""
+    await host.boot()
+    await host.converse(CHATS, turns=on_astrbot.HISTORY_TURNS)
+    await host.kill()
+
+
 async def _one_round(host: Host) -> dict[str, float]:
-    figures = {"start s": await host.start()}
+    figures = {"start s": await host.boot()}
     await asyncio.sleep(1.5)
     figures["idle MB"] = host.megabytes()
-    figures["alone ms"] = statistics.median([await host.ask(100) for _ in range(100)]) * 1000
-    figures["CPU ms a turn"] = await host.converse(range(1000, 1050), 40)
-    await host.stop()
+    figures["alone ms"] = statistics.median([await host.ask(CHATS[0]) for _ in range(100)]) * 1000
+    figures["CPU ms a turn"] = await host.converse(CHATS, turns=3, seconds=2)
+    await host.kill()
     return figures
 
 
-async def _install_nonebot(folder: Path) -> Path:
+async def _install(folder: Path, base: str, packages: list[str]) -> Path:
+    """Make an environment from the Python that `base` names, and return the environment's own Python."""
     python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
-    for arguments in (["venv", "-p", sys.executable, folder], ["pip", "install", "-p", python, *NONEBOT]):
-        uv = await asyncio.create_subprocess_exec(sys.executable, "-m", "uv", "-q", *map(str, arguments))
+    create = ["venv", "--no-python-downloads", "--no-project", "-p", base, folder]
+    for arguments in (create, ["pip", "install", "-p", python, *packages]):
+        uv = await asyncio.create_subprocess_exec(sys.executable, "-m", "uv", "-q", *arguments)
         if await uv.wait():
-            raise SystemExit("NoneBot2 could not be installed.")
+            raise SystemExit(f"{folder.name} could not be installed. It needs PyPI and Python {base}.")
     return python
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import gc
 
-from benchmarks.speed.harness import hosting, roost
+from benchmarks.speed.hosts import hosting
 
 LISTER = """
 import pathlib, sys
@@ -34,10 +34,10 @@ ONLY_WHEN_USED = (
 
 
 async def test_a_start_and_a_first_turn_import_nothing_that_they_do_not_use():
-    async with hosting(roost) as host:
+    async with hosting() as host:
         (folder := host.home / "data/plugins/lister").mkdir(parents=True)
         (folder / "main.py").write_text(LISTER)
-        await host.start()
+        await host.boot()
         modules = (host.home / "modules.txt").read_text().split()
     assert {"adapters.onebot", "core.provider.openai", "core.builtin.memory"} <= set(modules)
     assert [name for name in modules if f"{name}.".startswith(tuple(f"{n}." for n in ONLY_WHEN_USED))] == []

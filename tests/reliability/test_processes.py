@@ -48,7 +48,7 @@ async def world(tmp_path):
 
 async def up(world):
     await world.start()
-    await until(lambda: world.socket)
+    await until(lambda: world.sockets)
 
 
 def accepted(world):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from datetime import tzinfo
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
@@ -24,6 +24,7 @@ from core.config.validation import Address, Proxy, Section, Strings, config_erro
 from core.config.webhooks import Webhook
 
 
+@cache  # Listing the zones reads hundreds of files.
 def _timezone(name: str) -> str:
     from zoneinfo import available_timezones
 

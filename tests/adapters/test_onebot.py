@@ -407,6 +407,7 @@ class TestAccountState:
         assert [sent.text for sent in qq.sent] == ["hello"]
         assert ["logged out" in alert for alert in harness.alerts] == [True]
 
+    @pytest.mark.slow
     async def test_a_logout_without_events_is_found_by_a_send_that_fails(self, qq, start):
         harness = await start(heartbeat=1).reaches("up")
         qq.actions |= {"send_private_msg": refuses, "get_status": gives({"online": False})}
@@ -455,6 +456,7 @@ class TestAccountState:
 
 
 class TestForwardConnection:
+    @pytest.mark.slow
     async def test_a_silent_socket_is_replaced_and_the_send_repeated(self, qq, start, stack):
         relay = await stack.enter_async_context(Relay(qq.port))
         harness = await start(url=f"ws://127.0.0.1:{relay.port}/", heartbeat=1).reaches("up")

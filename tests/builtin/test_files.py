@@ -54,6 +54,7 @@ async def read(bot, chat, *sent, **arguments):
     return bot.model.last.results[-1]
 
 
+@pytest.mark.slow
 async def test_each_kind_is_read_for_what_it_holds_whatever_its_name(bot):
     text = "The door code is quokka."
     page = f"<html><script>hidden()</script><p>{text}".encode()

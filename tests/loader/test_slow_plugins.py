@@ -61,8 +61,9 @@ async def test_moderation_is_waited_for_longer(bot):
 
 
 async def test_the_admins_hear_that_moderation_is_not_live_yet_and_it_joins_later(bot):
-    await start_with(bot, "im_message", "await asyncio.sleep(1)", "reload_timeout = 0.2")
+    await start_with(bot, "im_message", "await self.ctx.clock.sleep(500)", "reload_timeout = 0.2")
     assert "without its checks" in (await bot.private("admin").next()).text
+    bot.clock.advance(500)
     await bot.sync()
     assert await bot.private().ask("spam") == ""
 

@@ -139,6 +139,7 @@ async def test_only_the_current_turns_thinking_goes_back(server, client, tmp_pat
     ]
 
 
+@pytest.mark.slow
 async def test_pings_during_unseen_thinking_are_signs_of_life_up_to_a_limit(server, new_client):
     client = new_client(type="anthropic", retries=0, timeout=0.25)
     pings = [{"type": "ping"}, lambda: asyncio.sleep(0.02)] * 25

@@ -56,7 +56,7 @@ async def looked_up():
             ),
             ["gpt-6-luna", "gpt-5.4-mini", "gpt-6.3-astra", "gpt-5-mini"],
         ),
-        (
+        pytest.param(
             "anthropic",
             lambda: rows(
                 claude("claude-opus-5-6", "2026-12-01"),
@@ -64,6 +64,7 @@ async def looked_up():
                 claude("claude-haiku-4-5", "2025-10-01", deprecated_at="2026-10-01T00:00:00Z"),
             ),
             ["claude-haiku-5-5", "claude-opus-5-6", "claude-haiku-4-5"],
+            marks=pytest.mark.slow,
         ),
         (
             "gemini",
@@ -102,7 +103,12 @@ async def test_the_chat_models_are_offered_with_a_sensible_one_first(server, tmp
     [
         ({"type": "openrouter"}, {"/v1/models": rows(routed("m", 1))}, 131_072),
         ({"type": "gemini"}, {"/v1beta/models": {"models": [gemini("m")]}}, 1_048_576),
-        ({"type": "anthropic"}, lambda: {"/v1/models": rows(claude("m", "2026-01-01"))}, 200_000),
+        pytest.param(
+            {"type": "anthropic"},
+            lambda: {"/v1/models": rows(claude("m", "2026-01-01"))},
+            200_000,
+            marks=pytest.mark.slow,
+        ),
         ({}, {"/v1/models": rows({"id": "m", "max_model_len": 8192})}, 8192),
         ({}, {"/v1/models": rows({"id": "a.gguf", "owned_by": "llamacpp", "meta": {"n_ctx": 2048}})}, 2048),
         (

@@ -120,6 +120,7 @@ async def test_plain_json_is_read_whatever_was_asked_for(server, new_client, str
     assert ("stream" in server.body, "stream_options" in server.body) == (stream, stream)
 
 
+@pytest.mark.slow
 async def test_a_finished_answer_counts_though_the_stream_stays_open(server, client):
     server.script(Stream([delta(content="Done."), delta("stop"), HANG]))
     assert await client.ask("hi") == "Done."

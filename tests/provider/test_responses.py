@@ -137,6 +137,7 @@ async def test_a_stream_that_does_not_complete_is_a_failure(server, client, endi
     assert caught.value.kind == kind
 
 
+@pytest.mark.slow
 async def test_unseen_reasoning_outlasts_the_timeout_but_not_for_ever(server, new_client):
     client = new_client(api="responses", retries=0, timeout=0.2)
     server.script(Stream([*EVENTS[:2], lambda: asyncio.sleep(0.4), *EVENTS[2:]]), Stream([*EVENTS[:2], HANG]))

@@ -32,6 +32,7 @@ async def retry(bot):
 
 
 @pytest.mark.both_databases
+@pytest.mark.slow
 async def test_the_user_is_told_once_and_answered_in_order_through_restarts(bot, come_back):
     chat = bot.private()
     assert await chat.ask("first") == AWAY
@@ -133,6 +134,7 @@ async def test_the_model_is_not_stampeded_when_it_is_back(bot, come_back):
     assert [(await chat.next()).text for chat in chats] == ["back"] * 12
 
 
+@pytest.mark.slow
 async def test_a_model_that_fails_at_once_is_not_asked_without_a_break(bot, come_back):
     for number in range(20):
         await bot.private(f"user{number}").ask("hello")

@@ -140,7 +140,10 @@ async def test_size_and_rate_are_capped(bot, post):
     [
         "{{ payload.__class__.mro() }}",
         "{{ 1 / 0 }}",
-        "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",
+        pytest.param(
+            "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 async def test_a_template_that_fails_sends_nothing_and_the_next_works(bot, post, template):

@@ -12,8 +12,6 @@ from structlog.testing import capture_logs
 from core.workers import CallError, Launch, Table, Worker, WorkerError
 from core.workers.processes import running
 
-pytestmark = pytest.mark.slow
-
 PROGRAM = b"""
 import asyncio, os, re, subprocess, sys, threading
 

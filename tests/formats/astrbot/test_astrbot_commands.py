@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from core.chat import At, Member, User
 
 COMMANDS = '''
@@ -173,6 +175,7 @@ async def slow(self, event):
 """
 
 
+@pytest.mark.slow
 async def test_a_slow_handler_holds_up_nothing_and_outlasts_another_plugins_reload(bot, star):
     await bot.configure("[limits]\nhook_timeout = 0.2\ndrain_timeout = 0.1")
     await star("pass", "a")

@@ -1,6 +1,8 @@
 """What an adapter implements, and what adapters share. Part of the public plugin API."""
 
-from core.adapter.api import JsonApi, TokenApi, url_path
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from core.adapter.catch_up import CatchUp
 from core.adapter.contract import (
     Activity,
@@ -27,7 +29,6 @@ from core.adapter.errors import (
 )
 from core.adapter.files import Upload, media_class, read_upload
 from core.adapter.heartbeats import frames
-from core.adapter.live import LiveAdapter, LiveSettings
 from core.adapter.settings import BaseUrl, Token
 from core.adapter.splitting import TextFormat, cut_as_written, unpack, utf8_bytes, utf16_units
 from core.adapter.styles import HTML, MARKDOWN, PLAIN, Style, between, escape_html, prefixed, tag
@@ -40,6 +41,20 @@ from core.base.logs import log
 from core.base.net import proxy_for
 from core.chat.elements import Piece
 from core.config import Address, Id, split_address
+
+if TYPE_CHECKING:
+    from core.adapter.api import JsonApi, TokenApi, url_path
+    from core.adapter.live import LiveAdapter, LiveSettings
+else:
+
+    def __getattr__(name: str) -> object:
+        """These two modules are large, and only some adapters use them."""
+        if name in ("JsonApi", "TokenApi", "url_path"):
+            return getattr(import_module("core.adapter.api"), name)
+        if name in ("LiveAdapter", "LiveSettings"):
+            return getattr(import_module("core.adapter.live"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
 
 __all__ = [
     "HTML",

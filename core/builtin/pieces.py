@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
+from statistics import median
 from typing import NamedTuple
 
 SAMPLE_ROWS = 30
@@ -46,8 +47,6 @@ def _tables(text: str) -> Iterator[_Table]:
 
 def _table(text: str, offset: int, delimiter: str) -> _Table:
     """Its header is the first row that is nearly as full as the others. A title may stand above it."""
-    from statistics import median
-
     lines = _first_lines(text)
     filled = [sum(bool(cell.strip(' -:"')) for cell in line.split(delimiter)) for line in lines]
     least = max(2, 2 * median(filled) / 3)

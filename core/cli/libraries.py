@@ -1,5 +1,6 @@
 """Importing the bot's libraries without the parts that it never uses."""
 
+import mimetypes
 import os
 import ssl
 import sys
@@ -11,6 +12,7 @@ from typing import Any
 def import_libraries() -> None:
     """Only for a process whose one job is to run the bot."""
     _import_aiohttp()
+    _import_aiohttp_web()
     if os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1") == "1":
         _skip_pydantic_plugins()
 
@@ -36,6 +38,13 @@ def _read_at_first_use(context: ssl.SSLContext) -> None:
         return context.wrap_bio(*args, **options)
 
     context.wrap_bio = wrap_bio  # type: ignore[method-assign]
+
+
+def _import_aiohttp_web() -> None:
+    """It would read the system's table of file types, and then use its own. Our first guess reads that."""
+    was_read, mimetypes.inited = mimetypes.inited, True
+    import_module("aiohttp.web")
+    mimetypes.inited = was_read
 
 
 def _skip_pydantic_plugins() -> None:

@@ -12,7 +12,6 @@ from core.config import ModelSettings
 from core.llm import LLMRequest, LLMResponse, ModelInfo, ProviderAPIError
 from core.llm.client import CallRecord, OnText
 from core.provider.api import Call, ChatCall, Embeddings, ModelAPI
-from core.provider.coaching import coached
 from core.provider.provider import Provider
 
 T = TypeVar("T")
@@ -111,6 +110,8 @@ class Model:
 
 def _chat(request: LLMRequest, on_text: OnText | None, api: ModelAPI, call: Call) -> Awaitable[LLMResponse]:
     if call.settings.tool_examples and request.tool_choice in (None, "auto", "none"):
+        from core.provider.coaching import coached
+
         tools = [] if request.tool_choice == "none" else request.tools or []
         messages, tools = coached(request.message_dicts(), tools)
         request = LLMRequest(messages, tools=tools)

@@ -5,7 +5,6 @@ import re
 
 from pydantic import BaseModel, Field
 
-from core.builtin.pieces import pieces
 from core.chat import ChatEvent, File
 from core.plugin import BasePlugin, RoostError, read_document, register
 
@@ -63,4 +62,6 @@ def _plain(name: str) -> str:
 
 
 def _parts(data: bytes, mime: str, size: int) -> list[str]:
+    from core.builtin.pieces import pieces
+
     return list(pieces(read_document(data, mime, timeout=SECONDS), size)) or ["(no text)"]

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from core.builtin.pieces import pieces
-
 PASSAGE_CHARS = 900
 HEADING = r"(#{1,6}) +(\S.{0,200})"
 """A longer line is taken as text, since a heading is repeated in each of its passages."""
@@ -12,6 +10,8 @@ HEADING = r"(#{1,6}) +(\S.{0,200})"
 
 def split(text: str) -> list[str]:
     """Whole paragraphs where they fit, each passage under the headings that it belongs to."""
+    from core.builtin.pieces import pieces
+
     return [
         f"{title}\n{piece}".strip()
         for title, body in _sections(text)

@@ -12,7 +12,6 @@ from core.builtin.mirror import Mirror
 from core.builtin.numbered import NumberTool
 from core.builtin.reminders.schedule import Reminder, released_time, split_zone, zone_named
 from core.builtin.reminders.timetable import Timetable
-from core.builtin.reminders.when import read_when
 from core.chat import BatchEvent, MessageEvent
 from core.llm import LLMRequest
 from core.plugin import BasePlugin, RoostError, Timer, next_cron_time, on, register
@@ -114,6 +113,8 @@ class Reminders(BasePlugin):
             )
         if any(len(self._timetable.of_user(user)) >= self.settings.per_user for user in users):
             raise RoostError(f"a user may have {self.settings.per_user} reminders. Cancel one first.")
+        from core.builtin.reminders.when import read_when
+
         when, named_zone = split_zone(when)
         timezone = named_zone or str(timezone or self._zone_of(users[-1]))
         now = datetime.fromtimestamp(self.ctx.clock.now(), zone_named(timezone))

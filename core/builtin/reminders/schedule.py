@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 
-from core.builtin.reminders.when import FORMS, read_when
 from core.plugin import RoostError
 
 
@@ -50,6 +49,8 @@ def split_zone(when: str) -> tuple[str, str]:
 
 def released_time(at: object, minutes: object, cron: object, now: datetime) -> float | str:
     """A moment or a cron line. No schema has checked these arguments."""
+    from core.builtin.reminders.when import FORMS, read_when
+
     if sum(map(bool, (at, minutes, cron))) != 1:
         raise RoostError(f'give the time as "when". {FORMS}')
     if not minutes:

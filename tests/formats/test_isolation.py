@@ -203,6 +203,23 @@ async def test_hooks_edit_stop_and_route(bot):
     assert "hidden" not in bot.model.last.tools
 
 
+async def test_a_hook_reads_and_edits_the_history(bot):
+    await isolate(
+        bot,
+        """
+        @on.llm_request()
+        async def prompt(self, event, request):
+            request.section("memory").content += f"There are {len(request.messages)} messages."
+            request.messages = request.messages[-2:]
+        """,
+    )
+    for text in ("one", "two", "three"):
+        await bot.private().ask(text)
+    said = [message["content"] for message in bot.model.last.messages if message["role"] != "system"]
+    assert said[:2] == ["two", "re: two"]
+    assert "There are 4 messages." in said[2]
+
+
 async def test_jobs_tasks_and_pictures(bot):
     await isolate(
         bot,

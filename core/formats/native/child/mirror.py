@@ -11,6 +11,7 @@ import core.llm
 from core.base.errors import OwnerError, RoostError
 from core.chat import ActionError, AdapterInfo, BaseTag, MediaError, UnsupportedError
 from core.llm import BaseTool, OpenAIMessage
+from core.llm.plain import PlainMessages
 from core.plugin.timers import Timer
 
 OBJECT = "$object"
@@ -72,7 +73,7 @@ class Mirror:
     def freeze(self, value: Any) -> Any:
         if value is None or isinstance(value, (str, int, float, bytes)):
             return value
-        if isinstance(value, (list, tuple)):
+        if isinstance(value, (list, tuple, PlainMessages)):
             return [self.freeze(item) for item in value]
         if isinstance(value, set) and all(isinstance(item, str) for item in value):
             return {OBJECT: "set", "texts": sorted(value)}

@@ -83,7 +83,7 @@ class OneBotAdapter(Adapter):
             message = replace(message, chain=outgoing.without_markdown(message.chain))
         action, params = await outgoing.action_for(message, self.self_id, self.settings.max_upload_bytes)
         timeout = SEND_TIMEOUT
-        if uploads := [element for element in message.chain.walk() if isinstance(element, (Media, Forward))]:
+        if uploads := message.chain.find_all((Media, Forward)):
             size = sum(element.size or 0 for element in uploads if isinstance(element, Media))
             timeout = UPLOAD_TIMEOUT + upload_seconds(size)
         try:

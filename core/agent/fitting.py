@@ -30,7 +30,7 @@ class ContextWindow:
         self._attempts_left = SHRINK_ATTEMPTS
         plain = plain_messages_of(history)
         whole = plain and plain.between(system, current)
-        if whole and len(whole.json) // BYTES_PER_TOKEN <= budget:
+        if whole and sum(map(len, whole.parts)) // BYTES_PER_TOKEN <= budget:
             self.messages, self.is_whole = whole, True
         else:
             self.is_whole = tokens_in([*system, *history.message_dicts(), *current]) <= budget

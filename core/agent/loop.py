@@ -47,7 +47,7 @@ class Agent:
     _toolbox: Toolbox
     _refused: set[str] = field(default_factory=set)
     """The chats whose latest request a model refused."""
-    _measured_tools: tuple[list[Json], int] | None = None
+    _latest_tools: tuple[list[Json], int] | None = None
 
     async def run(self, event: BatchEvent, conversation: Conversation) -> AsyncGenerator[AgentStep, None]:
         """Fires `llm_response`, `tool_call` and `tool_result`, and ends when a hook stops the event.
@@ -160,11 +160,11 @@ class Agent:
     async def _ask_within_context(
         self, event: BatchEvent, conversation: Conversation, tool_choice: Any
     ) -> LLMResponse:
-        client, tools = self.model_for(event), conversation.request.tool_set.to_list()
+        client, (tools, tool_tokens) = self.model_for(event), self._measured(conversation.request.tool_set)
         if conversation.tool_count not in (None, len(tools)):
             conversation.on_new_tools()
         size, conversation.tool_count = client.model.context_size, len(tools)
-        budget = size - min(client.model.max_tokens or ANSWER_RESERVE, size // 4) - self._tokens_in(tools)
+        budget = size - min(client.model.max_tokens or ANSWER_RESERVE, size // 4) - tool_tokens
         window = _window(conversation, budget)
         if not window.is_whole and conversation.drop_context(budget // 4):
             window = _window(conversation, budget)
@@ -188,11 +188,12 @@ class Agent:
                 elif error.kind != "too_long" or not window.shrink():
                     raise
 
-    def _tokens_in(self, tools: list[Json]) -> int:
-        """Most requests offer the same tools, and comparing them costs far less than encoding them."""
-        if not self._measured_tools or self._measured_tools[0] != tools:
-            self._measured_tools = tools, tokens_in(tools)
-        return self._measured_tools[1]
+    def _measured(self, tool_set: ToolSet) -> tuple[list[Json], int]:
+        """The tools, and their size in tokens. Most requests offer the same, and so share one list."""
+        tools = tool_set.to_list()
+        if not self._latest_tools or self._latest_tools[0] != tools:
+            self._latest_tools = tools, tokens_in(tools)
+        return self._latest_tools
 
 
 def _window(conversation: Conversation, budget: int) -> ContextWindow:

@@ -13,31 +13,19 @@ from core.agent.fitting import BYTES_PER_TOKEN
 from core.agent.loop import Agent
 from core.agent.replies import Replies
 from core.base.clock import Clock
-from core.base.fastjson import loads
 from core.base.text import shorten
 from core.bus import Bus
 from core.chat import BatchEvent, Image, Message, TagSet
 from core.config import ChatSettings, Config
-from core.llm import DYNAMIC_PROMPT_NAMES, LLMRequest, Prompt, ToolSet
+from core.llm import DYNAMIC_PROMPT_NAMES, LLMRequest, Prompt
 from core.llm.message import Messages
-from core.llm.request import join_prompts
+from core.llm.request import join_prompts, section_texts
 from core.runtime.registry import Registry
 from core.store.turns import Turns
 from core.tools import Toolbox
 
-SECTIONS = (
-    "role",
-    "persona",
-    "attention",
-    "output",
-    "format",
-    "accounts",
-    "sessions",
-    "chat_env",
-    "memory",
-    "tools",
-    "time",
-)
+SECTIONS = "role persona attention output format accounts sessions chat_env memory tools time"
+_EMPTY_SECTIONS = dict.fromkeys(SECTIONS.split(), "")
 
 TAG_INSTRUCTIONS = """\
 You may write your reply as tags. Each <msg> is sent as one chat message, and <msg/> alone sends nothing:
@@ -71,34 +59,29 @@ class Prompts:
         settings, model = config.for_chat(sid), self._agent.model_for(event).model
         small, hold_bytes = model.small, model.context_size * BYTES_PER_TOKEN // 2 if model.caches else 0
         history = await self._turns.messages(sid, settings.history_turns, hold_bytes)
-        lines = dict(zip(event.messages, user_prompts(event, with_ids=settings.tags), strict=True))
+        lines, pause, time = user_prompts(event, with_ids=settings.tags), [], None
         if not small:
-            lines = _with_posts_and_times(lines, posts, now, config.timezone)
-        inputs = [*([] if small else _pause_note(self._turns.latest_start(sid), now)), *lines.values()]
-        note = None if small else time_note(int(now // 60), config.timezone)
-        request = LLMRequest(history, inputs, system_sections(event, settings, note))
-        request.tool_set = ToolSet(self._toolbox.offered(event, bundled=not small))
+            zone = config.timezone
+            lines = _with_posts_and_times(lines, posts, now, zone)
+            pause, time = _pause_note(self._turns.latest_start(sid), now), time_note(int(now // 60), zone)
+        request = LLMRequest(history, [*pause, *lines.values()], system_sections(event, settings, time))
+        request.tool_set.tools = self._toolbox.offered(event, bundled=not small)
         await self._bus.emit("llm_request", event, request, tags := self._replies.new_tags(event))
         if event.is_stopped:
             return None
         self._toolbox.withhold(event, request.tool_set)
         if explains_tags := self._replies.add_plugins_tags(tags) or settings.tags:
             describe_tags(request, tags)
-        if not messages:
-            messages.append(user_message(event.messages, request))
+        system, text = system_and_input(request)
         may_stream = event.streaming and not explains_tags and self._registry.live.allows_streaming
-        steps = sum(message["role"] == "assistant" for message in messages)
         conversation = Conversation(
-            request,
-            messages,
-            settings.max_steps,
-            *system_and_input(request),
-            tags,
-            explains_tags,
-            may_stream,
-            steps,
+            request, messages, settings.max_steps, system, text, tags, explains_tags, may_stream
         )
-        if len(lines) > len(askers := set(event.askers)):
+        if messages:
+            conversation.steps = sum(message["role"] == "assistant" for message in messages)
+        else:
+            messages.append(user_message(event.messages, request))
+        if len(lines) > 1 and len(lines) > len(askers := set(event.askers)):
             context = {message: prompt for message, prompt in lines.items() if message not in askers}
             conversation.drop_context = partial(_drop_context, conversation, event, context)
         if hold_bytes:
@@ -107,12 +90,12 @@ class Prompts:
 
     def _move_on(self, sid: str, request: LLMRequest, turns: int) -> None:
         """New tools lose the provider's cache, and older turns were only held for its sake."""
-        left = [message for turn in self._turns.cache.move_on(sid, turns) for message in loads(turn.json)]
+        left = [message for turn in self._turns.cache.move_on(sid, turns) for message in turn.messages()]
         if left and (history := request.message_dicts())[: len(left)] == left:  # A hook may have changed it.
             request.messages = history[len(left) :]
 
     def build_without_model(self, event: BatchEvent) -> Conversation:
-        request = LLMRequest(user_prompt=user_prompts(event, with_ids=False))
+        request = LLMRequest(user_prompt=user_prompts(event, with_ids=False).values())
         return Conversation(
             request, [user_message(event.messages, request)], tags=self._replies.new_tags(event)
         )
@@ -124,9 +107,9 @@ def time_note(minute: int, zone: tzinfo | None) -> str:
     return f"[It is {datetime.fromtimestamp(minute * 60, UTC).astimezone(zone):%A %Y-%m-%d %H:%M %z}.]"
 
 
-def system_sections(event: BatchEvent, settings: ChatSettings, now: str | None) -> list[Prompt]:
+def system_sections(event: BatchEvent, settings: ChatSettings, now: str | None) -> dict[str, str]:
     """Every section exists, even empty, since plugins add to them by name. Without `now`, most stay so."""
-    texts = {"persona": settings.persona, "attention": settings.prompt}
+    texts = _EMPTY_SECTIONS | {"persona": settings.persona, "attention": settings.prompt}
     if now:
         session, platform = event.session, event.adapter.platform
         title = f' "{_one_line(session.session_title)}"' if session.session_title else ""
@@ -135,15 +118,15 @@ def system_sections(event: BatchEvent, settings: ChatSettings, now: str | None) 
         else:
             texts["chat_env"] = f"[Private chat with{title or ' a user'} on {platform}.]"
         texts["time"] = now
-    return [Prompt(texts.get(name, ""), name, "system") for name in SECTIONS]
+    return texts
 
 
-def user_prompts(event: BatchEvent, *, with_ids: bool) -> list[Prompt]:
+def user_prompts(event: BatchEvent, *, with_ids: bool) -> dict[Message, Prompt]:
     labelled = with_ids or event.session.is_group
-    return [
-        Prompt(f"{_label(message) if labelled else ''}{message.message_str or ''}", "message", "system")
-        for message in event.messages
-    ]
+    return {
+        each: Prompt(f"{_label(each) if labelled else ''}{each.message_str or ''}", "message", "system")
+        for each in event.messages
+    }
 
 
 def describe_tags(request: LLMRequest, tags: TagSet) -> None:
@@ -159,20 +142,22 @@ def user_message(messages: Iterable[Message], request: LLMRequest) -> dict[str, 
     """The turn's input as the history keeps it."""
     kept = join_prompts([prompt for prompt in request.user_prompt if prompt.persist])
     message: dict[str, Any] = {"role": "user", "content": kept or "[no text]"}
-    elements = (element for each in messages for element in each.chain.walk())
-    if images := [element.path for element in elements if isinstance(element, Image) and element.path]:
+    if images := [image.path for each in messages for image in each.chain.find_all(Image) if image.path]:
         message["images"] = images
     return message
 
 
 def system_and_input(request: LLMRequest) -> tuple[str, str]:
     """The system prompt, and the turn's input as the model gets it: after the sections that keep changing."""
-    stable: list[Prompt] = []
-    dynamic: list[Prompt] = []
-    for prompt in request.system_prompt:
-        if prompt.content:
-            (dynamic if prompt.name in DYNAMIC_PROMPT_NAMES else stable).append(prompt)
-    return join_prompts(stable), join_prompts([*dynamic, *request.user_prompt])
+    stable = changing = ""
+    for name, text in section_texts(request):
+        if name in DYNAMIC_PROMPT_NAMES:
+            changing += text
+        else:
+            stable += text
+    for prompt in request.user_prompt:
+        changing += prompt.to_string() if prompt.content else ""
+    return stable.strip(), changing.strip()
 
 
 def _with_posts_and_times(
@@ -192,9 +177,10 @@ def _with_posts_and_times(
 
 def _pause_note(last_turn: float | None, now: float) -> list[Prompt]:
     """It stays in the history, whose turns have no times of their own."""
-    hours = round((now - last_turn) / 3600) if last_turn else 0
+    if not last_turn or (hours := round((now - last_turn) / 3600)) < 1:
+        return []
     span = f"{hours} h" if hours < 48 else f"{round(hours / 24)} days"
-    return [Prompt(f"[About {span} since the last exchange.]", "pause", "system")] if hours > 0 else []
+    return [Prompt(f"[About {span} since the last exchange.]", "pause", "system")]
 
 
 def _drop_context(

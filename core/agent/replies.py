@@ -56,7 +56,7 @@ class Replies:
         """Returns whether any tag of the turn is a plugin's."""
         for name, handler in self._registry.live.tags.items():
             tags.register(handler.item)
-            tags.owners[name] = handler.scope
+            tags.owners = tags.owners | {name: handler.scope}
         return any(tags.owners.values())
 
     async def read(self, reply: str, event: BatchEvent, tags: TagSet, *, explained: bool) -> list[ReplyPart]:

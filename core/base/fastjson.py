@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
 from functools import partial
 from typing import Any
@@ -20,11 +21,20 @@ Json = dict[str, Any]
 PRUNED_DEPTH = 200
 
 
-class Encoded:
-    """A value that is JSON already. `dumps` takes it as it is."""
+class EncodedArray:
+    """An array whose items are JSON already, so that `dumps` only has to join them."""
 
-    def __init__(self, json: bytes) -> None:
-        self.json = json
+    __slots__ = ("parts",)
+
+    def __init__(self, parts: list[bytes]) -> None:
+        """Each part is one or more items, as `array_items` gives them."""
+        self.parts = parts
+
+    def json(self) -> bytes:
+        return b"[%s]" % b",".join(self.parts)
+
+    def __iter__(self) -> Iterator[Any]:
+        yield from loads(self.json())
 
 
 def loads(data: str | bytes, *, keep_halves: bool = False) -> Any:
@@ -66,6 +76,11 @@ def dumps(value: Any) -> bytes:
     return bytes(memoryview(_encode(value)))
 
 
+def array_items(values: list[Any]) -> bytes:
+    """The JSON of a list, without its brackets."""
+    return _encode(values)[1:-1]
+
+
 def as_text(value: Any) -> str:
     return _encode(value).decode()
 
@@ -73,14 +88,14 @@ def as_text(value: Any) -> str:
 def _encode(value: Any) -> bytes:
     if HAS_ORJSON:
         try:
-            return orjson.dumps(value, default=_for_orjson)
+            return orjson.dumps(value, _for_orjson)
         except orjson.JSONEncodeError:
             pass
     return _encode_slowly(value).encode()
 
 
 def _for_orjson(value: Any) -> Any:
-    return orjson.Fragment(value.json) if isinstance(value, Encoded) else str(value)
+    return orjson.Fragment(value.json()) if isinstance(value, EncodedArray) else str(value)
 
 
 def _encode_slowly(value: Any) -> str:
@@ -95,4 +110,4 @@ def _for_json(value: Any) -> Any:
     """A dataclass is an object here too, as it is for orjson."""
     if is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in fields(value)}
-    return loads(value.json) if isinstance(value, Encoded) else str(value)
+    return list(value) if isinstance(value, EncodedArray) else str(value)

@@ -1,10 +1,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Any, Self, overload
+from typing import Any, Self, TypeVar, overload
 
 from core.chat.elements import At, BaseMessageElement, Emoji, Forward, Notice, Poke, Reply, Text
 from core.chat.media import Image, Record, Source
+
+Element = TypeVar("Element", bound=BaseMessageElement)
 
 
 class MessageChain:
@@ -44,11 +46,19 @@ class MessageChain:
         """Every element, with those inside quotations and forwards."""
         for element in self.message_list:
             yield element
-            if isinstance(element, Reply) and element.chain:
-                yield from element.chain.walk()
-            elif isinstance(element, Forward):
-                for chain in element.chains:
-                    yield from chain.walk()
+            for chain in chains_in(element):
+                yield from chain.walk()
+
+    def find_all(self, kind: type[Element] | tuple[type[Element], ...]) -> list[Element]:
+        """The elements of this class, or of these, with those inside quotations and forwards."""
+        found = []
+        for element in self.message_list:
+            if isinstance(element, kind):
+                found.append(element)
+            if isinstance(element, (Reply, Forward)):
+                for chain in chains_in(element):
+                    found += chain.find_all(kind)
+        return found
 
     def is_empty(self) -> bool:
         return not self.message_list
@@ -114,6 +124,13 @@ class MessageChain:
 
     def __repr__(self) -> str:
         return f"MessageChain({self.message_list!r})"
+
+
+def chains_in(element: BaseMessageElement) -> list[MessageChain]:
+    """What a quotation or a forward holds."""
+    if isinstance(element, Reply):
+        return [element.chain] if element.chain else []
+    return element.chains if isinstance(element, Forward) else []
 
 
 Content = str | float | BaseMessageElement | Iterable[str | float | BaseMessageElement]

@@ -7,7 +7,7 @@ from copy import copy
 from itertools import groupby
 from typing import Any
 
-from core.chat.chain import MessageChain
+from core.chat.chain import MessageChain, chains_in
 from core.chat.elements import BaseMessageElement, Forward, Json, Reply, Text
 
 MAX_DEPTH = 16
@@ -34,15 +34,9 @@ def limit_depth(chain: MessageChain, depth: int = 0) -> None:
                 limit_depth(inner, depth + 1)
 
 
-def chains_in(element: BaseMessageElement) -> list[MessageChain]:
-    if isinstance(element, Reply):
-        return [element.chain] if element.chain else []
-    return element.chains if isinstance(element, Forward) else []
-
-
 def map_text(chain: MessageChain, change: Callable[[str], str], depth: int = 0) -> MessageChain:
     """A copy with `change` applied to every text, name, caption, label and card, however nested."""
-    if len(elements := list(chain)) == 1 and isinstance(elements[0], Text):  # As nearly every answer is.
+    if len(elements := chain.message_list) == 1 and isinstance(elements[0], Text):  # Most answers are.
         return MessageChain([Text(change(elements[0].repr))])
     changed = MessageChain()
     for is_text, run in groupby(chain, key=lambda element: isinstance(element, Text)):

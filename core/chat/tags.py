@@ -39,17 +39,17 @@ class TagSet:
 
     def register(self, *tags: BaseTag | type[BaseTag]) -> None:
         for tag in tags:
-            self._tags[tag.name] = tag() if isinstance(tag, type) else tag
-            self.owners[tag.name] = current_owner.get()
+            self._tags = self._tags | {tag.name: tag() if isinstance(tag, type) else tag}
+            self.owners = self.owners | {tag.name: current_owner.get()}
 
     def copy(self) -> TagSet:
+        """The two share their dictionaries, which are replaced and never changed."""
         tags = TagSet()
-        tags._tags, tags.owners = self._tags.copy(), self.owners.copy()
+        tags._tags, tags.owners = self._tags, self.owners
         return tags
 
     def unregister(self, *names: str) -> None:
-        for name in names:
-            self._tags.pop(name, None)
+        self._tags = {name: tag for name, tag in self._tags.items() if name not in names}
 
     def get(self, name: str) -> BaseTag | None:
         return self._tags.get(name)

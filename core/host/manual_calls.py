@@ -55,7 +55,7 @@ class _Event(BatchEvent):
             approve()
         else:
             self.outcome.sent += filter(None, [chain.plain_text.strip()])
-            self.outcome.files += [element for element in chain.walk() if isinstance(element, Media)]
+            self.outcome.files += chain.find_all(Media)
         return SendResult()
 
 

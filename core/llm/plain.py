@@ -5,9 +5,7 @@ With ten turns of history, that saves about an eighth of a turn's instructions.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-
-from core.base.fastjson import Encoded, Json, dumps, loads
+from core.base.fastjson import EncodedArray, Json, array_items
 
 
 def are_plain(messages: list[Json]) -> bool:
@@ -23,19 +21,14 @@ def are_plain(messages: list[Json]) -> bool:
     return True
 
 
-class PlainMessages(Encoded):
-    """A JSON array of plain messages. Whoever iterates over it gets dictionaries of their own."""
+class PlainMessages(EncodedArray):
+    """Whoever iterates over it gets dictionaries of their own."""
 
-    @classmethod
-    def joined(cls, parts: Iterable[bytes]) -> PlainMessages:
-        """Each part is an array without its brackets."""
-        return cls(b"[%s]" % b",".join(filter(None, parts)))
+    __slots__ = ()
 
     def between(self, before: list[Json], after: list[Json]) -> PlainMessages | None:
-        """With these messages around them, if they are plain too."""
+        """With these messages around them, if they are plain too. `after` is not empty."""
         if not are_plain(before + after):
             return None
-        return self.joined([dumps(before)[1:-1], self.json[1:-1], dumps(after)[1:-1]])
-
-    def __iter__(self) -> Iterator[Json]:
-        yield from loads(self.json)
+        parts = [*self.parts, array_items(after)]
+        return PlainMessages([array_items(before), *parts] if before else parts)

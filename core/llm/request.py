@@ -16,7 +16,7 @@ class LLMRequest:
         self,
         messages: Iterable[OpenAIMessage | dict[str, Any]] = (),
         user_prompt: Iterable[Prompt] = (),
-        system_prompt: Iterable[Prompt] = (),
+        system_prompt: Iterable[Prompt] | dict[str, str] = (),
         tools: list[dict[str, Any]] | None = None,
         tool_funcs: dict[str, Any] | None = None,
         tool_set: ToolSet | None = None,
@@ -26,9 +26,11 @@ class LLMRequest:
             messages if type(messages) is PlainMessages else list(messages)
         )
         self.user_prompt = list(user_prompt)
-        self.system_prompt = list(system_prompt)
+        self._sections: list[Prompt] | dict[str, str] = (
+            system_prompt if isinstance(system_prompt, dict) else list(system_prompt)
+        )
         self.tool_set = tool_set or ToolSet()
-        self.tools = tools or self.tool_set.to_list() or None
+        self.tools = tools or (tool_set.to_list() if tool_set else None) or None
         self.tool_funcs = tool_funcs
         self.tool_choice = tool_choice
 
@@ -42,6 +44,17 @@ class LLMRequest:
     @messages.setter
     def messages(self, messages: Iterable[OpenAIMessage | dict[str, Any]]) -> None:
         self._messages = list(messages)
+
+    @property
+    def system_prompt(self) -> list[Prompt]:
+        # Texts by name become prompts only when somebody looks, as `messages` do.
+        if isinstance(self._sections, dict):
+            self._sections = [Prompt(text, name, "system") for name, text in self._sections.items()]
+        return self._sections
+
+    @system_prompt.setter
+    def system_prompt(self, prompts: list[Prompt]) -> None:
+        self._sections = prompts
 
     def message_dicts(self) -> list[dict[str, Any]]:
         """`messages` in the form of `OpenAIMessage.to_dict()`. Do not change the dictionaries."""
@@ -72,6 +85,13 @@ class LLMRequest:
 def plain_messages_of(request: LLMRequest) -> PlainMessages | None:
     """Those that the request was made with, unless anyone has had the chance to change them."""
     return request._messages if isinstance(request._messages, PlainMessages) else None
+
+
+def section_texts(request: LLMRequest) -> list[tuple[str | None, str]]:
+    """The name and the text of each system prompt that is not empty."""
+    if isinstance(sections := request._sections, dict):
+        return [(name, f"{text}\n") for name, text in sections.items() if text]
+    return [(prompt.name, prompt.to_string()) for prompt in sections if prompt.content]
 
 
 def join_prompts(prompts: Iterable[Prompt]) -> str:

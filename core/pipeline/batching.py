@@ -73,8 +73,10 @@ class TurnQueue:
 
     def next_batch(self) -> list[InboxEntry]:
         """The entries of the next turn, in order. They stay queued."""
-        first = next((entry for entry in self.entries if entry.state != "buffer"), None)
-        if first is None:
+        for first in self.entries:
+            if first.state != "buffer":
+                break
+        else:
             return []
         if first.turn_id:
             return [entry for entry in self.entries if entry.turn_id == first.turn_id]

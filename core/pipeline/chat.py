@@ -182,7 +182,7 @@ class Chat:
         self._taking_turns = self._taking_turns or self.tasks.spawn(self._take_turns())
 
     async def _take_turns(self) -> None:
-        task = asyncio.current_task()
+        task = self._taking_turns
         try:
             while self._taking_turns is task and self.queue.entries and (batch := self.queue.next_batch()):
                 if stale := list(filter(self._policy.is_too_old, batch)):
@@ -232,7 +232,7 @@ class Chat:
         self.queue.take(batch)
         self.turns.append(turn := self._new_turn(platform, self.sender, batch))
         try:
-            with Trace(turn.event, partial(self._let_turns_pass, turn.task)) as trace:
+            with Trace(turn.event, partial(self._let_turns_pass, self._taking_turns)) as trace:
                 ending = await turn.run(trace)
         finally:
             self.turns.remove(turn)

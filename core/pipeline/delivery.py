@@ -75,11 +75,11 @@ class Delivery:
         self, session: Session, chain: MessageChain, turn_id: int | None = None
     ) -> list[OutboxEntry]:
         """The outbox entries of one message, not yet committed. Raises as `parts_of` does."""
-        parts = await self.parts_of(session, chain)
-        entries = [self._store.outbox.new_entry(session.sid, part, turn_id) for part in parts]
+        parts, sid = await self.parts_of(session, chain), session.sid
+        entries = [self._store.outbox.new_entry(sid, part, turn_id) for part in parts]
         if (platform := self._platforms.get(session.adapter_name)) and platform.adapter.has_reply_window:
             trace = current_trace.get()
-            if trace and trace.event.session.sid == session.sid and (askers := trace.event.askers):
+            if trace and trace.event.session.sid == sid and (askers := trace.event.askers):
                 for entry in entries:
                     entry.answers = Answered.of(askers[-1])
         return entries
@@ -95,24 +95,18 @@ class Delivery:
 
     async def parts_of(self, session: Session, chain: MessageChain) -> list[MessageChain]:
         """A message as the hooks leave it, cut to fit its platform. Raises MediaError, ActionError."""
-        redact, is_verbatim = self._secrets.redact, any(isinstance(e, Verbatim) for e in chain)
+        is_verbatim = bool(chain.find_all(Verbatim))
         if self._bus.has("message_sending"):
             chain = await self._reviewed(session, chain)
-        clean = map_text(chain, lambda text: fix_surrogates(redact(text)))
+        clean, platform = map_text(chain, self._sendable), self._platforms.get(session.adapter_name)
         if is_verbatim:  # Also where a hook has replaced the text.
             clean[:] = [Verbatim(e.repr) if isinstance(e, Text) else e for e in clean]
-        if others := [element for element in clean if not isinstance(element, Text)]:
+        if others := [element for element in clean.message_list if not isinstance(element, Text)]:
             await self._attachments.store_content(clean, copy_files=True)
+            if platform and not platform.info.can("button") and any(isinstance(e, Buttons) for e in others):
+                raise UnsupportedError(f'{platform.info.platform} does not support "button".')
         elif not clean.plain_text.strip():
             return []
-        platform = self._platforms.get(session.adapter_name)
-        if (
-            others
-            and platform
-            and not platform.info.can("button")
-            and any(isinstance(e, Buttons) for e in others)
-        ):
-            raise UnsupportedError(f'{platform.info.platform} does not support "button".')
         parts = await split_with(platform.adapter.split, clean) if platform else [clean]
         if parts and chain.pause:
             parts[0].pause = chain.pause
@@ -174,6 +168,9 @@ class Delivery:
 
     async def send_unsaved(self, session: Session, chain: MessageChain) -> None:
         await self._platforms[session.adapter_name].connection.send(Outgoing(session, chain, uuid4().hex))
+
+    def _sendable(self, text: str) -> str:
+        return fix_surrogates(self._secrets.redact(text))
 
     async def _reviewed(self, session: Session, chain: MessageChain) -> MessageChain:
         """As the `message_sending` handlers leave it. They get a copy: the sender may use its chain again."""

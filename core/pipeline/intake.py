@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Generator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeGuard
+from typing import Any
 
 from core.base.logs import log
 from core.base.text import fix_surrogates
@@ -212,15 +212,11 @@ class Committed:
             yield from asyncio.shield(self.future).__await__()
 
 
-def _holds_content(element: object) -> TypeGuard[Media]:
-    return isinstance(element, Media) and element.file_type in ("base64", "data_url")
-
-
 def _fix_text_and_find_content(message: Message) -> bool:
     found = False
-    for element in message.chain.walk():
+    for element in message.chain.find_all((Text, Media)):
         if isinstance(element, Text):
-            element.text = fix_surrogates(element.repr)
-        else:
-            found = found or _holds_content(element)
+            element.text = fix_surrogates(str(element.text))
+        elif isinstance(element, Media) and element.file_type in ("base64", "data_url"):
+            found = True
     return found

@@ -61,7 +61,9 @@ class TurnPolicy:
         platform, settings = self._platforms.get(session.adapter_name), self._config().for_chat(session.sid)
         if platform and not platform.adapter.can_speak(session):
             return CloseReason.MUTED
-        users = _askers(session, batch) if settings.user_rate_limit else []
+        if not settings.user_rate_limit:
+            return None
+        users = _askers(session, batch)
         bot = self._possible_bot(batch, users)
         waited = max(0, self._clock.now() - batch[0].received)
         if bot and self.throttle.is_loop(session.sid, bot, waited, settings.max_exchanges):

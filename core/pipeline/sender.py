@@ -82,10 +82,12 @@ class Sender:
             (queued := loop.create_future()).set_result(SendResult(queued=True))
             self._messages.push(partial(asyncio.sleep, 0))  # A chat is let go when its work ends.
             return [queued]
+        results = []
         for entry in entries:
-            self._unsent[entry] = _Unsent(loop.create_future(), committed, cause)
+            results.append(result := loop.create_future())
+            self._unsent[entry] = _Unsent(result, committed, cause)
             (self._actions if entry.action else self._messages).push(partial(self._deliver, entry))
-        return [self._unsent[entry].result for entry in entries]
+        return results
 
     async def withdraw(self, user_id: str | None) -> bool:
         """Take back the unsent answers, or those that are for this user alone. False if there were none.

@@ -77,7 +77,7 @@ class Turn:
         self.event = entries[0].batch or BatchEvent(
             platform.adapter.message_types, now, platform.info, session, messages
         )
-        self.task = asyncio.current_task()
+        self.task: asyncio.Task[None] | None = None
         self._aborted: asyncio.Event | None = None
         self._is_closed = self._is_erased = self._is_cut_off = False
         self._posts: list[TranscriptMessage] = []
@@ -90,7 +90,7 @@ class Turn:
         return {message.sender.user_id for message in self.event.askers}
 
     async def run(self, trace: Trace) -> Ending:
-        self._trace = trace
+        self._trace, self.task = trace, trace.task
         # A crash while the call is being retried is no fault of these messages.
         self._trace.on_model_away = partial(self._store.inbox.forgive_attempts, self.entries)
         try:

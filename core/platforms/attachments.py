@@ -12,7 +12,7 @@ from core.base.logs import current_chat, log
 from core.base.net import download
 from core.base.secrets import Secrets
 from core.chat import File, Image, Media, MediaError, Message, MessageChain, Text
-from core.chat.nesting import chains_in
+from core.chat.chain import chains_in
 from core.config import Config
 from core.platforms.platform import Platforms
 from core.store.media import MediaFolder
@@ -82,13 +82,10 @@ class Attachments:
                     chain[index] = Text(f"[{element.type.name}: {error}]")
 
     async def fetch_for_turn(self, messages: list[Message]) -> None:
-        wanted = [
-            element
-            for message in messages
-            for element in message.chain.walk()
-            if isinstance(element, (Image, File)) and not element.path
-        ]
-        if wanted:
+        found: list[Image | File] = []
+        for message in messages:
+            found += message.chain.find_all((Image, File))
+        if found and (wanted := [media for media in found if not media.path]):
             await asyncio.gather(*map(self._fetch_or_mark, wanted[-FETCHED_PER_TURN:]))
 
     async def _fetch_or_mark(self, media: Image | File) -> None:

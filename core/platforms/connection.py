@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, nullcontext
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 from typing import Literal, TypeVar
@@ -111,7 +110,9 @@ class Connection:
 
     async def send(self, message: Outgoing, *, is_part: bool = False) -> str | None:
         """Wait for the platform for as long as that takes. Raises RefusedError."""
-        size = sum([e.size or UNKNOWN_FILE_SIZE for e in message.chain.walk() if isinstance(e, Media)])
+        size = 0
+        for media in message.chain.find_all(Media):
+            size += media.size or UNKNOWN_FILE_SIZE
         try:
             return await self._retry(partial(self.adapter.send, message), paced=True, size=size)
         except UnsplitError as error:
@@ -126,46 +127,34 @@ class Connection:
     async def _retry(self, call: Callable[[], Awaitable[Result]], *, paced: bool, size: int = 0) -> Result:
         attempts, successes = Attempts(is_upload=size > 0), self._successes
         while True:
+            # Any call under which the connection broke may have broken it, so each of those goes alone.
+            if is_alone := attempts.breaks > 0:
+                await self._one_at_a_time.acquire()
             try:
-                async with self._alone() if attempts.breaks else nullcontext():
-                    await self._wait_to_send(paced)
-                    # Last of all: this process may have been frozen, and another may have sent it since.
-                    while not self._is_ours():  # noqa: ASYNC110 - it changes with the time
-                        await asyncio.sleep(FIRST_PAUSE)
-                    connection = self._connections
-                    try:
-                        # Twice the adapter's own allowance, so that its reason is the one that is given.
-                        with self._deadlines.after(SEND_TIMEOUT + 2 * upload_seconds(size)):
-                            result = await call()
-                    except (RateLimitedError, RefusedError, UnsplitError):
-                        raise
-                    except Exception as error:
-                        log.warning("send failed", adapter=self.adapter.name, error=describe(error))
-                        await asyncio.sleep(FIRST_PAUSE)  # A broken connection takes a moment to be noticed.
-                        is_broken = self.state != "up" or connection != self._connections
-                        attempts.failed(error, is_broken=is_broken, others_went=successes != self._successes)
-                    else:
-                        self._successes += 1
-                        return result
-            except RateLimitedError as limit:
-                await asyncio.sleep(limit.retry_after)
-            else:
-                successes = self._successes
-                await asyncio.sleep(backoff(attempts.count - 1, FIRST_PAUSE, LONGEST_PAUSE, jitter=0.3))
-
-    @asynccontextmanager
-    async def _alone(self) -> AsyncIterator[None]:
-        """Any call under which the connection broke may have broken it, or it may not hold by itself.
-
-        So each of them goes alone, on a connection that has held for a while.
-        """
-        async with self._one_at_a_time:
-            while True:
-                await self._wait_to_send(paced=False)
-                if (wait := self._connected_at + SETTLED_AFTER - time.monotonic()) <= 0:
-                    break
-                await asyncio.sleep(wait)
-            yield
+                await self._wait_to_send(paced, settled=is_alone)
+                connection = self._connections
+                try:
+                    # Twice the adapter's own allowance, so that its reason is the one that is given.
+                    with self._deadlines.after(SEND_TIMEOUT + 2 * upload_seconds(size)):
+                        result = await call()
+                except RateLimitedError as limit:
+                    pause = limit.retry_after
+                except (RefusedError, UnsplitError):
+                    raise
+                except Exception as error:
+                    log.warning("send failed", adapter=self.adapter.name, error=describe(error))
+                    await asyncio.sleep(FIRST_PAUSE)  # A broken connection takes a moment to be noticed.
+                    is_broken = self.state != "up" or connection != self._connections
+                    attempts.failed(error, is_broken=is_broken, others_went=successes != self._successes)
+                    successes = self._successes
+                    pause = backoff(attempts.count - 1, FIRST_PAUSE, LONGEST_PAUSE, jitter=0.3)
+                else:
+                    self._successes += 1
+                    return result
+            finally:
+                if is_alone:
+                    self._one_at_a_time.release()
+            await asyncio.sleep(pause)
 
     async def _send_in_parts(self, message: Outgoing) -> str | None:
         """A message that entered the outbox while its adapter was being replaced has not been split."""
@@ -175,13 +164,21 @@ class Connection:
         ]
         return ids[0] if ids else None
 
-    async def _wait_to_send(self, paced: bool) -> None:
-        if self.state != "up":
-            await self._sendable.wait()
-            if self.state == "ended":
-                raise UnavailableError("The adapter was replaced.")
+    async def _wait_to_send(self, paced: bool, *, settled: bool) -> None:
+        """With `settled`, for a connection that has held for a while."""
+        while True:
+            if self.state != "up":
+                await self._sendable.wait()
+                if self.state == "ended":
+                    raise UnavailableError("The adapter was replaced.")
+            if not settled or (wait := self._connected_at + SETTLED_AFTER - time.monotonic()) <= 0:
+                break
+            await asyncio.sleep(wait)
         if paced and (rate := self.adapter.settings.send_rate_limit):
             now = time.monotonic()
             due = max(now, self._next_send)
             self._next_send = due + 1 / rate
             await asyncio.sleep(due - now)
+        # Last of all: this process may have been frozen, and another may have sent it since.
+        while not self._is_ours():  # noqa: ASYNC110 - it changes with the time
+            await asyncio.sleep(FIRST_PAUSE)

@@ -51,7 +51,7 @@ class AdaptiveChat:
 
     async def send(self) -> LLMResponse:
         """An answer that is empty, or has a tool call in its text, is asked for once more."""
-        model, answer = self._api.ref(self._call.model), await self._answer()
+        answer, model = await self._answer(), self._api.ref(self._call.model)
         response = answer.finish(self._messages, model, self._tools())
         if fault := answer.fault():
             log.warning(f"{fault} Asking again", model=model)

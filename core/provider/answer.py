@@ -62,7 +62,10 @@ class Answer(ABC):
 
     def size(self) -> int:
         """Grows when the model has written something, and not when the server merely shows signs of life."""
-        return len(self.text) + len(self.reasoning) + sum([len(call.arguments) + 1 for call in self.calls])
+        size = len(self.text) + len(self.reasoning)
+        for call in self.calls:
+            size += len(call.arguments) + 1
+        return size
 
     def visible(self, *, is_last: bool = True) -> str:
         """Finding it reads all of the text, so for a long one it advances in ever larger steps."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from operator import methodcaller
 from typing import Any, TypeVar
 
 from core.base.clock import Clock
@@ -31,15 +31,9 @@ class ChatClient(LLMModelClient):
     async def chat(
         self, request: LLMRequest, *, on_text: OnText | None = None, **options: Any
     ) -> LLMResponse:
-        return await fail_over(self.members, partial(_ask, request, on_text, options), self._clock)
-
-
-def _ask(
-    request: LLMRequest, on_text: OnText | None, options: dict[str, Any], member: Model | LLMModelClient
-) -> Awaitable[LLMResponse]:
-    if isinstance(member, Model):
-        return member.chat(request, on_text, options)
-    return member.chat(request, on_text=on_text, **options)
+        ask = methodcaller("chat", request, on_text=on_text, **options)
+        response: LLMResponse = await fail_over(self.members, ask, self._clock)
+        return response
 
 
 class MediaClient(EmbeddingModelClient, STTModelClient, TTSModelClient, ImageModelClient, VideoModelClient):

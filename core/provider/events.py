@@ -37,8 +37,10 @@ class Events:
     def _values(self, lines: list[bytes]) -> list[Any]:
         values = []
         for line in lines:
-            # An error in mid-stream may come as a bare object.
-            if line and line.startswith((b"data:", b"{")):
+            if not line or line.isspace():
+                if self._data:
+                    raise ValueError("an event is not JSON")
+            elif line.startswith((b"data:", b"{")):  # An error in mid-stream may come as a bare object.
                 data, self._data = self._data + line.removeprefix(b"data:").strip(), b""
                 if data == b"[DONE]":
                     values.append(DONE)
@@ -52,8 +54,6 @@ class Events:
                         self._data = data  # The event may go on in the next line.
             elif line.startswith(b"event:"):
                 self._is_error = line.removeprefix(b"event:").strip() == b"error"
-            elif self._data and not line.strip():
-                raise ValueError("an event is not JSON")
         return values
 
 

@@ -1,6 +1,7 @@
 """Trying a list of models until one answers."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from heapq import heappop, heappush
 from typing import TypeVar
 
 from core.base.backoff import backoff
@@ -28,12 +29,11 @@ async def fail_over(members: Sequence[Member], attempt: Callable[[Member], Await
         now = clock.monotonic()
         members = sorted(members, key=lambda m: isinstance(m, Model) and m.cooldown_until > now)
     errors: dict[int, ProviderAPIError] = {}
-    due = dict.fromkeys(range(len(members)), 0.0)
-    retries = [0] * len(members)
+    due = [(0.0, index, 0) for index in range(len(members))]  # When to try which, after how many retries.
     waited, silences = 0.0, 0
     while due:
-        index = min(due, key=due.__getitem__)
-        member, moment = members[index], due.pop(index)
+        moment, index, retries = heappop(due)
+        member = members[index]
         if moment:
             pause = max(0, moment - clock.monotonic())
             if waited + pause > LONGEST_WAIT or silences >= MAX_SILENCES:
@@ -47,9 +47,8 @@ async def fail_over(members: Sequence[Member], attempt: Callable[[Member], Await
                 raise
             errors[index] = error
             silences += isinstance(error, SilenceError)
-            if error.kind == "unavailable" and retries[index] < _retries_of(member):
-                due[index] = clock.monotonic() + _pause(retries[index], error)
-                retries[index] += 1
+            if error.kind == "unavailable" and retries < _retries_of(member):
+                heappush(due, (clock.monotonic() + _pause(retries, error), index, retries + 1))
             if due:
                 log.warning("A model call failed", error=str(error))
     raise _summary(list(errors.values()))

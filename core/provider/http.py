@@ -4,11 +4,11 @@ import asyncio
 import re
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable, Iterable
-from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import aiohttp
+from aiohttp.abc import AbstractStreamWriter
 from yarl import URL
 
 from core.base import fastjson
@@ -204,25 +204,25 @@ class HttpAPI(ModelAPI):
     async def _post(
         self, url: URL, body: Json | aiohttp.FormData | None, call: Call
     ) -> aiohttp.ClientResponse:
-        headers = self.key_headers(call.key)
-        if isinstance(body, dict):
-            headers["Content-Type"] = "application/json"
-        post = partial(
-            self._http().request,
-            "GET" if body is None else "POST",
-            url,
-            data=fastjson.dumps(body) if isinstance(body, dict) else body,
-            headers=headers | call.settings.headers,
-            proxy=self._proxy,
-            allow_redirects=False,  # A redirect would take the key along.
-        )
         try:
-            return await post()
+            return await self._request(url, body, call)
         except (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError, ConnectionResetError) as error:
             if isinstance(error, aiohttp.ClientConnectorError):
                 raise
         # The server had closed a kept connection, as llama.cpp does after each stream. That is no outage.
-        return await post()
+        return await self._request(url, body, call)
+
+    def _request(
+        self, url: URL, body: Json | aiohttp.FormData | None, call: Call
+    ) -> Awaitable[aiohttp.ClientResponse]:
+        return self._http().request(
+            "GET" if body is None else "POST",
+            url,
+            data=_JsonBody(body) if isinstance(body, dict) else body,
+            headers=self.key_headers(call.key) | call.settings.headers,
+            proxy=self._proxy,
+            allow_redirects=False,  # A redirect would take the key along.
+        )
 
     async def _refusal(self, response: aiohttp.ClientResponse) -> ProviderAPIError:
         data = await read_body(response, 2**16)
@@ -231,6 +231,23 @@ class HttpAPI(ModelAPI):
         except ValueError:
             body = re.sub(r"<[^<>]*>", " ", data.decode(errors="replace"))
         return failure(response.status, body, response.headers, self.name, str(response.url))
+
+
+class _JsonBody(aiohttp.Payload):
+    """Frees its bytes once they are sent. aiohttp's own would keep them for as long as the model takes."""
+
+    _autoclose = True
+
+    def __init__(self, body: Json) -> None:
+        super().__init__(fastjson.dumps(body), content_type="application/json")
+        self._size = len(self._value)
+
+    def decode(self, encoding: str = "utf-8", errors: str = "strict") -> str:
+        return str(self._value, encoding, errors)
+
+    async def write(self, writer: AbstractStreamWriter) -> None:
+        data, self._value = self._value, b""
+        await writer.write(data)
 
 
 async def _refuse_redirects(

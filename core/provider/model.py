@@ -58,7 +58,7 @@ class Model:
             )
 
     def chat(
-        self, request: LLMRequest, on_text: OnText | None, options: dict[str, Any]
+        self, request: LLMRequest, *, on_text: OnText | None = None, **options: Any
     ) -> Awaitable[LLMResponse]:
         return self.attempt(partial(_chat, request, on_text), options)
 

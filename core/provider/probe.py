@@ -81,7 +81,7 @@ def _stop_if_long(text: str) -> None:
 
 async def _ask(model: Model, messages: list[Json], tools: list[Json]) -> LLMResponse:
     try:
-        response = await model.chat(LLMRequest(messages, tools=tools), _stop_if_long, {})
+        response = await model.chat(LLMRequest(messages, tools=tools), on_text=_stop_if_long)
     except _LongAnswerError as long:
         return LLMResponse(str(long))
     if not (response.text_response.strip() or response.tool_calls):
@@ -124,6 +124,6 @@ async def _why_no_call(model: Model, first: LLMResponse, tools: list[Json]) -> s
 
 async def _prompt_tokens(model: Model, tools: list[Json]) -> int | None:
     try:
-        return (await model.chat(LLMRequest(QUESTION, tools=tools), None, {"max_tokens": 16})).input_tokens
+        return (await model.chat(LLMRequest(QUESTION, tools=tools), max_tokens=16)).input_tokens
     except ProviderAPIError:
         return None

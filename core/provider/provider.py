@@ -49,8 +49,7 @@ class Provider:
         self.api = api
         self._keys = list(dict.fromkeys(filter(None, settings.api_key))) or [""]
         self._semaphore = FairSemaphore(settings.max_concurrent)
-        self._idle = asyncio.Event()
-        self._idle.set()
+        self._drained: asyncio.Event | None = None
         self._used = False
         self._error: str | None = None
         self._listed: list[ListedModel] = []
@@ -61,7 +60,6 @@ class Provider:
     async def call(self, operation: Callable[[ModelAPI, Call], Awaitable[T]], call: Call) -> T:
         """Run `operation` with one key after another, while it is the key that fails."""
         await self._semaphore.acquire(current_chat.get())
-        self._idle.clear()
         try:
             result = await self._with_keys(operation, call)
         except ProviderAPIError as error:
@@ -74,8 +72,8 @@ class Provider:
             raise
         finally:
             self._semaphore.release()
-            if not self._semaphore.in_use:
-                self._idle.set()
+            if self._drained and not self._semaphore.in_use:
+                self._drained.set()
         self._used, self._error = True, None
         return result
 
@@ -103,7 +101,9 @@ class Provider:
     async def retire(self) -> None:
         """Close when the calls in flight have finished, or at once when cancelled."""
         try:
-            await self._idle.wait()
+            if self._semaphore.in_use:
+                self._drained = asyncio.Event()
+                await self._drained.wait()
         finally:
             await self.api.close()
 

@@ -1,7 +1,7 @@
 """Counts since the start. `core.web` shows them to Prometheus."""
 
 from bisect import bisect_left
-from collections import Counter
+from collections import defaultdict
 
 from core.llm.client import CallRecord
 
@@ -10,13 +10,13 @@ TURN_BUCKETS = (0.01, 0.1, 0.5, 1, 2, 5, 10, 30, 60, 120, float("inf"))
 
 class Metrics:
     def __init__(self) -> None:
-        self.messages: Counter[str] = Counter()
-        self.turns: Counter[str] = Counter()
-        self.sends: Counter[str] = Counter()
-        self.model_calls: Counter[str] = Counter()
-        self.model_failures: Counter[str] = Counter()
-        self.input_tokens: Counter[str] = Counter()
-        self.output_tokens: Counter[str] = Counter()
+        self.messages: dict[str, int] = defaultdict(int)
+        self.turns: dict[str, int] = defaultdict(int)
+        self.sends: dict[str, int] = defaultdict(int)
+        self.model_calls: dict[str, int] = defaultdict(int)
+        self.model_failures: dict[str, int] = defaultdict(int)
+        self.input_tokens: dict[str, int] = defaultdict(int)
+        self.output_tokens: dict[str, int] = defaultdict(int)
         self.turn_buckets = [0] * len(TURN_BUCKETS)
         self.turn_seconds = 0.0
 

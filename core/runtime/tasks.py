@@ -32,7 +32,7 @@ class Tasks:
         context = self.context.copy()
         if chat:
             context.run(current_chat.set, chat)
-        task = asyncio.Task(work, context=context)
+        task = asyncio.Task(work, name=chat, context=context)
         self._running[task] = then
         task.add_done_callback(self._finished, context=context)
         return task
@@ -49,6 +49,8 @@ class Tasks:
 
 class ChatTasks(set[asyncio.Task[Any]]):
     """The running tasks of one chat."""
+
+    __slots__ = ("_on_none_left", "_sid", "_tasks")
 
     def __init__(self, tasks: Tasks, sid: str, on_none_left: Callable[[str], None]) -> None:
         self._tasks = tasks

@@ -102,7 +102,7 @@ class Erasure:
             message = decode_message(body, sid)
             if str(message.sender.user_id) == self._redactor.user_id:
                 self._redactor.learn(sid, message)
-            if any(isinstance(element, Media) for element in message.chain.walk()):
+            if message.chain.find_all(Media):
                 self._sids.add(sid)  # A plugin may have put the file in the chat's working folder.
             self._note_files(phrases_in(message.chain))
             if turn_id:

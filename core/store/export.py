@@ -62,7 +62,7 @@ def _message(message: TranscriptMessage) -> Json:
         "is_own": message.is_own,
         "turn": message.turn_id and str(message.turn_id),
         "text": message.chain.render(),
-        "files": [each.path for each in message.chain.walk() if isinstance(each, Media) and each.path],
+        "files": [each.path for each in message.chain.find_all(Media) if each.path],
     }
 
 

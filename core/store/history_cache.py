@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections import OrderedDict
 from dataclasses import dataclass
 
+from core.base.fastjson import EncodedArray, Json
+from core.llm.plain import are_plain
+
 CACHED_CHATS = 1000
 CACHED_BYTES = 8 * 2**20
 MISSES = 2
@@ -13,10 +16,17 @@ MISSES = 2
 
 @dataclass(slots=True)
 class StoredTurn:
-    json: bytes
-    """Its messages. JSON is compact, and every reader gets a copy that it may change."""
+    items: bytes
+    """Its messages, as a JSON array without the brackets. That is compact, and ready to be joined."""
     is_plain: bool
     started: float
+
+    @classmethod
+    def of(cls, json: str, messages: list[Json], started: float) -> StoredTurn:
+        return cls(json[1:-1].encode(), bool(messages) and are_plain(messages), started)
+
+    def messages(self) -> list[Json]:
+        return list(EncodedArray([self.items]))
 
 
 @dataclass(eq=False, repr=False, slots=True)
@@ -82,9 +92,9 @@ class HistoryCache:
         chat.last_id = turn_id
         if chat.held:
             chat.held = chat.held + 1 if chat.held < 2 * chat.limit else 0
-        size = len(turn.json)
+        size = len(turn.items)
         while len(chat.turns) > max(chat.limit, chat.held):
-            size -= len(chat.turns.pop(0).json)
+            size -= len(chat.turns.pop(0).items)
         return self._grow(size)
 
     def forget(self, sid: str) -> None:
@@ -102,4 +112,4 @@ class HistoryCache:
 
 
 def _size(turns: list[StoredTurn]) -> int:
-    return sum([len(turn.json) for turn in turns])
+    return sum([len(turn.items) for turn in turns])

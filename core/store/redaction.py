@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 
 from core.base.fastjson import Json, as_text, loads
 from core.chat import At, Forward, Media, Message, MessageChain, Reply, Text
+from core.chat.chain import chains_in
 from core.chat.elements import Piece
-from core.chat.nesting import chains_in, map_strings, map_text
+from core.chat.nesting import map_strings, map_text
 from core.llm.message import Messages
 
 REMOVED = "[removed]"

@@ -8,7 +8,7 @@ from typing import Any
 from core.base.fastjson import Json, as_text, loads
 from core.chat import Image, Message, MessageChain
 from core.llm.message import Messages
-from core.llm.plain import PlainMessages, are_plain
+from core.llm.plain import PlainMessages
 from core.store import journal
 from core.store.database import Database, Ids, Statement
 from core.store.history_cache import HistoryCache, StoredTurn
@@ -41,7 +41,8 @@ class Turns:
             step, stepped = journal.step(turn, turn.saved)
             return [step, (_LINK, entries)], partial(setattr, turn, "saved", stepped)
         kept = bool(turn.outcome and turn.keep and turn.messages)
-        messages, is_plain = as_text(turn.messages), kept and are_plain(turn.messages)
+        messages = as_text(turn.messages)
+        stored = StoredTurn.of(messages, turn.messages, turn.started) if kept else None
         counts = (turn.ms, turn.input_tokens, turn.output_tokens, as_text(turn.trace))
         row = (turn.id, turn.started, turn.sid, messages, turn.said, turn.outcome, int(kept), *counts)
         saved = None if turn.outcome else journal.snapshot(turn)
@@ -51,8 +52,8 @@ class Turns:
 
         def update_cache() -> None:
             turn.saved = saved
-            if kept:
-                self.cache.extend(turn.sid, turn.id, StoredTurn(messages.encode(), is_plain, turn.started))
+            if stored:
+                self.cache.extend(turn.sid, turn.id, stored)
 
         return statements, update_cache
 
@@ -73,16 +74,16 @@ class Turns:
         return {turn.id for turn in turns if turn.messages and turn.messages[-1]["role"] == "assistant"}
 
     async def read(self, sid: str, turns: int) -> list[Messages]:
-        return [loads(turn.json) for turn in await self._latest(sid, turns)]
+        return [turn.messages() for turn in await self._latest(sid, turns)]
 
     async def messages(self, sid: str, turns: int, hold_bytes: int = 0) -> Iterable[Json]:
         """What `read` gives, as one sequence. Up to `hold_bytes`, it begins where it did the last time."""
         found = await self._latest(sid, turns)
         if hold_bytes and found:
             found = self.cache.window(sid, found, hold_bytes)
-        if len(plain := [turn.json[1:-1] for turn in found if turn.is_plain]) == len(found):
-            return PlainMessages.joined(plain)
-        return [message for turn in found for message in loads(turn.json)]
+        if len(plain := [turn.items for turn in found if turn.is_plain]) == len(found):
+            return PlainMessages(plain)
+        return [message for turn in found for message in turn.messages()]
 
     def latest_start(self, sid: str) -> float | None:
         """When the newest turn of the history began. It is known just after `messages`."""
@@ -125,7 +126,7 @@ class Turns:
 
         def read(db: Any) -> list[StoredTurn]:
             rows = db.execute(LATEST, (sid, count)).fetchall()
-            return [StoredTurn(json.encode(), are_plain(loads(json)), time) for json, time in reversed(rows)]
+            return [StoredTurn.of(json, loads(json), time) for json, time in reversed(rows)]
 
         # Through the writer, so that the cache is filled in order with the writes that change it.
         return await self._database.write(read, lambda turns: self.cache.put(sid, count, turns))
@@ -155,6 +156,6 @@ def rewrite(messages: Messages, old: Message, new: MessageChain | None) -> None:
                 text[start:].partition(label[1:] + before) if start else text.rpartition(before)
             )
             message["content"] = text[:start] + head + found.removesuffix(before) + after + tail
-            if new is None and any(isinstance(element, Image) for element in old.chain.walk()):
+            if new is None and old.chain.find_all(Image):
                 message.pop("images", None)
             return

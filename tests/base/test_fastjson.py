@@ -3,7 +3,7 @@ from dataclasses import make_dataclass
 import pytest
 
 from core.base import fastjson
-from core.base.fastjson import Encoded, as_text, dumps, loads
+from core.base.fastjson import EncodedArray, as_text, dumps, loads
 
 
 @pytest.fixture(autouse=True, params=["as installed", "without orjson"])
@@ -23,7 +23,7 @@ def test_halves_are_replaced_unless_they_are_kept():
 
 
 def test_what_is_encoded_already_stands_in_its_place():
-    assert as_text({"a": Encoded('["鸟",1]'.encode()), "b": None}) == '{"a":["鸟",1],"b":null}'
+    assert as_text({"a": EncodedArray(['"鸟"'.encode(), b"1"]), "b": None}) == '{"a":["鸟",1],"b":null}'
 
 
 def test_what_is_not_json_is_a_value_error():

@@ -3,7 +3,8 @@
 import asyncio
 import re
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from core.builtin.choices import configured_model
 from core.chat import parent_id
@@ -26,7 +27,8 @@ SPEAKER = r"\(id (\S+), message "
 """How the history of a group labels a message."""
 
 
-class _Backlog(NamedTuple):
+@dataclass(slots=True)
+class _Backlog:
     """The turns that have left a chat's window since its summary: how many, and the times of both ends."""
 
     turns: int
@@ -58,16 +60,15 @@ class Summaries:
 
     def notice_turn(self, sid: str, request: LLMRequest) -> None:
         """A turn that starts with a full window pushes one out of it."""
-        backlog = self._backlogs.get(sid)
-        if not (backlog or self._is_full(sid, request.message_dicts())):
-            return
-        now = self._ctx.clock.monotonic()
+        now, backlog = self._ctx.clock.monotonic(), self._backlogs.get(sid)
+        if backlog is None:
+            if self._is_full(sid, request.message_dicts()):
+                self._backlogs[sid] = _Backlog(1, now, now)
         # Without a fast model it waits for a pause, so as not to compete with the chat for the only one.
-        if backlog and backlog.turns >= BATCH_TURNS and self._ctx.models.role("fast") and self._start(sid):
-            backlog = None
-        self._backlogs[sid] = (
-            _Backlog(backlog.turns + 1, backlog.first, now) if backlog else _Backlog(1, now, now)
-        )
+        elif backlog.turns >= BATCH_TURNS and self._ctx.models.role("fast") and self._start(sid):
+            self._backlogs[sid] = _Backlog(1, now, now)
+        else:
+            backlog.turns, backlog.last = backlog.turns + 1, now
 
     async def forget(self, sid: str) -> None:
         self._backlogs.pop(sid, None)

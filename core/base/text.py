@@ -1,5 +1,6 @@
 """Small operations on text."""
 
+import hashlib
 from collections.abc import Iterable
 
 _CURLY_QUOTES = frozenset("“”‘’„＂＇「」`")
@@ -46,3 +47,8 @@ def unquoted(text: str) -> str:
     bare = text.strip()
     is_quoted = len(bare) > 1 and bare[0] in _CURLY_QUOTES and bare[-1] in _CURLY_QUOTES
     return bare[1:-1] if is_quoted and _CURLY_QUOTES.isdisjoint(bare[1:-1]) else text
+
+
+def digest(text: str, length: int = 16) -> str:
+    """The start of its SHA-256, as a name for a file or a mark in a name."""
+    return hashlib.sha256(text.encode()).hexdigest()[:length]

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import asyncio
-import hashlib
 import os
 import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
 
+from core.base.text import digest
 from core.formats.contract import Build, BuildRequest, Format, LoadError
 from core.plugin import BasePlugin
 from core.workers import run_command
@@ -35,7 +35,7 @@ class Fetch(Format):
 def checkout_of(home: Path, url: str) -> Path:
     last = re.split("[/:]", split_ref(url)[0].rstrip("/"))[-1]
     name = re.sub(r"[^\w-]", "_", last.removesuffix(".git"))
-    return home / "data" / "sources" / hashlib.sha256(url.encode()).hexdigest()[:12] / name
+    return home / "data" / "sources" / digest(url, 12) / name
 
 
 def split_ref(source: str) -> tuple[str, str | None]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import sys
 from collections.abc import Iterable, Iterator
 from importlib.metadata import Distribution, distributions
@@ -13,6 +12,7 @@ from packaging.utils import canonicalize_name
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from core.base.files import write_atomically
+from core.base.text import digest
 from core.formats.contract import BuildRequest
 from core.workers.environments import ENVIRONMENTS_FOLDER
 
@@ -74,5 +74,5 @@ def _read(request: BuildRequest) -> dict[str, Outcome]:
 
 
 def _file(request: BuildRequest) -> Path:
-    identity = hashlib.sha256(repr((sys.base_prefix, sys.version, str(request.folder))).encode())
-    return request.home / ENVIRONMENTS_FOLDER / "installed" / f"{identity.hexdigest()[:16]}.json"
+    identity = repr((sys.base_prefix, sys.version, str(request.folder)))
+    return request.home / ENVIRONMENTS_FOLDER / "installed" / f"{digest(identity)}.json"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -15,6 +14,7 @@ from typing import Any
 from core.base.errors import RoostError
 from core.base.fastjson import Json
 from core.base.logs import log
+from core.base.text import digest
 from core.chat.events import ChatEvent
 from core.formats.contract import BuildRequest, LoadError
 from core.formats.requirements import advice_for
@@ -44,7 +44,7 @@ def legal_name(name: str) -> str:
     legal = re.sub(r"[^A-Za-z0-9_-]+", "_", name).strip("_") if re.search(r"[^\w-]", name, re.A) else name
     legal = legal if re.match(r"[A-Za-z_]", legal) else f"_{legal}"
     if len(legal) > LONGEST_NAME or not name.isascii():
-        return f"{legal[: LONGEST_NAME - 7]}_{hashlib.sha256(name.encode()).hexdigest()[:6]}"
+        return f"{legal[: LONGEST_NAME - 7]}_{digest(name, 6)}"
     return legal
 
 

@@ -21,9 +21,9 @@ from core.loader.declaration import Declaration
 from core.loader.info import with_instance, with_manifest
 from core.loader.instance import Instance, Version, handlers_of, run_in_own_task
 from core.loader.settings import model_of
+from core.loader.slow_start import stop_waiting_if_slow
 from core.plugin import PluginInfo
 from core.plugin.api import PluginState
-from core.plugin.marks import HookMark, marked_methods
 from core.runtime.guard import PluginError
 from core.runtime.scope import Scope
 from core.runtime.watchdog import Watchdog
@@ -31,10 +31,6 @@ from core.runtime.watchdog import Watchdog
 ALERT_DELAY = 1.0
 """A folder that is half copied or half saved fails for a moment. The admins hear only of what lasts."""
 LONGEST_RETRY_PAUSE = 300
-START_WAIT, RELOAD_WAIT = 5.0, 2.0
-"""Seconds for which the bot's start, and chats during a reload, wait for an `initialize()`."""
-SCREENING_HOOKS = {"im_message", "im_batch_message", "llm_response", "after_xml_parse", "message_sending"}
-"""A plugin with one of these may be moderating, so chats wait for it for up to `reload_timeout`."""
 
 
 class Supervisor:
@@ -234,35 +230,15 @@ class Supervisor:
             await self._host.plugins.guard.drain(instance.scope)
 
         watching = self._host.tasks.spawn(end_if_outdated())
-        waiting = self._host.tasks.spawn(self._stop_waiting_if_slow(version))
+        waiting = self._host.tasks.spawn(
+            stop_waiting_if_slow(self._host, version, self.instance, self.unblocked)
+        )
         try:
             await instance.start(replaced=self.instance)
         finally:
             watching.cancel()
             waiting.cancel()
         return instance
-
-    async def _stop_waiting_if_slow(self, version: Version) -> None:
-        """Let chats go on without a plugin whose `initialize()` is slow. It starts when that ends."""
-        host, old = self._host, self.instance
-        marks = [
-            mark
-            for _, _, marks in marked_methods(object.__new__(version.build.plugin_class))
-            for mark in marks
-        ]
-        marks += [handler.mark for handler in (old.scope.handlers if old else ()) if handler.mark]
-        hooks = {mark.hook for mark in marks if isinstance(mark, HookMark)}
-        screens, longest = bool(hooks & SCREENING_HOOKS), host.config.limits.reload_timeout
-        if old:
-            if hooks and not screens:
-                await asyncio.sleep(RELOAD_WAIT + 2 * old.start_seconds)
-                host.plugins.registry.swap(self.plugin_id, None)
-            return
-        await asyncio.sleep(longest if screens else min(START_WAIT, longest))
-        self.unblocked.set()
-        log.warning("the plugin is still starting, and chats go on without it", plugin=self.plugin_id)
-        if screens:
-            host.chats.alert(host.config.text("alert_plugin_slow", plugin=self.plugin_id))
 
     async def _start_again(self, version: Version) -> Instance | None:
         try:

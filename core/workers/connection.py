@@ -1,4 +1,4 @@
-"""One life of a worker's process, and the calls that pass between it and the host."""
+"""One run of a worker's process, and the calls that pass between it and the host."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from core.workers.launch import Launch
 from core.workers.processes import OutputLog, kill, running
 
 CANCEL_GRACE = 2.0
-BUSY_POLL, FAMILY_POLL, IDLE_POLL = 0.1, 1.0, 10.0
+BUSY_POLL, CHILDREN_POLL, IDLE_POLL = 0.1, 1.0, 10.0
 """Seconds between checks of its memory. Finding the processes that it started costs more."""
 LINES_A_SECOND = 200
 
@@ -66,7 +66,7 @@ class Connection:
         self._called = asyncio.Event()
         self._last_used = monotonic()
         self._output = OutputLog(partial(log.info, plugin=launch.name), LINES_A_SECOND)
-        self.task = asyncio.create_task(self._live())
+        self.task = asyncio.create_task(self._run())
 
     @property
     def pid(self) -> int | None:
@@ -117,7 +117,7 @@ class Connection:
         elif number in self._calls:
             self.ending = self.ending or reason
 
-    async def _live(self) -> None:
+    async def _run(self) -> None:
         launch = self._launch
         try:
             await asyncio.to_thread(launch.cache.mkdir, parents=True, exist_ok=True)
@@ -127,7 +127,7 @@ class Connection:
             ) as process:
                 self._process = process
                 self._spawned.set()
-                await self._attend(process)
+                await self._serve(process)
         except (OSError, ValueError, RoostError) as error:
             self.ending = self.ending or f"the worker could not be started: {describe(error)}"
         finally:
@@ -140,7 +140,7 @@ class Connection:
                 if not call.answer.done():
                     call.answer.set_exception(WorkerError(self.ending))
 
-    async def _attend(self, process: Process) -> None:
+    async def _serve(self, process: Process) -> None:
         """Returns when the process has ended."""
         assert process.stderr is not None
         printing = asyncio.create_task(self._output.follow(process.stderr))
@@ -183,7 +183,7 @@ class Connection:
             return
         answer = self._calls[message["id"]].answer
         if answer.done():
-            pass
+            pass  # Its caller has given up.
         elif "error" in message:
             if message.get("traceback") and not message.get("missing"):
                 log.info(
@@ -214,7 +214,7 @@ class Connection:
 
         idle_timeout = self._launch.idle_timeout or math.inf
         limit = self._launch.memory_mb or min(psutil.virtual_memory().total / 2**21, 4096)
-        family_seen = monotonic()
+        children_checked = monotonic()
         while process.returncode is None:
             if not self._calls:
                 self._called.clear()
@@ -224,8 +224,9 @@ class Connection:
             await asyncio.sleep(BUSY_POLL)
             if not self._calls and monotonic() - self._last_used > idle_timeout:
                 self.end(f"the worker stopped after {idle_timeout:g} s without a call")
-            if with_children := self._launch.wrap is not None or monotonic() - family_seen > FAMILY_POLL:
-                family_seen = monotonic()
+            is_due = monotonic() - children_checked > CHILDREN_POLL
+            if with_children := is_due or self._launch.wrap is not None:
+                children_checked = monotonic()
             if await asyncio.to_thread(_megabytes, process.pid, with_children) > limit:
                 self.end(f"the worker was stopped, because it used over {limit:.0f} MB of memory (memory_mb)")
 

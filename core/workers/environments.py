@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import hashlib
 import os
 import re
 import shutil
@@ -16,7 +15,7 @@ from pathlib import Path
 
 from core.base.errors import RoostError
 from core.base.logs import log
-from core.base.text import shorten
+from core.base.text import digest, shorten
 from core.workers.drafts import DRAFT_PREFIX, draft_in
 from core.workers.processes import harmless_variables, run_command
 
@@ -73,7 +72,7 @@ async def ensure_environment(
     identity = repr(
         (sorted(set(requirements)), python or (sys.base_prefix, sys.version), local, list(options))
     )
-    target = home / ENVIRONMENTS_FOLDER / hashlib.sha256(identity.encode()).hexdigest()[:16]
+    target = home / ENVIRONMENTS_FOLDER / digest(identity)
     if found := await asyncio.to_thread(existing_environment, target):
         return found
     # Built in a temporary folder and renamed, so that no other process sees it half built.

@@ -40,25 +40,18 @@ def harmless_variables() -> dict[str, str]:
 async def running(command: Sequence[str | Path], **options: Any) -> AsyncIterator[Process]:
     """Run a process. It and what it started end with the block, or with the bot, even on `kill -9`."""
     process = await asyncio.create_subprocess_exec(*map(str, command), start_new_session=True, **options)
-    warden = None
+    watcher = None
     try:
         if sys.platform != "win32":
             # The pipe closes however the bot ends. A process busy inside a C library would never notice.
+            shell = ["/bin/sh", "-c", f"read _; kill -9 -{process.pid}"]
             with suppress(OSError):
-                script = f"read _; kill -9 -{process.pid}"
-                warden = await asyncio.create_subprocess_exec(
-                    "/bin/sh",
-                    "-c",
-                    script,
-                    stdin=PIPE,
-                    stdout=DEVNULL,
-                    stderr=DEVNULL,
-                    env={},
-                    start_new_session=True,
+                watcher = await asyncio.create_subprocess_exec(
+                    *shell, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, start_new_session=True
                 )
         yield process
     finally:
-        started = [each for each in (process, warden) if each]
+        started = [each for each in (process, watcher) if each]
         for each in started:
             kill(each)
         try:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import hashlib
 import json
 import sys
 import tempfile
@@ -11,6 +10,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from core.base.files import write_atomically
+from core.base.text import digest
 from core.workers.environments import ENVIRONMENTS_FOLDER, install_error, names_in, run_uv
 
 
@@ -27,9 +27,7 @@ async def resolve(
     `held` are versions that must stay as they are. None means that they leave no solution.
     """
     identity = repr((list(requirements), list(held), sys.version, str(folder)))
-    kept = (
-        home / ENVIRONMENTS_FOLDER / "resolved" / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.json"
-    )
+    kept = home / ENVIRONMENTS_FOLDER / "resolved" / f"{digest(identity)}.json"
     if not await asyncio.to_thread(kept.exists):
         progress(f"resolving {names_in(requirements)}")
         pins = await _compile(home, requirements, held, folder)
@@ -46,16 +44,8 @@ async def _compile(
         await asyncio.to_thread(wanted.write_text, "\n".join(requirements), "utf-8")
         await asyncio.to_thread(fixed.write_text, "\n".join(held), "utf-8")
         options = ["--quiet", "--no-header", "--no-annotate", f"--python={sys.executable}"]
-        code, output = await run_uv(
-            home,
-            "pip",
-            "compile",
-            wanted,
-            f"--constraint={fixed}",
-            f"--output-file={result}",
-            *options,
-            folder=folder,
-        )
+        options += [f"--constraint={fixed}", f"--output-file={result}"]
+        code, output = await run_uv(home, "pip", "compile", wanted, *options, folder=folder)
         if code and held and "No solution found" in output:
             return None
         if code:

@@ -11,6 +11,7 @@ from typing import Any
 
 from core.base.documents import read_document
 from core.base.errors import RoostError
+from core.base.text import digest
 from core.workers.child.wire import Table, map_tables
 
 KEPT_PER_CHAT = 50
@@ -22,7 +23,7 @@ class Tables:
 
     def __init__(self, home: Path, sid: str) -> None:
         self._home = home
-        self._folder = home / "data" / "tables" / hashlib.sha256(sid.encode()).hexdigest()[:16]
+        self._folder = home / "data" / "tables" / digest(sid)
 
     def keep(self, table: Table) -> str:
         handle = f"table_{hashlib.sha256(table.data).hexdigest()[:8]}"

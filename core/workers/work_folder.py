@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import asyncio
-import hashlib
 import shutil
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+from core.base.text import digest
+
 
 class WorkFolder:
     def __init__(self, home: Path, sid: str) -> None:
-        self.path = home / "data" / "cache" / ".chats" / hashlib.sha256(sid.encode()).hexdigest()[:16]
+        self.path = home / "data" / "cache" / ".chats" / digest(sid)
 
     def remove(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)

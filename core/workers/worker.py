@@ -28,7 +28,7 @@ class Worker:
         self._offers = {} if offers is None else offers
         self._on_start = on_start
         self._context = copy_context()  # So that a process does not belong to the call that started it.
-        self._turns: AbstractAsyncContextManager[Any] = (
+        self._semaphore: AbstractAsyncContextManager[Any] = (
             nullcontext() if launch.is_async else asyncio.Semaphore(launch.calls_at_once)
         )
         self._connections: list[Connection] = []
@@ -55,7 +55,7 @@ class Worker:
         if not (self._starting and self.is_running):
             connection = self._context.run(Connection, self.launch, self._offers)
             self._connections = [*(old for old in self._connections if not old.task.done()), connection]
-            self._starting = asyncio.create_task(self._ready(connection), context=self._context.copy())
+            self._starting = asyncio.create_task(self._set_up(connection), context=self._context.copy())
             self._starting.add_done_callback(lambda task: task.cancelled() or task.exception())
         connection = self._connections[-1]
         await asyncio.shield(self._starting)
@@ -75,7 +75,7 @@ class Worker:
         `offers` hold during this call, and run in the caller's context. Name the `chat` for which the
         program keeps state: if that was in a process which has since ended, `on_loss` is told why.
         """
-        async with self._turns:
+        async with self._semaphore:
             connection = await self.start()
             if chat is not None and self._chats.get(chat, connection) is not connection:
                 reason = self._chats.pop(chat).ending
@@ -103,7 +103,7 @@ class Worker:
         if self._connections:
             await asyncio.wait([connection.task for connection in self._connections])
 
-    async def _ready(self, connection: Connection) -> None:
+    async def _set_up(self, connection: Connection) -> None:
         launch = self.launch
         threads = 1 if launch.is_async else launch.calls_at_once
         try:

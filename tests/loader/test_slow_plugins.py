@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from core.loader import supervisor
+from core.loader import slow_start
 from core.runtime.guard import HEAVY_STRIKE
 
 SLOW = """
@@ -38,8 +38,8 @@ class Moderator(BasePlugin):
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr(supervisor, "START_WAIT", 0.2)
-    monkeypatch.setattr(supervisor, "RELOAD_WAIT", 0.05)
+    monkeypatch.setattr(slow_start, "START_WAIT", 0.2)
+    monkeypatch.setattr(slow_start, "RELOAD_WAIT", 0.05)
 
 
 async def start_with(bot, hook, initialize, limits="reload_timeout = 1000"):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import re
 from collections import Counter
@@ -10,6 +9,7 @@ from collections.abc import Sequence
 
 from mcp import types
 
+from core.base.text import digest
 from core.chat import File, Image, Record
 from core.formats.worker_plugins import LONGEST_NAME
 from core.llm import ToolResult
@@ -28,7 +28,7 @@ def names_for(server: str, tools: Sequence[str]) -> dict[str, str]:
         if is_own and len(name) <= LONGEST_NAME and _PLAIN_SERVER.fullmatch(server):
             return name
         start = legal[tool] if re.match("[a-z_]", legal[tool]) else f"_{legal[tool]}"
-        return f"{start[: LONGEST_NAME - 9]}_{hashlib.sha256(f'{server} {tool}'.encode()).hexdigest()[:8]}"
+        return f"{start[: LONGEST_NAME - 9]}_{digest(f'{server} {tool}', 8)}"
 
     return {tool: name_of(tool) for tool in tools}
 

@@ -24,7 +24,7 @@ RELIST_SECONDS = 60
 """Not every server says when its tools change, and an idle HTTP session shows no sign of a restart."""
 CLOSE_SECONDS = 2
 PROBE_SECONDS = 5
-MOST_PAGES = 1000
+MAX_PAGES = 1000
 
 
 class ServerError(RoostError):
@@ -46,7 +46,7 @@ class Session:
         self.was_stable = False
         self._server, self._home, self._on_tools = server, home, on_tools
         self._client: Client | None = None
-        self._refusal = 0
+        self._error_status = 0
         """The HTTP status of the latest request, if that was an error."""
         self._calls = 0
         self._may_be_stuck = False
@@ -89,7 +89,7 @@ class Session:
             self._end(self._explain(error))
             raise ServerError(f"{self.ending}\nThe call may or may not have taken effect.") from None
         except MCPError as error:
-            if self._refusal in (400, 404):  # The specification says 404. Many servers say 400.
+            if self._error_status in (400, 404):  # The specification says 404. Many servers say 400.
                 self._end(self._explain(error))
                 raise StaleSessionError(self.ending) from None
             raise ServerError(self._explain(error)) from None
@@ -150,15 +150,15 @@ class Session:
         try:
             return await stack.enter_async_context(self._new_client(self._transport(), "auto"))
         except Exception as error:
-            if self._refusal not in (400, 404, 405):  # The specification's sign of a server on SSE.
+            if self._error_status not in (400, 404, 405):  # The specification's sign of a server on SSE.
                 raise
-            refusal, self._refusal = self._explain(error), 0
+            reason, self._error_status = self._explain(error), 0
         try:
             return await stack.enter_async_context(
                 self._new_client(over_sse(self._server, self._end), "legacy")
             )
         except Exception as error:
-            raise ServerError(f"{refusal} SSE failed too: {self._explain(error)}") from None
+            raise ServerError(f"{reason} SSE failed too: {self._explain(error)}") from None
 
     def _transport(self) -> AbstractAsyncContextManager[Any]:
         server = self._server
@@ -179,7 +179,7 @@ class Session:
             self._wake.set()
 
     def _on_status(self, status: int) -> None:
-        self._refusal = status if status >= 400 else 0
+        self._error_status = status if status >= 400 else 0
 
     def _end(self, reason: str) -> None:
         self.ending = self.ending or reason
@@ -199,9 +199,9 @@ class Session:
             problem = error.errors()[0]
             place = ".".join(map(str, problem["loc"]))
             return f"the MCP server breaks the protocol ({place}: {problem['msg']}). Update the server."
-        if self._refusal:
-            advice = "its headers" if self._refusal in (401, 403) else "its url, and that it is up"
-            return f"the MCP server answered HTTP {self._refusal} ({error}). Check {advice}."
+        if self._error_status:
+            advice = "its headers" if self._error_status in (401, 403) else "its url, and that it is up"
+            return f"the MCP server answered HTTP {self._error_status} ({error}). Check {advice}."
         return f"the MCP server answered: {error}" if isinstance(error, MCPError) else describe(error)
 
 
@@ -213,7 +213,7 @@ def first_of(error: BaseException) -> BaseException:
 async def _tools_of(client: Client) -> list[Tool]:
     tools: dict[str, Tool] = {}
     cursors: list[str | None] = [None]
-    while len(cursors) <= MOST_PAGES:
+    while len(cursors) <= MAX_PAGES:
         try:
             page = await client.list_tools(cursor=cursors[-1])
         except MCPError as error:

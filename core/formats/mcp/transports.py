@@ -30,6 +30,7 @@ from mcp.types import INTERNAL_ERROR, JSONRPCMessage, jsonrpc_message_adapter
 
 from core.base import fastjson
 from core.base.logs import log
+from core.base.net import is_loopback
 from core.base.text import shorten
 from core.config.mcp import McpServer
 from core.formats.contract import LoadError
@@ -86,7 +87,7 @@ async def _http_client(server: McpServer, on_status: Callable[[int], None]) -> h
         headers=server.headers,
         timeout=httpx2.Timeout(30, read=None),
         event_hooks={"response": [observe]},
-        trust_env=urlsplit(server.url or "").hostname not in ("localhost", "127.0.0.1", "::1"),
+        trust_env=not is_loopback(urlsplit(server.url or "").hostname or ""),
     )
 
 

@@ -1,13 +1,13 @@
 from __future__ import annotations
 
 import asyncio
-import hashlib
 import os
 import re
 from pathlib import Path
 
 from core.base.documents import read_document
 from core.base.errors import RoostError
+from core.base.text import digest
 from core.chat import MessageEvent
 from core.formats.catalog import SKILL_FILE
 from core.formats.contract import Build, BuildRequest, Candidate, Format, LoadError, Manifest
@@ -88,7 +88,7 @@ def _parse(source: Source) -> tuple[dict[str, object], str]:
 
 def _tool_name(plugin_id: str) -> str:
     legal = re.sub(r"[^a-z0-9_-]", "_", plugin_id.lower())[:48]
-    mark = "" if legal == plugin_id.lower() else f"_{hashlib.sha256(plugin_id.encode()).hexdigest()[:6]}"
+    mark = "" if legal == plugin_id.lower() else f"_{digest(plugin_id, 6)}"
     return f"skill_{legal}{mark}"
 
 

@@ -51,9 +51,9 @@ class Runner:
         )
         self.pool = Pool(self.worker)
         with closing_on_failure(request, self.worker):
-            await self.providing(self.worker.start, request.progress)
+            await self.with_missing_packages(self.worker.start, request.progress)
 
-    async def providing(
+    async def with_missing_packages(
         self, work: Callable[[], Awaitable[Any]], progress: Callable[[str], None] = log.info
     ) -> Any:
         """Do some work, and again if it failed for want of a module that can be provided."""
@@ -86,7 +86,7 @@ class TaskWeaverPlugin(PooledPlugin):
             "folder": str(WorkFolder(self.ctx.home, chat).path),
             "resets": self.resets[chat],
         }
-        reply: Json = await self.runner.providing(
+        reply: Json = await self.runner.with_missing_packages(
             lambda: self.pool.call("call", payload, chat, losses.append)
         )
         if not reply["keeps_state"]:
@@ -110,7 +110,7 @@ async def run_tests(request: BuildRequest) -> list[tuple[str, str | None]]:
 
     async def failure_of(index: int) -> str | None:
         try:
-            await runner.providing(
+            await runner.with_missing_packages(
                 lambda: runner.worker.call("run_test", {"index": index, "config": config}), request.progress
             )
         except WorkerError as error:

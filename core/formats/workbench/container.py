@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import hashlib
 import os
 import re
 import shlex
@@ -14,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from core.base.logs import log
+from core.base.text import digest
 from core.formats.contract import BuildRequest, LoadError
 from core.formats.worker_plugins import cache_of
 from core.workers import run_command
@@ -70,7 +70,7 @@ async def build_image(
     """`base` is an image to use in the place of the Dockerfile's. Raises LoadError."""
     folder = request.folder
     request.progress("building its container image")
-    own = hashlib.sha256(f"{folder} {request.plugin_id}".encode()).hexdigest()[:16]
+    own = digest(f"{folder} {request.plugin_id}")
     if base is None:
         base = f"localhost/roost-base:{own}"
         await _build(engine, base, folder / "Dockerfile", folder)

@@ -34,7 +34,7 @@ def _id_of(kind: Kind, listed: Listed, entries: list[tuple[Kind, Listed]], folde
     """The last part of its source, and what tells it from other entries with that part: rouge-1, rouge-l."""
     name = _last_part(listed, folder)
     namesakes = [(other_kind, other) for other_kind, other in entries if _last_part(other, folder) == name]
-    marks = [
+    suffixes = [
         value
         for key, value in listed.environment.items()
         if not is_secret_name(key)
@@ -42,8 +42,8 @@ def _id_of(kind: Kind, listed: Listed, entries: list[tuple[Kind, Listed]], folde
         and any(other.environment.get(key) != value for _, other in namesakes)
     ]
     if any(other_kind != kind for other_kind, _ in namesakes):
-        marks.append(kind)
-    return "-".join([name, *(re.sub(r"\W+", "-", mark).strip("-").lower() for mark in marks)])
+        suffixes.append(kind)
+    return "-".join([name, *(re.sub(r"\W+", "-", each).strip("-").lower() for each in suffixes)])
 
 
 def _last_part(listed: Listed, folder: Path) -> str:

@@ -45,8 +45,8 @@ async def build_local(request: BuildRequest, folder_lock: asyncio.Lock) -> Build
     file = PluginFile.model_validate(request.manifest.fields)
     settings = validate(Settings, request.entry.settings, "plugins", plugin_id, "settings")
     variables = file.metadata | request.entry.environment
-    name, held = _name_of(request, file, variables), _kinds_in(request, settings.kind)
-    kinds = [settings.kind] if settings.kind else held
+    name, present = _name_of(request, file, variables), _kinds_in(request, settings.kind)
+    kinds = [settings.kind] if settings.kind else present
     limits = {key.lower(): _limit(plugin_id, key, variables) for key in LIMITS}
     launch, installed = await _prepare(request, settings)
     for_setup = {key: value for key, value in variables.items() if key not in settings.run_time_only}
@@ -61,7 +61,7 @@ async def build_local(request: BuildRequest, folder_lock: asyncio.Lock) -> Build
     tools, metadata = [], dict[str, Any](file.metadata)
     for kind in kinds:
         own = file.metadata | described[kind]["metadata"]
-        shown = f"{stem}_{kind}" if len(held) > 1 else stem
+        shown = f"{stem}_{kind}" if len(present) > 1 else stem
         tools.append(tool_of(kind, name, own, described[kind]["schema"], shown))
         metadata |= described[kind]["metadata"]
     plugin_class = subclass_of(LocalPlugin, request=request, tools=tools, worker=worker)
@@ -84,11 +84,11 @@ def _name_of(request: BuildRequest, file: PluginFile, variables: Mapping[str, st
 
 def _kinds_in(request: BuildRequest, wanted: Kind | None) -> list[Kind]:
     files = request.source.files
-    held = [kind for kind in KINDS if f"{kind}.py" in files or f"{kind}/__init__.py" in files]
-    if not held or (wanted and wanted not in held):
+    present = [kind for kind in KINDS if f"{kind}.py" in files or f"{kind}/__init__.py" in files]
+    if not present or (wanted and wanted not in present):
         names = " or ".join(f"{kind}.py" for kind in ([wanted] if wanted else KINDS))
         raise LoadError(f"{request.folder} has no {names}, and no package of that name. Add one.")
-    return held
+    return present
 
 
 def _limit(plugin_id: str, key: str, variables: Mapping[str, str]) -> int:
@@ -128,7 +128,7 @@ async def _install(request: BuildRequest, needs: Dependencies) -> Environment:
         return await install(needs.lines)
     # Finding out can take minutes of compiling, so it is not done again at each start.
     known, digest = cache_of(request) / ".unusable-lock", _digest(needs)
-    if not await asyncio.to_thread(_holds, known, digest):
+    if not await asyncio.to_thread(_file_has, known, digest):
         try:
             return await install(needs.lines)
         except InstallError as error:
@@ -149,7 +149,7 @@ async def _set_up_once(request: BuildRequest, launch: Launch, installed: object,
     place = (await asyncio.to_thread(folder.stat)).st_ino
     done = launch.cache / ".model-setup"
     digest = _digest((request.manifest.version, script, variables, installed, place))
-    if await asyncio.to_thread(_holds, done, digest):
+    if await asyncio.to_thread(_file_has, done, digest):
         return
     request.progress(f"running {SETUP_FILE}")
     await asyncio.to_thread(write_atomically, done, b"")
@@ -173,5 +173,5 @@ def _digest(value: object) -> bytes:
     return hashlib.sha256(repr(value).encode()).hexdigest().encode()
 
 
-def _holds(path: Path, data: bytes) -> bool:
+def _file_has(path: Path, data: bytes) -> bool:
     return path.is_file() and path.read_bytes() == data

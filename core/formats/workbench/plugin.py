@@ -22,7 +22,7 @@ from core.formats.worker_plugins import WorkerPlugin, WorkerTool
 from core.llm import ToolResult
 from core.plugin import register
 
-MESSAGES = 10_000
+MAX_MESSAGES = 10_000
 """How far back /summarize reads."""
 
 _OPTION = re.compile(r'(\w+)=(?:"([^"]*)"|(\S+))\s*')
@@ -40,7 +40,7 @@ _HELP = {
 
 
 @dataclass
-class _Request:
+class _Command:
     tools: list[WorkerTool]
     options: dict[str, str]
     text: str
@@ -62,10 +62,10 @@ class WorkbenchPlugin(WorkerPlugin):
         await super().initialize()
 
         async def summarize(event: MessageEvent, text: str = "") -> str:
-            return await self._summarize(event, self._read(event, "summarizer", text))
+            return await self._summarize(event, self._parse(event, "summarizer", text))
 
         async def score(event: MessageEvent, text: str = "") -> str:
-            return await self._score(event, self._read(event, "metric", text))
+            return await self._score(event, self._parse(event, "metric", text))
 
         for tool in self.tools:
             mark = register.command(help=_HELP[tool.name], timeout=math.inf)  # Each tool has its deadline.
@@ -75,30 +75,30 @@ class WorkbenchPlugin(WorkerPlugin):
         defaults = {"ratio": DEFAULT_RATIO} if tool.name == "summarizer" else {}
         return await super().run(event, tool, defaults | arguments)
 
-    async def _summarize(self, event: MessageEvent, request: _Request) -> str:
-        text = request.text or _quoted(event) or await self._transcript(event.session.sid)
+    async def _summarize(self, event: MessageEvent, command: _Command) -> str:
+        text = command.text or _quoted(event) or await self._transcript(event.session.sid)
         if not text:
             return self.ctx.text("nothing")
-        result = await self._call(event, request.tools[0], text, request.options)
+        result = await self._call(event, command.tools[0], text, command.options)
         if result.is_error:
             return result.text
         summary = result.value[0] or ""
         sentences = summary if isinstance(summary, list) else [summary]
         return " ".join(map(as_text, sentences)).strip() or self.ctx.text("empty")
 
-    async def _score(self, event: MessageEvent, request: _Request) -> str:
-        found = next(filter(None, (re.fullmatch(form, request.text) for form in _PAIRS)), None)
-        pair = [part.strip() for part in found.groups()] if found else [request.text, _quoted(event)]
+    async def _score(self, event: MessageEvent, command: _Command) -> str:
+        found = next(filter(None, (re.fullmatch(form, command.text) for form in _PAIRS)), None)
+        pair = [part.strip() for part in found.groups()] if found else [command.text, _quoted(event)]
         if not all(pair):
             return self.ctx.text("pair", prefix=self.ctx.chat_settings(event.session).command_prefix)
         lines = []
-        for tool in request.tools:
-            result = await self._call(event, tool, pair, request.options)
+        for tool in command.tools:
+            result = await self._call(event, tool, pair, command.options)
             score = result.text if result.is_error else result.value[0]
             lines.append(f"{tool.shown_as}: {as_text(round(score, 4) if type(score) is float else score)}")
         return "\n".join(lines)
 
-    def _read(self, event: MessageEvent, kind: Kind, text: str) -> _Request:
+    def _parse(self, event: MessageEvent, kind: Kind, text: str) -> _Command:
         """Leading `key=value` words are options, if a tool takes that key."""
         offered = {tool.name for tool in self.ctx.tools.offered(event)}
         plugins = (self.ctx.plugins.instance(info.plugin_id) for info in self.ctx.plugins.infos())
@@ -117,7 +117,7 @@ class WorkbenchPlugin(WorkerPlugin):
                 raise RoostError(self.ctx.text("unknown", names=", ".join(tool.shown_as for tool in tools)))
             tools = named
         fitting = [tool for tool in tools if _fits(tool, options)]
-        return _Request(fitting or tools, options, text.strip())
+        return _Command(fitting or tools, options, text.strip())
 
     async def _call(
         self, event: MessageEvent, tool: WorkerTool, item: object, options: dict[str, str]
@@ -130,7 +130,7 @@ class WorkbenchPlugin(WorkerPlugin):
 
     async def _transcript(self, sid: str) -> str:
         lines = []
-        for message in await self.ctx.history.talk(sid, limit=MESSAGES):
+        for message in await self.ctx.history.talk(sid, limit=MAX_MESSAGES):
             sender, text = message.sender, message.chain.plain_text.strip()
             if text:
                 is_own = sender.user_id == message.self_id

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import dataclasses
 import io
+import json
 import sys
 from enum import Enum
 from importlib import import_module
-from typing import Any
+from typing import Any, Callable
 
 from .wire import Table
 
@@ -36,6 +37,16 @@ def simplify(value: Any) -> Any:
             if type(simpler) is not type(value):
                 return simpler
     return str(value)
+
+
+def to_text(value: Any, convert: Callable[[Any], Any] = simplify) -> str:
+    """For the model. `convert` is given what JSON has no form for."""
+    if isinstance(value, str):
+        return value
+    try:
+        return json.dumps(value, ensure_ascii=False, default=convert)
+    except TypeError:  # Keys that JSON has no form for.
+        return str(value)
 
 
 def to_table(frame: Any) -> Table:

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import base64
 import inspect
-import json
-from contextlib import suppress
 from typing import Any
 
-from ....workers.child.values import simplify
+from ....workers.child.values import to_text
 from ...child.schemas import schema_of
 from .factories import ActionFactory, ToolFactory
 from .models import ActionModel, Message, Observation, ParamInfo, ToolActionInfo
@@ -123,21 +121,14 @@ def _reply(observation: Any, info: Any, status: str = "") -> dict[str, Any]:
     # Some of AWorld's own tools format their error before they know whether there is one.
     error = "; ".join(dict.fromkeys(str(each) for each in errors if each and each != "None"))
     pictures = dict.fromkeys(filter(None, [observation.image, *(observation.images or [])]))
-    text = "\n".join(filter(None, (error and f"Error: {error}", _as_text(value), status)))
+    shown = "" if value is None else to_text(value)
+    text = "\n".join(filter(None, (error and f"Error: {error}", shown, status)))
     return {
         "value": value,
         "text": text or "Done.",
         "is_error": bool(error),
         "files": list(filter(None, map(_as_file, pictures))),
     }
-
-
-def _as_text(value: Any) -> str:
-    if value is None or isinstance(value, str):
-        return value or ""
-    with suppress(TypeError):  # Keys that JSON has no form for.
-        return json.dumps(value, ensure_ascii=False, default=simplify)
-    return str(value)
 
 
 def _as_file(picture: str) -> dict[str, Any] | None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import io
-import json
 import os
 import re
 import sys
@@ -17,7 +16,7 @@ from types import ModuleType
 from typing import Any
 
 from ....workers.child.host import Host, Refusal
-from ....workers.child.values import is_frame, simplify, to_frame
+from ....workers.child.values import is_frame, simplify, to_frame, to_text
 from ....workers.child.wire import map_tables
 from . import context, plugin, utils
 
@@ -26,6 +25,7 @@ ARTIFACT_SECONDS = 24 * 3600
 """The chat has its copy at once, but a later call may be given the path."""
 GIVEN = {"name", "ctx", "config"}
 """An instance with only these attributes has no state that a restart would lose."""
+TABLE_BELOW = "(the table below)"
 DELIMITER = re.compile(r"\{\{DELIMITER_(START|END)_TEMPORAL}}")
 
 
@@ -150,20 +150,13 @@ def _remove_old_artifacts(folder: Path) -> None:
 
 
 def _as_text(value: Any) -> str:
-    if isinstance(value, str):
-        return value
+    return TABLE_BELOW if is_frame(value) else to_text(value, _simplify)
 
-    def simpler(item: Any) -> Any:
-        return (
-            "(the table below)" if is_frame(item) else list(item) if isinstance(item, set) else simplify(item)
-        )
 
-    try:
-        return (
-            str(simpler(value)) if is_frame(value) else json.dumps(value, ensure_ascii=False, default=simpler)
-        )
-    except TypeError:  # Keys that JSON has no form for.
-        return str(value)
+def _simplify(value: Any) -> Any:
+    if is_frame(value):
+        return TABLE_BELOW
+    return list(value) if isinstance(value, set) else simplify(value)
 
 
 def _install_stand_ins() -> None:

@@ -32,32 +32,32 @@ class Program:
         self._map: Any = ThreadPoolExecutor(threads).map if threads > 1 else map
         warnings.filterwarnings("ignore", "Using extra keyword arguments on `Field`")
         sys.path.insert(0, folder)
-        self._parts = {kind: _Part(kind) for kind in kinds}
+        self._plugins = {kind: _Plugin(kind) for kind in kinds}
 
     def describe(self) -> dict[str, Any]:
         return {
-            kind: {"metadata": part.metadata, "schema": part.arguments.schema()}
-            for kind, part in self._parts.items()
+            kind: {"metadata": plugin.metadata, "schema": plugin.arguments.schema()}
+            for kind, plugin in self._plugins.items()
         }
 
     def run(self, kind: str, arguments: dict[str, Any]) -> list[Any]:
         """A result for each item of the batch."""
-        part, batch = self._parts[kind], arguments.pop("batch")
+        plugin, batch = self._plugins[kind], arguments.pop("batch")
         request = json.dumps([kind, arguments], sort_keys=True)
         items = [tuple(item) if kind == "metric" else item for item in batch]
         fixed = {"ratio": arguments.pop("ratio")} if kind == "summarizer" else {}
-        options = {**fixed, **part.arguments.check(arguments)}
+        options = {**fixed, **plugin.arguments.check(arguments)}
         results = self._cache.find(request, items)
         todo = [index for index in range(len(items)) if index not in results]
         chunks = [todo[start : start + self._batch_size] for start in range(0, len(todo), self._batch_size)]
-        outputs = self._map(lambda chunk: part.run([items[index] for index in chunk], options), chunks)
+        outputs = self._map(lambda chunk: plugin.run([items[index] for index in chunk], options), chunks)
         for chunk, output in zip(chunks, outputs):
             results.update(zip(chunk, output))
         self._cache.keep({(request, items[index]): results[index] for index in todo})
         return [results[index] for index in range(len(items))]
 
 
-class _Part:
+class _Plugin:
     """The metric or the summarizer."""
 
     def __init__(self, kind: str) -> None:

@@ -6,6 +6,7 @@ import pytest
 
 from core.chat import Image
 from core.testing import call
+from tests.formats.helpers import use
 from tests.wheels import make_wheel, use_local_index
 
 pytestmark = pytest.mark.slow
@@ -35,12 +36,6 @@ def wheels(tmp_path, monkeypatch):
 
 async def install(bot, code, **others):
     return await bot.install("sample", {"sample.py": IMPORTS + textwrap.dedent(code), **others})
-
-
-async def use(bot, tool, user="alice", **arguments):
-    bot.model.will(call(tool, **arguments), "done")
-    await bot.private(user).ask("go")
-    return bot.model.last.results[0]
 
 
 async def test_functions_share_a_tool_and_get_their_field_defaults(bot):

@@ -8,6 +8,7 @@ from core.formats import Source
 from core.formats.requirements import read_requirements
 from core.loader.discovery import Discovery
 from core.testing import call
+from tests.formats.helpers import write
 from tests.wheels import make_wheel, use_local_index
 
 PLUGINS = {
@@ -78,22 +79,15 @@ def wheels(tmp_path, monkeypatch):
     make_wheel(use_local_index(tmp_path, monkeypatch), "pydantic", "2.0", lent=True)
 
 
-def save(folder, files):
-    for name, data in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(data if isinstance(data, bytes) else data.encode())
-    return folder
-
-
 def found_in(tmp_path, kind, changes):
-    return Discovery(tmp_path).read(save(tmp_path / kind, PLUGINS[kind] | changes))[0]
+    return Discovery(tmp_path).read(write(tmp_path / kind, PLUGINS[kind] | changes))[0]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 async def test_every_format_gives_the_same_result(bot, form):
     for kind, files in PLUGINS.items():
-        save(
+        write(
             bot.home / "data/plugins" / kind, {name: FORMS[form](name, text) for name, text in files.items()}
         )
     await bot.sync()
@@ -109,7 +103,7 @@ async def test_a_file_in_a_local_encoding_is_named(bot, encoding):
     culprits = [(kind, name) for kind, files in PLUGINS.items() for name in files if "inner/" not in name]
     for number, (kind, name) in enumerate(culprits):
         files = PLUGINS[kind] | {"manifest.json": "{}", name: PLUGINS[kind][name].encode(encoding)}
-        save(bot.home / "data/plugins" / f"p{number}", files)
+        write(bot.home / "data/plugins" / f"p{number}", files)
     await bot.sync()
     for number, (_, name) in enumerate(culprits):
         error = bot.log if name == "manifest.json" else bot.info(f"p{number}").error
@@ -182,7 +176,7 @@ def test_requirements_may_name_other_files(tmp_path):
         "requirements.txt": "-r requirements-base.txt\r\n-c pins.txt\r\n\tb \\\r\n>=1\t# why\r\n",
         "requirements-base.txt": "a==1\r\n".encode("utf-16"),
     }
-    assert read_requirements(Source.read(save(tmp_path, files))) == [
+    assert read_requirements(Source.read(write(tmp_path, files))) == [
         "a==1",
         f"-c {tmp_path / 'pins.txt'}",
         "b  >=1",

@@ -17,6 +17,7 @@ from core.loader.discovery import Discovery
 from core.plugin import on
 from core.testing import call
 from core.workers import Tables
+from tests.formats.helpers import use
 from tests.wheels import make_wheel, use_local_index
 
 pytestmark = pytest.mark.slow
@@ -41,12 +42,6 @@ def pair(name, body, signature="", spec=""):
         f"{name}.py": code,
         f"{name}.yaml": f"name: {name}\ndescription: A sample.\n{textwrap.dedent(spec)}",
     }
-
-
-async def use(bot, tool, user="alice", **arguments):
-    bot.model.will(call(tool, **arguments), "done")
-    await bot.private(user).ask("go")
-    return bot.model.last.results[0]
 
 
 COUNT = "self.count = getattr(self, 'count', 0) + 1\nreturn self.count"

@@ -13,7 +13,7 @@ from core.chat import Reply
 from core.config import PluginEntry
 from core.formats import BuildRequest, Manifest, Source
 from core.formats.workbench.dependencies import read_dependencies
-from core.testing import call
+from tests.formats.helpers import use
 from tests.wheels import make_wheel, use_local_index
 
 pytestmark = pytest.mark.slow
@@ -44,12 +44,6 @@ def plugin(kind, body, extra="", name="Sample", config="", more=""):
 
 def under(folder, files):
     return {f"{folder}/{name}": text for name, text in files.items()}
-
-
-async def use(bot, tool, **arguments):
-    bot.model.will(call(tool, **arguments), "done")
-    await bot.private().ask("go")
-    return bot.model.last.results[0]
 
 
 async def test_extra_arguments_are_described_checked_and_filled_in(bot):

@@ -1,8 +1,6 @@
 import json
 import sqlite3
 import stat
-import subprocess
-import sys
 from contextlib import closing
 
 import pytest
@@ -14,6 +12,7 @@ from adapters.satori import SatoriAdapter
 from adapters.wecom import WeComAdapter
 from core.config import load_config
 from core.store import Store
+from tests.formats.helpers import contents, import_from, write
 
 pytestmark = pytest.mark.slow
 
@@ -101,13 +100,6 @@ def exchange(text):
     return json.dumps([said("user", text), said("assistant", "Yes.")])
 
 
-def write(folder, files):
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        text = content if isinstance(content, str) else "\ufeff" + json.dumps(content)
-        (folder / name).write_text(text, encoding="utf-8")
-
-
 def prefer(db, scope, scope_id, **values):
     rows = [(scope, scope_id, key, json.dumps({"val": value})) for key, value in values.items()]
     db.executemany("INSERT INTO preferences VALUES (?, ?, ?, ?)", rows)
@@ -171,21 +163,8 @@ def home(tmp_path):
     return tmp_path / "new"
 
 
-def run_import(home, folder, status=0):
-    command = [sys.executable, "-m", "main", "--home", home, "import", "astrbot", folder]
-    done = subprocess.run(command, capture_output=True, encoding="utf-8")
-    assert done.returncode == status, done.stderr
-    return done.stdout + done.stderr
-
-
-def contents(folder):
-    """In another process: to close a database's file here would drop this one's locks on it."""
-    code = "from pathlib import *; print({p: p.is_file() and p.read_bytes() for p in Path().rglob('*')})"
-    return subprocess.check_output([sys.executable, "-c", code], cwd=folder)
-
-
 def test_the_settings_are_carried_over_and_the_secrets_kept_apart(home, source):
-    report, config = run_import(home, source.parent), load_config(home)
+    report, config = import_from("astrbot", home, source.parent), load_config(home)
     assert config.models.default == ["main:m:8b", "local-astrbot:c"]
     main, other = config.providers["main"], config.providers["local-astrbot"]
     assert (main.api_key, main.proxy) == (["first-secret", "${odd}-secret", ""], None)
@@ -223,7 +202,7 @@ def test_the_settings_are_carried_over_and_the_secrets_kept_apart(home, source):
 
 
 async def test_the_history_is_valid_and_the_transcript_has_every_conversation(home, source):
-    run_import(home, source)
+    import_from("astrbot", home, source)
     async with Store(home).open() as store:
         first, second = await store.turns.read("qq:dm:2", 10)
         assert [(each["role"], each.get("tool_call_id")) for each in first[1:]] == [
@@ -252,7 +231,7 @@ def test_a_read_only_source_is_unchanged_and_its_copy_is_writable(home, source):
     for path in paths:
         path.chmod(0o555 if path.is_dir() else 0o444)
     try:
-        run_import(home, source)
+        import_from("astrbot", home, source)
     finally:
         for path in paths:
             path.chmod(0o755)
@@ -266,12 +245,14 @@ def test_a_read_only_source_is_unchanged_and_its_copy_is_writable(home, source):
 
 
 async def test_a_second_import_keeps_what_the_owner_has_changed(home, source):
-    run_import(home, source)
+    import_from("astrbot", home, source)
     config = home / "config.toml"
     config.write_text(config.read_text().replace('"!"', '"#"').replace(', "tg:1"', ""))
     (home / "data/plugin_data/Tally/seen.txt").write_text("newer")
     before = config.read_text(), (home / ".env").read_text()
-    assert "Carried over:\n  nothing" in run_import(home, source).replace("data/tally_notes.txt", "nothing")
+    assert "Carried over:\n  nothing" in import_from("astrbot", home, source).replace(
+        "data/tally_notes.txt", "nothing"
+    )
     assert (config.read_text(), (home / ".env").read_text()) == before
     assert (home / "data/plugin_data/Tally/seen.txt").read_text() == "newer"
     async with Store(home).open() as store:
@@ -294,7 +275,7 @@ async def test_version_3_goes_on_where_it_was(bot, tmp_path):
         rows = [("a", exchange("\n[User ID: 2, Nickname: Ada]\nmy heron"), 1), ("b", exchange("my otter"), 2)]
         db.executemany("INSERT INTO webchat_conversation VALUES ('aiocqhttp:FriendMessage:2', ?, ?, ?)", rows)
     await bot.stop()
-    run_import(bot.home, data)
+    import_from("astrbot", bot.home, data)
     imported = load_config(bot.home)
     assert imported.providers["gpt"].settings_of("m").temperature == 0
     assert imported.adapters["old"]["allow"] == ["*"]
@@ -312,7 +293,7 @@ def test_a_platform_has_the_whitelist_of_the_profile_that_it_is_routed_to(home, 
     )
     with closing(sqlite3.connect(source / "data_v4.db", isolation_level=None)) as db:
         prefer(db, "global", "global", umop_config_routing={"tg:*:*": "p"})
-    assert "the profile abconf_p.json" in run_import(home, source)
+    assert "the profile abconf_p.json" in import_from("astrbot", home, source)
     config = load_config(home)
     assert (config.adapters["tg"]["allow"], config.bot.admins) == (["-8"], ["qq:1", "tg:5"])
 
@@ -328,7 +309,7 @@ def test_an_official_qq_bot_is_carried_over_with_its_admin(home, source, kind):
         "is_sandbox": True,
     }
     write(source, {"cmd_config.json": CONFIG | {"platform": [entry], "admins_id": ["1", "A1" * 16]}})
-    assert "no channels" in run_import(home, source)
+    assert "no channels" in import_from("astrbot", home, source)
     config = load_config(home)
     settings = QQAdapter.Settings(**config.adapters["default"])
     assert (settings.app_id, settings.secret, "sandbox" in settings.api_url) == ("102", "qq-secret", True)
@@ -338,7 +319,7 @@ def test_an_official_qq_bot_is_carried_over_with_its_admin(home, source, kind):
 def import_platform(home, source, entry, admins, whitelist):
     lists = {"admins_id": admins, "platform_settings": {"id_whitelist": whitelist}}
     write(source, {"cmd_config.json": CONFIG | lists | {"platform": [{"id": "it", "enable": True, **entry}]}})
-    return run_import(home, source), load_config(home)
+    return import_from("astrbot", home, source), load_config(home)
 
 
 def test_lark_is_carried_over_with_its_ids(home, source):
@@ -386,7 +367,7 @@ def test_a_satori_gateway_is_carried_over_with_its_admin_and_channels(home, sour
     listed = {"id_whitelist": ["gate:GroupMessage:oc_1", "gate:FriendMessage:direct-4"]}
     changes = {"platform": [entry], "admins_id": ["astrbot", "U1"], "platform_settings": listed}
     write(source, {"cmd_config.json": CONFIG | changes})
-    assert "direct-4 in the whitelist" in run_import(home, source)
+    assert "direct-4 in the whitelist" in import_from("astrbot", home, source)
     config = load_config(home)
     settings = SatoriAdapter.Settings(**config.adapters["gate"])
     assert (settings.url, settings.token) == ("http://localhost:5140/satori", "satori-secret")
@@ -394,15 +375,15 @@ def test_a_satori_gateway_is_carried_over_with_its_admin_and_channels(home, sour
 
 
 def test_a_wrong_folder_a_damaged_database_or_astrbots_own_home_is_refused(home, source, tmp_path):
-    assert "Name AstrBot's data folder" in run_import(home, tmp_path, 1)
-    assert "overlap" in run_import(source.parent, source, 1)
+    assert "Name AstrBot's data folder" in import_from("astrbot", home, tmp_path, 1)
+    assert "overlap" in import_from("astrbot", source.parent, source, 1)
     write(tmp_path / "bad", {"cmd_config.json": CONFIG, "data_v4.db": "no database" * 99})
-    assert "data_v4.db cannot be read" in run_import(home, tmp_path / "bad", 1)
+    assert "data_v4.db cannot be read" in import_from("astrbot", home, tmp_path / "bad", 1)
     assert not (home / "config.toml").exists()
 
 
 def test_shared_values_go_with_a_plugin_that_uses_them(home, source):
     write(source, {"plugins/tally_dir/shared.py": "sp.get('x')"})
-    assert "the values that plugins share" in run_import(home, source)
+    assert "the values that plugins share" in import_from("astrbot", home, source)
     values = json.loads((home / "data/config/astrbot_preferences.json").read_text(encoding="utf-8"))
     assert values["umo"]["qq:FriendMessage:2"]["sel_conv_id"] == "now"

@@ -1,12 +1,10 @@
-import json
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
 
 import pytest
 
 from core.config import load_config
+from tests.formats.helpers import contents, import_from, write
 
 pytestmark = pytest.mark.slow
 
@@ -66,18 +64,14 @@ FILES = {
     "plugins/g/manifest.json": {"plugin_id": "greeter"},
     "plugins/g/main.py": "from core.plugin import BasePlugin\nclass G(BasePlugin): ...",
     "plugins/off/main.py": "raise SystemExit",
+    "sticker/cat.png": PNG,
     "plugin_data/greeter/notes.txt": "kept",
 }
 
 
 @pytest.fixture
 def source(tmp_path_factory):
-    data = tmp_path_factory.mktemp("kiraai") / "data"
-    for name, content in FILES.items():
-        (data / name).parent.mkdir(parents=True, exist_ok=True)
-        (data / name).write_text(content if isinstance(content, str) else json.dumps(content))
-    (data / "sticker").mkdir()
-    (data / "sticker/cat.png").write_bytes(PNG)
+    data = write(tmp_path_factory.mktemp("kiraai") / "data", FILES)
     with closing(sqlite3.connect(data / "data.db")) as db:
         db.executescript("""
             PRAGMA journal_mode = WAL;
@@ -91,28 +85,9 @@ def source(tmp_path_factory):
     return data
 
 
-def run_import(home, source):
-    command = [
-        sys.executable,
-        "-c",
-        "from core.cli import main; main()",
-        "--home",
-        home,
-        "import",
-        "kiraai",
-        source,
-    ]
-    return subprocess.run(command, capture_output=True, text=True)
-
-
-def contents(folder):
-    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
-
-
 def test_the_configuration_is_carried_over_and_the_rest_is_listed(source, tmp_path):
     before, home = contents(source), tmp_path / "new"
-    done = run_import(home, source.parent)
-    assert done.returncode == 0, done.stderr
+    report = import_from("kiraai", home, source.parent)
     config = load_config(home)
     assert (config.models.default, config.providers["1a2b"].api_key) == (["1a2b:org/m.1"], ["sk-very-secret"])
     assert config.providers["1a2b"].settings_of("org/m.1").temperature == 0
@@ -120,21 +95,21 @@ def test_the_configuration_is_carried_over_and_the_rest_is_listed(source, tmp_pa
     assert (config.adapters["tg"]["allow"], config.adapters["tg"]["deny"]) == (["*"], ["23"])
     assert (config.mcp["time"].env, config.mcp["time"].enabled) == ({"K": "mcp-secret"}, False)
     assert (config.bot.language, config.chat.history_turns, config.chat.wake_words) == ("zh", 12, ["kira"])
-    assert "-secret" not in (home / "config.toml").read_text() + done.stdout
-    left_out = done.stdout.partition("Left out:")[2]
+    assert "-secret" not in (home / "config.toml").read_text() + report
+    left_out = report.partition("Left out:")[2]
     for words in ("GPT-Sovits", "BiliBili", "default_tts", "default_image", "timezone", "history of broken"):
         assert words in left_out
     assert contents(source) == before
 
     text = (home / "config.toml").read_text()
-    assert "it has one here already" in run_import(home, source).stdout
+    assert "it has one here already" in import_from("kiraai", home, source)
     assert (home / "config.toml").read_text() == text
 
 
 async def test_the_imported_bot_goes_on_where_it_was(bot, source):
-    assert "already running" in run_import(bot.home, source).stderr
+    assert "already running" in import_from("kiraai", bot.home, source, 1)
     await bot.stop()
-    assert run_import(bot.home, source).returncode == 0
+    import_from("kiraai", bot.home, source)
     config = bot.home / "config.toml"
     config.write_text(config.read_text().replace("1a2b:org/m.1", "scripted:model"))
     await bot.start()
@@ -151,6 +126,6 @@ async def test_the_imported_bot_goes_on_where_it_was(bot, source):
 
 def test_a_wrong_folder_or_kiraais_own_as_the_home_is_refused(source, tmp_path):
     before = contents(source)
-    assert "Name KiraAI's data folder" in run_import(tmp_path, tmp_path).stderr
-    assert "overlap" in run_import(source.parent, source).stderr
+    assert "Name KiraAI's data folder" in import_from("kiraai", tmp_path, tmp_path, 1)
+    assert "overlap" in import_from("kiraai", source.parent, source, 1)
     assert contents(source) == before

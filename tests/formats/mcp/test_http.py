@@ -1,6 +1,8 @@
 import pytest
 from aiohttp import web
 
+from tests.formats.helpers import use
+
 pytestmark = pytest.mark.slow
 
 
@@ -64,18 +66,18 @@ async def server():
     await runner.cleanup()
 
 
-async def test_a_forgotten_session_costs_no_call(server, bot, use):
+async def test_a_forgotten_session_costs_no_call(server, bot):
     await bot.configure(server.table())
     server.restart("more")
-    assert await use("s__work", n=1) == '{"session": 2}'
+    assert await use(bot, "s__work", n=1) == '{"session": 2}'
     assert server.calls == [{"n": 1}]
     assert bot.info("mcp-s").tools == ["s__work", "s__more"]
 
 
-async def test_a_call_that_is_cut_off_is_not_repeated(server, bot, use):
+async def test_a_call_that_is_cut_off_is_not_repeated(server, bot):
     await bot.configure(server.table())
-    assert "may or may not have taken effect" in await use("s__work", drop=True)
-    assert await use("s__work") == '{"session": 1}'
+    assert "may or may not have taken effect" in await use(bot, "s__work", drop=True)
+    assert await use(bot, "s__work") == '{"session": 1}'
     assert server.calls == [{"drop": True}, {}]
 
 
@@ -94,16 +96,16 @@ async def test_a_wrong_key_is_explained(server, bot):
     assert "Check its headers" in bot.info("mcp-s").error
 
 
-async def test_a_server_that_knows_only_the_protocol_without_a_handshake(server, bot, use):
+async def test_a_server_that_knows_only_the_protocol_without_a_handshake(server, bot):
     server.has_handshake = False
     await bot.configure(server.table())
-    assert await use("s__work") == '{"session": 1}'
+    assert await use(bot, "s__work") == '{"session": 1}'
 
 
-async def test_an_empty_schema_is_taken(server, bot, use):
+async def test_an_empty_schema_is_taken(server, bot):
     server.schema = {}
     await bot.configure(server.table())
-    assert await use("s__work") == '{"session": 1}'
+    assert await use(bot, "s__work") == '{"session": 1}'
 
 
 async def test_a_wrong_address_is_explained(server, bot):

@@ -15,6 +15,7 @@ import pytest
 
 from core.workers.processes import running
 from tests.agent.test_parallel_calls import calls
+from tests.formats.helpers import use
 
 pytestmark = pytest.mark.slow
 
@@ -41,35 +42,37 @@ def everything(tmp_path_factory):
     return folder / "node_modules" / EVERYTHING / "dist" / "index.js"
 
 
-async def test_time(bot, use):
+async def test_time(bot):
     await bot.configure(table(sys.executable, "-m", "mcp_server_time", "--local-timezone", "UTC"))
-    result = await use("s__convert_time", source_timezone="UTC", time="12:00", target_timezone="Asia/Tokyo")
+    result = await use(
+        bot, "s__convert_time", source_timezone="UTC", time="12:00", target_timezone="Asia/Tokyo"
+    )
     assert "T21:00:00+09:00" in result
-    assert (await use("s__get_current_time", timezone="Mars/Olympus")).startswith("Error")
+    assert (await use(bot, "s__get_current_time", timezone="Mars/Olympus")).startswith("Error")
 
 
-async def test_the_example(bot, use):
+async def test_the_example(bot):
     await bot.configure(table(sys.executable, EXAMPLE))
-    assert await use("s__to_fahrenheit", celsius=100) == "212.0"
+    assert await use(bot, "s__to_fahrenheit", celsius=100) == "212.0"
 
 
 @pytest.mark.timeout(300)
-async def test_pictures_and_resources(everything, bot, use):
+async def test_pictures_and_resources(everything, bot):
     await bot.configure(table("node", everything, "stdio"))
-    assert "is 5" in await use("s__get-sum", a=2, b=3)
-    picture = re.search(r"\S+\.png", await use("s__get-tiny-image"))[0]
+    assert "is 5" in await use(bot, "s__get-sum", a=2, b=3)
+    picture = re.search(r"\S+\.png", await use(bot, "s__get-tiny-image"))[0]
     assert Path(picture).read_bytes().startswith(b"\x89PNG")
-    assert "This is a plaintext resource" in await use("s__get-resource-reference", resourceType="Text")
-    blob = (await use("s__get-resource-reference", resourceType="Blob")).splitlines()[-1]
+    assert "This is a plaintext resource" in await use(bot, "s__get-resource-reference", resourceType="Text")
+    blob = (await use(bot, "s__get-resource-reference", resourceType="Blob")).splitlines()[-1]
     assert b"This is a base64 blob" in Path(blob).read_bytes()
-    assert (await use("s__get-resource-links", count=2)).count("demo://resource/") == 2
+    assert (await use(bot, "s__get-resource-links", count=2)).count("demo://resource/") == 2
 
 
 @pytest.mark.timeout(300)
 @pytest.mark.parametrize(
     ("transport", "path", "ready"), [("streamableHttp", "mcp", b"listening"), ("sse", "sse", b"running")]
 )
-async def test_a_restart_over_http(everything, bot, use, tmp_path, transport, path, ready):
+async def test_a_restart_over_http(everything, bot, tmp_path, transport, path, ready):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     (preload := tmp_path / "loopback.cjs").write_text(ON_LOOPBACK)
@@ -84,12 +87,12 @@ async def test_a_restart_over_http(everything, bot, use, tmp_path, transport, pa
 
     async with serving():
         await bot.configure(f'[mcp.s]\nurl = "http://127.0.0.1:{port}/{path}"')
-        assert await use("s__echo", message="one") == "Echo: one"
+        assert await use(bot, "s__echo", message="one") == "Echo: one"
     async with serving():
-        assert await use("s__echo", message="two") == "Echo: two"
-    assert "connection to the MCP server failed" in await use("s__echo", message="three")
+        assert await use(bot, "s__echo", message="two") == "Echo: two"
+    assert "connection to the MCP server failed" in await use(bot, "s__echo", message="three")
     async with serving():
-        assert await use("s__echo", message="four") == "Echo: four"
+        assert await use(bot, "s__echo", message="four") == "Echo: four"
 
 
 MEETING = """

@@ -8,6 +8,7 @@ import pytest
 
 from core.config import ConfigError, parse_config
 from core.testing import TestBot, call
+from tests.formats.helpers import use
 
 pytestmark = pytest.mark.slow
 
@@ -23,7 +24,7 @@ def process_of(bot, label):
     return psutil.Process(int((bot.home / f"{label}.pid").read_text()))
 
 
-async def test_every_name_is_legal_and_reaches_its_own_tool(bot, use):
+async def test_every_name_is_legal_and_reaches_its_own_tool(bot):
     long = "very_long_" * 8
     servers = {
         "a": [
@@ -44,64 +45,64 @@ async def test_every_name_is_legal_and_reaches_its_own_tool(bot, use):
     names = [name for label in servers for name in bot.info(f"mcp-{label}").tools]
     assert all(re.fullmatch(r"[A-Za-z_][A-Za-z0-9_-]{0,63}", name) for name in names)
     assert {"a__search", "a__docs_search"} <= set(names)
-    assert [await use(name) for name in names] == [
+    assert [await use(bot, name) for name in names] == [
         f"{label} ran {tool}" for label, tools in servers.items() for tool in tools
     ]
 
 
-async def test_a_crash_costs_one_call(bot, use):
+async def test_a_crash_costs_one_call(bot):
     await bot.configure(table("s", "crash", "work"))
-    result = await use("s__crash")
+    result = await use(bot, "s__crash")
     assert "exited with code 3" in result
     assert "out of cheese" in result
-    assert await use("s__work") == "s ran work"
+    assert await use(bot, "s__work") == "s ran work"
 
 
-async def test_a_server_that_dies_while_idle_comes_back_with_its_present_tools(bot, use):
+async def test_a_server_that_dies_while_idle_comes_back_with_its_present_tools(bot):
     await bot.configure(table("s", "grow"))
-    await use("s__grow")
+    await use(bot, "s__grow")
     await bot.until(lambda: bot.info("mcp-s").tools == ["s__grow", "s__grown"])
-    assert await use("s__grown") == "s ran grown"
+    assert await use(bot, "s__grown") == "s ran grown"
     process_of(bot, "s").kill()
     await bot.until(lambda: bot.info("mcp-s").tools == ["s__grow"])
 
 
-async def test_noise_and_a_long_line_do_no_harm(bot, use):
+async def test_noise_and_a_long_line_do_no_harm(bot):
     await bot.configure(table("s", "flood"))
-    assert re.fullmatch(r"x+\n\[... 170003 characters truncated ...\]\nx+end", await use("s__flood"))
+    assert re.fullmatch(r"x+\n\[... 170003 characters truncated ...\]\nx+end", await use(bot, "s__flood"))
     assert "Welcome!" in bot.log
     assert bot.log.count("noise") < 5000
 
 
-async def test_an_error_and_a_hang_are_results(bot, use):
+async def test_an_error_and_a_hang_are_results(bot):
     await bot.configure(table("s", "refuse", "hang", "work") + "[plugins.mcp-s]\ntimeout = 1")
-    assert await use("s__refuse") == "Error: s ran refuse"
-    assert "timed out after 1 s" in await use("s__hang")
-    assert await use("s__work") == "s ran work"
+    assert await use(bot, "s__refuse") == "Error: s ran refuse"
+    assert "timed out after 1 s" in await use(bot, "s__hang")
+    assert await use(bot, "s__work") == "s ran work"
 
 
-async def test_a_server_that_is_stuck_in_a_call_is_replaced(bot, use, monkeypatch):
+async def test_a_server_that_is_stuck_in_a_call_is_replaced(bot, monkeypatch):
     monkeypatch.setattr("core.formats.mcp.session.PROBE_SECONDS", 0.1)
     await bot.configure(table("s", "block", "work"))
     bot.model.will(call("s__block"))
     await bot.private().say("go")
     await bot.until(lambda: "blocking" in bot.log)
     await bot.private().ask("/stop")
-    assert await use("s__work") == "s ran work"
+    assert await use(bot, "s__work") == "s ran work"
 
 
-async def test_a_sloppy_reply_still_ends_its_call(bot, use):
+async def test_a_sloppy_reply_still_ends_its_call(bot):
     await bot.configure(table("s", "cut", "mutter", "null"))
-    assert await use("s__cut") == "half \ufffd"
-    assert await use("s__mutter") == "s ran mutter"
-    assert "breaks the protocol" in await use("s__null")
+    assert await use(bot, "s__cut") == "half \ufffd"
+    assert await use(bot, "s__mutter") == "s ran mutter"
+    assert "breaks the protocol" in await use(bot, "s__null")
 
 
-async def test_a_server_gets_its_own_variables_and_none_of_the_bots(bot, use, monkeypatch):
+async def test_a_server_gets_its_own_variables_and_none_of_the_bots(bot, monkeypatch):
     monkeypatch.setenv("MODEL_API_KEY", "sk-of-the-bot")
     monkeypatch.setenv("DATABASE", "also private")
     await bot.configure(table("s", "variables", more='env = { OWN_TOKEN = "token-of-the-server" }'))
-    names = set((await use("s__variables")).split())
+    names = set((await use(bot, "s__variables")).split())
     assert {"OWN_TOKEN", "PATH"} <= names
     assert names.isdisjoint({"MODEL_API_KEY", "DATABASE"})
     await bot.until(lambda: "line=********" in bot.log)
@@ -127,12 +128,12 @@ async def test_a_mute_server_fails_and_is_ended(bot):
     assert not psutil.pid_exists(int((bot.home / "mute.pid").read_text()))
 
 
-async def test_servers_are_removed_in_any_order(bot, use):
+async def test_servers_are_removed_in_any_order(bot):
     labels = ["first", "stubborn", "last"]
     await bot.configure("".join(table(label, "work") for label in labels))
     for label in ("stubborn", "first", "last"):
         process = process_of(bot, label)
-        assert await use(f"{label}__work") == f"{label} ran work"
+        assert await use(bot, f"{label}__work") == f"{label} ran work"
         await bot.configure(f"[mcp.{label}]\nenabled = false")
         assert not process.is_running()
     assert await bot.private().ask("hello") == "re: hello"
@@ -158,7 +159,7 @@ def test_a_wrong_table_is_refused(tmp_path, keys, problem):
         parse_config(f"[mcp.s]\n{keys}", tmp_path)
 
 
-async def test_an_empty_schema_is_taken_and_a_garbled_one_is_named(bot, use):
+async def test_an_empty_schema_is_taken_and_a_garbled_one_is_named(bot):
     await bot.configure(table("a", "bare") + table("b", "garbled"))
-    assert await use("a__bare") == "a ran bare"
+    assert await use(bot, "a__bare") == "a ran bare"
     assert "breaks the protocol (tools.0.inputSchema.required: " in bot.info("mcp-b").error

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterator
 from datetime import tzinfo
 from functools import cache, cached_property
@@ -106,6 +107,10 @@ class MediaSettings(Section):
     proxy: Proxy = None
     render_url: Annotated[str, AfterValidator(_public_url)] | None = None
     """A service that makes pictures of HTML for AstrBot's plugins, in the place of a local Chromium."""
+
+    @property
+    def attachment_bytes(self) -> int:
+        return int(min(self.attachment_mb * 2**20, sys.maxsize))  # TOML has inf.
 
 
 class Retention(Section):

@@ -1,4 +1,4 @@
-"""Ids, roles and rules that are valid, but can match nothing. The bot still runs with them."""
+"""Ids, roles, rules and tables that are valid, but can match nothing. The bot still runs with them."""
 
 from __future__ import annotations
 
@@ -32,6 +32,16 @@ _ID_FORMS = {
 def id_warnings(config: Config) -> list[str]:
     problems = (*_ids(config), *_adapter_lists(config), *_roles(config), *_keys(config), *_webhooks(config))
     return [str(config_error(path, text)) for path, text in problems]
+
+
+def table_warnings(config: Config, plugin_ids: Collection[str]) -> list[str]:
+    tables = [("plugins", name) for name in config.plugins]
+    tables += [("messages", name) for name, value in config.messages.items() if isinstance(value, dict)]
+    return [
+        f"config.toml: [{table}.{name}] names no plugin.{suggestion(name, plugin_ids)}"
+        for table, name in tables
+        if name not in plugin_ids
+    ]
 
 
 def rule_warnings(config: Config, names: Mapping[str, Collection[str]]) -> list[str]:

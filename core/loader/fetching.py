@@ -33,11 +33,13 @@ def is_zip_url(source: str) -> bool:
     return re.fullmatch(r"https?://[^?#]*\.zip([?#].*)?", source, re.I) is not None
 
 
-async def fetch(source: str | bytes, target: Path) -> None:
+async def fetch(source: str | bytes, target: Path, proxy: str | None) -> None:
     """Make `target` hold the source's files. Bytes are a zip. Raises RoostError and OSError."""
     if isinstance(source, str) and is_zip_url(source):
         host = urlsplit(source).hostname or ""  # The owner has named it, so it may be a private one.
-        source = (await download(source, max_bytes=LARGEST_DOWNLOAD, timeout=600, trusted_hosts=[host])).data
+        source = (
+            await download(source, max_bytes=LARGEST_DOWNLOAD, timeout=600, trusted_hosts=[host], proxy=proxy)
+        ).data
     if isinstance(source, bytes):
         await asyncio.to_thread(_unzip, io.BytesIO(source), target)
     elif is_address(source) or await asyncio.to_thread(_is_bare_repository, Path(source)):
@@ -90,7 +92,7 @@ def _unzip(file: Path | io.BytesIO, target: Path) -> None:
             target.mkdir()
             for entry in entries:
                 _extract(archive, entry, target)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError) as error:
         # For a password, zipfile's own text is the repr of an entry.
         reason = "it needs a password" if "encrypted" in str(error) else "it is not a zip, or it is damaged"
         raise RoostError(f"It cannot be unpacked: {reason}. Name a folder, a zip or a git URL.") from None

@@ -6,6 +6,7 @@ import asyncio
 import hashlib
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -13,8 +14,11 @@ from core.base.errors import RoostError
 from core.base.files import write_atomically
 from core.base.net import download
 from core.config import load_config
+from core.formats.git import split_ref
 from core.host.installing import Found, Listing
-from core.loader.listings import named, parse_index
+from core.loader.discovery import PLUGINS_FOLDER
+from core.loader.listings import matching, named, parse_index
+from core.loader.staging import origin_of
 
 PUBLIC = {
     "astrbot": "https://api.soulter.top/astrbot/plugins",
@@ -25,8 +29,12 @@ FRESH_SECONDS = 24 * 3600
 LARGEST = 20 * 2**20
 
 
-async def read_indexes(home: Path, *, refresh: bool = False) -> Found:
-    return _joined(await _read_each(home, refresh))
+async def search(home: Path, query: str, *, refresh: bool) -> Found:
+    found = _joined(await _read_each(home, refresh))
+    listings = await asyncio.to_thread(matching, found.listings, query)
+    here = await asyncio.to_thread(_installed_repositories, home)
+    listings = [replace(each, installed=_repository(each.source) in here) for each in listings]
+    return Found(listings, found.problems)
 
 
 async def look_up(home: Path, name: str) -> Found:
@@ -39,6 +47,14 @@ async def look_up(home: Path, name: str) -> Found:
         return Found([await asyncio.to_thread(named, found.listings, name)], found.problems)
     except RoostError as error:
         raise RoostError(" ".join([str(error), *found.problems])) from None
+
+
+def _installed_repositories(home: Path) -> set[str]:
+    return {_repository(origin_of(path).source or "") for path in (home / PLUGINS_FOLDER).glob("[!.]*")}
+
+
+def _repository(source: str) -> str:
+    return split_ref(source)[0].rstrip("/").removesuffix(".git").casefold()
 
 
 def _joined(indexes: dict[str, Found]) -> Found:

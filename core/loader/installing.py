@@ -12,7 +12,6 @@ import re
 import shutil
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from core.base.errors import RoostError
@@ -20,13 +19,12 @@ from core.base.text import suggestion
 from core.config import load_config
 from core.config.editing import edit_config
 from core.formats import Candidate
-from core.formats.git import checkout_of, run_git, split_ref
+from core.formats.git import checkout_of, run_git
 from core.formats.source import YAML_SUFFIXES
 from core.host.installing import Found, Removal
+from core.loader import indexes
 from core.loader.discovery import DRAFT_PREFIX, PLUGINS_FOLDER, REPLACED, Discovery
 from core.loader.fetching import fetch, is_address
-from core.loader.indexes import look_up, read_indexes
-from core.loader.listings import matching
 from core.loader.previous import forget_previous, keep_previous, previous_of
 from core.loader.staging import arrange, copy_own_files, fault_in_code, is_folder_name, origin_of, swap
 from core.loader.trial import require_loading
@@ -44,16 +42,10 @@ class Installer:
         return await asyncio.to_thread(lambda: Discovery(self._home).scan(load_config(self._home)))
 
     async def search(self, query: str, *, refresh: bool = False) -> Found:
-        found = await read_indexes(self._home, refresh=refresh)
-        listings = await asyncio.to_thread(matching, found.listings, query)
-        here = await asyncio.to_thread(
-            lambda: {_repository(origin_of(path)[0] or "") for path in self._folder.glob("[!.]*")}
-        )
-        listings = [replace(each, installed=_repository(each.source) in here) for each in listings]
-        return Found(listings, found.problems)
+        return await indexes.search(self._home, query, refresh=refresh)
 
     async def look_up(self, name: str) -> Found:
-        return await look_up(self._home, name)
+        return await indexes.look_up(self._home, name)
 
     async def install(self, source: str | bytes, name: str | None = None, *, file: str = "") -> list[str]:
         """From a git URL or URL@REF, a zip's URL, path or bytes, or a folder. Returns the ids of its plugins.
@@ -62,8 +54,7 @@ class Installer:
         """
         plugins = await self.plugins()
         async with self._draft() as draft:
-            await fetch(source, draft / "fetched")
-            new = await asyncio.to_thread(arrange, self._home, draft / "fetched", source, name, file)
+            new = await self._fetch(source, draft, name, file)
             target = self._folder / new.name
             if await asyncio.to_thread(os.path.lexists, target):
                 raise RoostError(
@@ -89,22 +80,21 @@ class Installer:
             if source or not (target / ".git").exists():
                 raise RoostError(f"{target} is a link or a git checkout of your own. Change it by hand.")
             await self._pull(target, plugins)
-            return [each.manifest.plugin_id for each in found]
-        if not (source := source or origin_of(target)[0]):
+            return _ids(found)
+        if not (source := source or origin_of(target).source):
             raise RoostError(
                 f"It is not known where {name} came from. Give a zip or a URL in the dashboard,"
                 f" or run `roost plugin update {name} SOURCE`."
             )
         async with self._draft() as draft:
-            await fetch(source, draft / "fetched")
-            new = await asyncio.to_thread(arrange, self._home, draft / "fetched", source, target.name)
+            new = await self._fetch(source, draft, target.name)
             ids = await asyncio.to_thread(self._validate, new, target, plugins)
             if is_named:
                 await asyncio.to_thread(self._refuse_another, target, ids)
             copy = await asyncio.to_thread(shutil.copytree, new, draft / "trial" / new.name, symlinks=True)
-            await self._load_on_trial(copy, target, ids, origin_of(target)[1], plugins)
+            await self._load_on_trial(copy, target, ids, origin_of(target).files, plugins)
             await asyncio.to_thread(self._replace, target, new, draft)
-        return ids if target.parent == self._folder else [each.manifest.plugin_id for each in found]
+        return ids if target.parent == self._folder else _ids(found)
 
     async def can_roll_back(self, name: str) -> bool:
         return await self._rollback_target(name, self._find(name, await self.plugins())) is not None
@@ -123,7 +113,7 @@ class Installer:
             await asyncio.to_thread(shutil.copytree, previous_of(self._home, target), new, symlinks=True)
             ids = await asyncio.to_thread(self._validate, new, target, plugins)
             await asyncio.to_thread(self._replace, target, new, draft)
-        return ids if target.parent == self._folder else [each.manifest.plugin_id for each in found]
+        return ids if target.parent == self._folder else _ids(found)
 
     async def updatable(self) -> list[str]:
         """The names of all that `update` knows a source for."""
@@ -132,14 +122,14 @@ class Installer:
             each.entry.source: key for key, each in plugins.items() if is_address(each.entry.source or "")
         }
         folders = await asyncio.to_thread(lambda: sorted(self._folder.glob("[!.]*")))
-        return [path.name for path in folders if origin_of(path)[0]] + list(fetched.values())
+        return [path.name for path in folders if origin_of(path).source] + list(fetched.values())
 
     async def removal(self, name: str) -> Removal:
         plugins = await self.plugins()
         found = self._find(name, plugins)
         if found and (table := await asyncio.to_thread(self._defining_table, found[0])):
             return Removal([name], ".".join(table))
-        return Removal(_inside(folder, plugins) if (folder := self._folder_of(name, found)) else [name])
+        return Removal(list(_inside(folder, plugins)) if (folder := self._folder_of(name, found)) else [name])
 
     async def remove(self, name: str, *, together: bool = False) -> None:
         """Its settings and its data stay, unless a table in config.toml is all that it consists of.
@@ -167,10 +157,17 @@ class Installer:
             raise RoostError(f"{name} has no files of its own to remove. Run `roost plugin disable {name}`.")
 
     async def set_enabled(self, name: str, enabled: bool) -> list[str]:
-        found = self._find(name, await self.plugins())
+        if not (found := self._find(name, await self.plugins())):
+            raise RoostError(f"{name} is an adapter. Set enabled under [adapters.NAME] in config.toml.")
         keys = [_mcp_table(each) or ("plugins", each.manifest.plugin_id) for each in found]
         await asyncio.to_thread(edit_config, self._home, {(*key, "enabled"): enabled for key in keys})
-        return [each.manifest.plugin_id for each in found]
+        return _ids(found)
+
+    async def _fetch(self, source: str | bytes, draft: Path, name: str | None, file: str = "") -> Path:
+        """The folder in `draft` that then holds the plugin."""
+        config = await asyncio.to_thread(load_config, self._home)
+        await fetch(source, draft / "fetched", config.media.proxy)
+        return await asyncio.to_thread(arrange, self._home, draft / "fetched", source, name, file)
 
     async def _rollback_target(self, name: str, found: list[Candidate]) -> Path | None:
         url = _git_source(found)
@@ -207,7 +204,7 @@ class Installer:
         plugins: dict[str, Candidate],
     ) -> None:
         """Load a copy of the new version, under each id that the installed one serves."""
-        serving = {key: each for key, each in plugins.items() if each.source.folder.is_relative_to(target)}
+        serving = _inside(target, plugins)
         tables = (await asyncio.to_thread(load_config, self._home)).plugins
         named = [
             name
@@ -226,7 +223,7 @@ class Installer:
         if name in plugins:
             return [plugins[name]]
         if folder := self._folder_of(name, []):
-            return [each for each in plugins.values() if each.source.folder.is_relative_to(folder)]
+            return list(_inside(folder, plugins).values())
         if found := [each for each in plugins.values() if name in each.aliases]:
             return found
         hint = suggestion(name, plugins) or " `roost plugin list` shows those that there are."
@@ -265,7 +262,7 @@ class Installer:
             is_elsewhere = other and not (other.source.bundled or other.source.folder.is_relative_to(target))
             if is_elsewhere and target.parent == self._folder:
                 raise RoostError(f'There is a plugin "{plugin_id}" already. Update or remove that one.')
-        return [each.manifest.plugin_id for each in found]
+        return _ids(found)
 
     def _refuse_another(self, target: Path, new_ids: list[str]) -> None:
         old_ids = {each.manifest.plugin_id for each in Discovery(self._home).read(target) if not each.error}
@@ -276,6 +273,10 @@ class Installer:
             )
 
 
+def _ids(found: list[Candidate]) -> list[str]:
+    return [each.manifest.plugin_id for each in found]
+
+
 def _is_owners_own(folder: Path) -> bool:
     return folder.is_symlink() or (folder / ".git").exists()
 
@@ -284,12 +285,8 @@ def _git_source(found: list[Candidate]) -> str | None:
     return url if found and (url := found[0].entry.source) and is_address(url) else None
 
 
-def _repository(source: str) -> str:
-    return split_ref(source)[0].rstrip("/").removesuffix(".git").casefold()
-
-
-def _inside(folder: Path, plugins: dict[str, Candidate]) -> list[str]:
-    return [key for key, each in plugins.items() if each.source.folder.is_relative_to(folder)]
+def _inside(folder: Path, plugins: dict[str, Candidate]) -> dict[str, Candidate]:
+    return {key: each for key, each in plugins.items() if each.source.folder.is_relative_to(folder)}
 
 
 def _mcp_table(candidate: Candidate) -> tuple[str, str] | None:

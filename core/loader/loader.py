@@ -4,10 +4,9 @@ import asyncio
 from time import monotonic
 
 from core.base.logs import log
-from core.config.warnings import id_warnings
+from core.config.warnings import id_warnings, rule_warnings, table_warnings
 from core.formats import Candidate
 from core.host import Host
-from core.loader.config_warnings import stray_rules, stray_tables
 from core.loader.declaration import assume_secrets
 from core.loader.discovery import Discovery
 from core.loader.supervisor import Supervisor
@@ -83,8 +82,14 @@ class Loader:
         """What in config.toml names no plugin, tool or command."""
         config, plugins = self._host.config, self._host.plugins
         found = [supervisor.wanted for supervisor in self.supervisors.values() if supervisor.wanted]
-        rules = [] if plugins.loading else stray_rules(config, found, plugins.registry.live)
-        return [*stray_tables(config, found), *rules]
+        ids = [each.manifest.plugin_id for each in found]
+        warnings = table_warnings(config, [*ids, *(alias for each in found for alias in each.aliases)])
+        if plugins.loading:
+            return warnings
+        live = plugins.registry.live
+        listed = {name for each in live.distinct_commands for name in (*each.item.names, *each.item.groups)}
+        names = {"tool": live.tools.keys(), "command": live.command_names | listed, "plugin": set(ids)}
+        return warnings + rule_warnings(config, names)
 
     async def prune_environments(self) -> None:
         """Call it once, after `start`: loading is what marks an environment as in use."""

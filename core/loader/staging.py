@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import json
 import os
 import re
@@ -10,6 +9,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from core.base.errors import RoostError
 from core.base.files import read_text, write_atomically
@@ -22,7 +22,13 @@ from core.loader.discovery import ADAPTER_FILE, Discovery
 from core.loader.fetching import is_zip_url
 
 ORIGIN_FILE = ".roost-origin.json"
-"""Where an installed folder came from, and which files it came with."""
+
+
+class Origin(NamedTuple):
+    """Where an installed folder came from, and which files it came with. None is unknown."""
+
+    source: str | None = None
+    files: set[str] | None = None
 
 
 def arrange(home: Path, fetched: Path, source: str | bytes, name: str | None, file: str = "") -> Path:
@@ -54,7 +60,7 @@ def fault_in_code(candidate: Candidate) -> str | None:
         return None
     entry = entry_file(source)
     try:
-        ast.parse(source.files[entry])
+        compile(source.files[entry], entry, "exec", dont_inherit=True)
     except SyntaxError as error:
         return f"{source.folder / entry}, line {error.lineno or 1}: {error.msg}."
     except ValueError as error:
@@ -64,12 +70,12 @@ def fault_in_code(candidate: Candidate) -> str | None:
     return None
 
 
-def origin_of(folder: Path) -> tuple[str | None, set[str] | None]:
+def origin_of(folder: Path) -> Origin:
     try:
         origin = json.loads((folder / ORIGIN_FILE).read_bytes())
-        return origin["source"], set(origin["files"])
+        return Origin(origin["source"], set(origin["files"]))
     except (OSError, ValueError, KeyError, TypeError):
-        return None, None
+        return Origin()
 
 
 def swap(target: Path, new: Path, old: Path) -> None:
@@ -78,7 +84,7 @@ def swap(target: Path, new: Path, old: Path) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         new.rename(target)
         return
-    copy_own_files(target, new, origin_of(target)[1])
+    copy_own_files(target, new, origin_of(target).files)
     target.rename(old)
     try:
         new.rename(target)

@@ -42,7 +42,7 @@ class Attachments:
         try:
             if media.origin:
                 return await self._platforms[media.origin[0]].adapter.download(media.origin[1])
-            limit, trusted = int(settings.attachment_mb * 2**20), settings.trusted_hosts
+            limit, trusted = settings.attachment_bytes, settings.trusted_hosts
             return (
                 await download(media.file, max_bytes=limit, trusted_hosts=trusted, proxy=settings.proxy)
             ).data

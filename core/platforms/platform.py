@@ -177,7 +177,7 @@ class Platform:
         media = self._config().media
         fetched = await download(
             url,
-            max_bytes=int(media.attachment_mb * 2**20),
+            max_bytes=media.attachment_bytes,
             trusted_hosts=[*trusted_hosts, *media.trusted_hosts],
             proxy=self.settings.proxy,
             headers=headers,

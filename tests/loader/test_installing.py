@@ -1,6 +1,7 @@
 import asyncio
 import io
 import os
+import socket
 import subprocess
 import sys
 import tomllib
@@ -102,6 +103,11 @@ async def test_a_zip_by_its_url(bot, installer):
     await web.TCPSite(runner, "127.0.0.1", 0).start()
     try:
         assert await installer.install(f"http://127.0.0.1:{runner.addresses[0][1]}/dice.zip") == ["dice"]
+        await installer.remove("dice")
+        await bot.configure(f'[media]\nproxy = "http://127.0.0.1:{runner.addresses[0][1]}"')
+        with socket.socket() as deaf:  # Only the proxy answers for this address.
+            deaf.bind(("127.0.0.1", 0))
+            assert await installer.install(f"http://127.0.0.1:{deaf.getsockname()[1]}/dice.zip") == ["dice"]
     finally:
         await runner.cleanup()
     assert await roll(bot) == "1"
@@ -118,8 +124,10 @@ async def test_a_zip_by_its_url(bot, installer):
         (zipped(DICE | {"..\\..\\escaped.py": ""}), "leads out"),
         (zipped(DICE | {"manifest.json": '{"plugin_id": "../escaped"}'}), "cannot be a plugin's id"),
         (zipped(DICE)[:-30], "cannot be unpacked"),
+        (zipped(DICE | {"é.txt": ""}).replace("é".encode(), b"\xff\xff"), "cannot be unpacked"),
+        (zipped(DICE | {"main.py": MAIN + "await roll()"}), "main.py, line 9: 'await' outside function"),
     ],
-    ids=["readme", "empty", "script", "syntax", "dots", "windows-dots", "id", "cut-off"],
+    ids=["readme", "empty", "script", "syntax", "dots", "windows-dots", "id", "cut-off", "name", "await"],
 )
 async def test_a_bad_zip_leaves_nothing(bot, installer, tmp_path, content, problem):
     with pytest.raises(RoostError, match=problem):
@@ -285,6 +293,12 @@ async def test_an_mcp_server_is_switched_and_removed_in_its_own_table(tmp_path):
     assert config.read_text() == '[mcp.time]\ncommand = "x"  # mine\nenabled = false\n'
     await Installer(tmp_path).remove("mcp-time")
     assert not tomllib.loads(config.read_text()).get("mcp")
+
+
+async def test_an_adapter_is_not_switched_as_a_plugin_is(bot, installer):
+    await installer.install(zipped({"adapter.py": ""}), "pager")
+    with pytest.raises(RoostError, match=r"\[adapters.NAME\]"):
+        await installer.set_enabled("pager", False)
 
 
 KILLED_UPDATE = """

@@ -37,6 +37,8 @@ async def test_what_cannot_be_fetched_leaves_a_placeholder_and_the_text_is_answe
         answer = await bot.private().ask(Image.on_platform("test", ref), "this?")
         assert answer == "re: [Image (could not be loaded)]this?"
     assert "limit of 0.001 MB" in await bot.private().ask(File(b"x" * 2000), "inline")
+    await bot.configure("[media]\nattachment_mb = inf")
+    assert "could not be loaded" not in await bot.private().ask(Image.on_platform("test", "big"), "this?")
 
 
 async def test_a_file_that_a_plugin_removes_after_sending_still_arrives(bot):

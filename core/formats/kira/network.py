@@ -13,7 +13,7 @@ async def get_file_content(url: str, proxy: str | None = None, timeout: float = 
     media = running_host().config.media
     fetched = await download(
         url,
-        max_bytes=int(media.attachment_mb * 2**20),
+        max_bytes=media.attachment_bytes,
         timeout=timeout,
         trusted_hosts=media.trusted_hosts,
         proxy=proxy or media.proxy,

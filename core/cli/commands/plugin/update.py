@@ -24,7 +24,7 @@ def command(ctx: click.Context, plugin: str | None, source: str | None, yes: boo
         try:
             ids += asyncio.run(installer.update(name, source and source_of(ctx.obj, source, ask=not yes)))
             click.echo(f"Updated {name}.")
-            if ref := split_ref(origin_of(ctx.obj / PLUGINS_FOLDER / name)[0] or "")[1]:
+            if ref := split_ref(origin_of(ctx.obj / PLUGINS_FOLDER / name).source or "")[1]:
                 click.echo(f"It is pinned to {ref}. To move it, give a SOURCE with another @REF or none.")
         except RoostError as error:
             click.echo(f"Error: {name} is not updated. {error}", err=True)

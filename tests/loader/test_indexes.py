@@ -137,7 +137,7 @@ async def test_from_a_search_to_a_rollback_on_the_dashboard(bot, site, unused_tc
         site.files["/dice.zip"] = zipped(DICE | {"number.py": "N = 2"})
         await api("POST /api/plugins/dice/update")
         assert (await api("GET /api/plugins/dice"))["can_roll_back"]
-        assert await api("POST /api/plugins/dice/rollback") == {"ids": ["dice"]}
+        assert await api("POST /api/plugins/dice/rollback") == {"ids": ["dice"], "warnings": []}
     assert await bot.private().ask("/roll") == "1"
 
 

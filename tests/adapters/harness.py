@@ -3,12 +3,13 @@
 import asyncio
 import itertools
 import json
-from contextlib import AsyncExitStack, asynccontextmanager
 
 from core.adapter import Activity, Answered, MenuCommand, Outgoing
 from core.base.net import download
 from core.chat import Action, MessageChain, Session
 from core.platforms.connection import Connection
+
+_KEYS = itertools.count()
 
 
 class State(dict):
@@ -23,7 +24,7 @@ class State(dict):
 
 
 class Harness:
-    def __init__(self, fake, adapter_class) -> None:
+    def __init__(self, adapter_class, fake, stack) -> None:
         self.fake = fake
         self.received = []
         self.alerts = []
@@ -31,6 +32,8 @@ class Harness:
         self.moves = []
         self.state = State()
         self.secrets = set()
+        self.strangers = set()
+        """The users whom `allows` refuses."""
         self.chats = []
         """What `recent_chats` gives."""
         self.oldest = 0
@@ -39,24 +42,31 @@ class Harness:
         self.may_commit = asyncio.Event()
         self.may_commit.set()
         self._adapter_class = adapter_class
-        self._keys = itertools.count()
         self.running = None
+        stack.push_async_callback(self.stop)
+        stack.callback(lambda: self.may_commit.set())
 
     async def start(self, **settings):
         """Start the adapter, in the place of one that is running."""
         await self.stop()
-        self.launch(settings)
+        self.launch(**settings)
         await self.fake.find_webhook(self.routes)
         await self.fake.until(lambda: self.connection.state != "connecting")
+        return self
 
-    def launch(self, settings):
-        """A setting of None takes one of the fake's away."""
+    def launch(self, **settings):
+        """Start it without waiting. A setting of None takes one of the fake's away."""
         table = {**self.fake.settings, "send_rate_limit": 0, **settings}
         given = {key: value for key, value in table.items() if value is not None}
         self.adapter = self._adapter_class("it", self._adapter_class.Settings(**given), self)
         self.connection = Connection(self.adapter, self.alerts.append)
         self.running = asyncio.create_task(self.connection.run())
         self.running.add_done_callback(lambda _: self.fake.changed())
+        return self
+
+    async def reaches(self, state):
+        await self.fake.until(lambda: self.connection.state == state)
+        return self
 
     async def stop(self):
         if self.running:
@@ -67,13 +77,27 @@ class Harness:
         await self.fake.until(lambda: len(self.received) >= number)
         return self.received[number - 1]
 
+    async def hear(self, text=""):
+        """The first message that the host was given with this text in it."""
+        return await self.fake.until(
+            lambda: next((m for m in self.received if text in m.chain.render()), None)
+        )
+
+    @property
+    def texts(self):
+        return [message.chain.plain_text for message in self.received]
+
     async def send(self, sid, *content, is_answer=True, key=None):
-        """It answers the chat's newest message, where the adapter has a reply window."""
-        answers = self.newest(sid)
-        for part in self.adapter.split(MessageChain.of(*content)):
-            await self.connection.send(
-                Outgoing(Session.parse(sid), part, key or str(next(self._keys)), is_answer, answers)
-            )
+        """Gives the ids of its parts. It answers the chat's newest message, where there is a reply window."""
+        session, answers = Session.parse(sid), self.newest(sid)
+        return [
+            await self.connection.send(Outgoing(session, part, key or str(next(_KEYS)), is_answer, answers))
+            for part in self.adapter.split(MessageChain.of(*content))
+        ]
+
+    async def deliver(self, chat, *content, is_answer=False):
+        """Send as a plugin does, to a chat such as "dm:1"."""
+        return await self.send(f"it:{chat}", *content, is_answer=is_answer)
 
     def newest(self, sid):
         here = [m for m in self.received if self.adapter.has_reply_window and m.session_on("it").sid == sid]
@@ -89,7 +113,7 @@ class Harness:
         return (await self.fake.until(found))[0]
 
     async def act(self, sid, kind, **fields):
-        await self.connection.act(Session.parse(sid), Action(kind, **fields), f"action-{next(self._keys)}")
+        await self.connection.act(Session.parse(sid), Action(kind, **fields), f"action-{next(_KEYS)}")
 
     def show(self, sid, kind, text=""):
         self.adapter.observe(Session.parse(sid), Activity(kind, text))
@@ -111,7 +135,7 @@ class Harness:
         self.secrets = self.secrets - {replaces} | {value}
 
     def allows(self, user_id, group_id=None):
-        return True
+        return user_id not in self.strangers
 
     def is_stopping(self):
         return False
@@ -142,13 +166,3 @@ class Harness:
 
     async def download(self, url, **options):
         return (await download(url, max_bytes=2**20, **options)).data
-
-
-@asynccontextmanager
-async def harness_on(fake, adapter_class, request):
-    async with AsyncExitStack() as stack:
-        await fake.start(stack, request)
-        harness = Harness(fake, adapter_class)
-        stack.push_async_callback(harness.stop)
-        stack.callback(harness.may_commit.set)
-        yield harness

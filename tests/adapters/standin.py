@@ -1,4 +1,4 @@
-"""What the stand-ins for platforms with an HTTP API share."""
+"""What the stand-ins for platforms' servers share."""
 
 import asyncio
 import itertools
@@ -8,6 +8,7 @@ import sys
 from collections import defaultdict, deque
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from time import monotonic
 
@@ -51,6 +52,10 @@ async def sdk_client(script, *arguments, **environment):
         await process.wait()
 
 
+class RefusalError(Exception):
+    """A stand-in answers with this reason, in the shape of its platform's errors."""
+
+
 @dataclass
 class Call:
     method: str
@@ -80,43 +85,63 @@ class Calls:
         return await planned() if callable(planned) else planned
 
 
-class ApiFake(Fake):
-    """The base of the stand-ins for platforms that Roost speaks to without an SDK."""
+class StandIn(Fake):
+    """The base of the fakes that imitate a platform's servers themselves."""
 
     common = frozenset(
         {"groups", "replies", "images_in", "files_in", "images_out", "files_out"}
         | {"redelivery", "outages", "credentials", "pushes"}
     )
-    """The `features` that they all have."""
+    """The `features` that nearly all have."""
 
     def __init__(self):
         super().__init__()
         self.calls = Calls(self.changed)
         self.socket = None
-        self._files = {}
+        self.connections = 0
+        self.files = {}
+        self.is_admin = False
         self._numbers = itertools.count(1)
 
+    async def promote(self):
+        self.is_admin = True
+
     async def cut(self, code=1011):
+        await self.until(lambda: self.socket is not None)
         socket, self.socket = self.socket, None
         await socket.close(code=code)
 
     @asynccontextmanager
     async def _accept(self, request):
         """A WebSocket, which is forgotten at its end if it has become `self.socket`."""
-        await (socket := web.WebSocketResponse()).prepare(request)
+        await (socket := web.WebSocketResponse(timeout=1)).prepare(request)
         try:
             yield socket
         finally:
             if self.socket is socket:
                 self.socket = None
 
-    def _respond(self, result):
-        """A call's result is JSON, or a whole response."""
+    def _use(self, socket):
+        self.socket = socket
+        self.connections += 1
         self.changed()
+
+    def _routes(self, prefix, calls):
+        """`calls` has a function for each "METHOD /path". The subclass's `_call` gets it and the request."""
+        return [
+            web.route(*route.replace(" ", f" {prefix}").split(), partial(self._call, answer))
+            for route, answer in calls.items()
+        ]
+
+    async def _answer(self, name, params, usual):
+        """Note a call, and give what a test has planned, or else `usual()`: JSON, or a whole response."""
+        if (result := await self.calls.note(name, params)) is None:
+            result = usual()
+            self.changed()
         return web.json_response(result) if isinstance(result, dict) else result
 
     async def _serve_file(self, request):
-        return web.Response(body=self._files[request.match_info["file"]].data)
+        return web.Response(body=self.files[request.match_info["file"]].data)
 
 
 def utf16_length(text: str) -> int:

@@ -14,8 +14,8 @@ def said(text, time, user="ann"):
 
 
 @pytest.fixture
-def host():
-    host = Harness(FakeOneBot(), None)
+async def host(stack):
+    host = Harness(None, FakeOneBot(), stack)
     host.chats = [RecentChat(Session("it", "dm", user), "last", 100) for user in ("bob", "ann")]
     return host
 

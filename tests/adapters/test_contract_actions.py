@@ -49,8 +49,7 @@ async def platform(request, stack, tmp_path):
     async def room_with(*capabilities, promoted=True):
         fake = FAKES[request.param]()
         await fake.start(stack, request)
-        harness = Harness(fake, await adapter_class(tmp_path, "it", request.param))
-        stack.push_async_callback(harness.stop)
+        harness = Harness(await adapter_class(tmp_path, "it", request.param), fake, stack)
         await harness.start(**fake.opt_in)
         if missing := set(capabilities) - set(harness.adapter.supports):
             pytest.skip(f"no {', '.join(missing)}")

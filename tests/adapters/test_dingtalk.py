@@ -8,7 +8,7 @@ from core.adapter import RefusedError, WindowClosedError
 from core.chat import At, Buttons, File, Record, Session
 from tests.adapters.fake import Attachment
 from tests.adapters.fakes.dingtalk import CLIENT_ID, GROUP, MESSAGES, SECRET, USER, FakeDingTalk, refusal
-from tests.adapters.open_harness import OpenHarness
+from tests.adapters.harness import Harness
 from tests.adapters.standin import sdk_client
 
 PRIVATE, IN_GROUP = f"dm:{USER}", "gm:cidAb_c+d=="
@@ -22,7 +22,7 @@ async def ding(stack, request):
 
 @pytest.fixture
 async def harness(ding, stack):
-    return await OpenHarness(DingTalkAdapter, ding, stack, buttons=True).reaches("up")
+    return await Harness(DingTalkAdapter, ding, stack).launch(buttons=True).reaches("up")
 
 
 @pytest.mark.slow

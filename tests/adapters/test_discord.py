@@ -6,7 +6,7 @@ from core.adapter import RefusedError, SetupError
 from core.chat import At, File, Reply, Session
 from core.platforms import connection
 from tests.adapters.fakes.discord import BOT_ROLE, CHANNELS, GUILD, MEMBER, PLACES, USER, FakeDiscord, reply
-from tests.adapters.harness import harness_on
+from tests.adapters.harness import Harness
 
 CHANNEL = f"it:gm:{CHANNELS['group']}"
 POST = "POST channels/ID/messages"
@@ -18,12 +18,11 @@ def fake():
 
 
 @pytest.fixture
-async def harness(fake, request, monkeypatch):
+async def harness(fake, stack, request, monkeypatch):
     monkeypatch.setattr(connection, "FIRST_PAUSE", 0.01)
     monkeypatch.setattr(gateway, "IDENTIFY_INTERVAL", 0)
-    async with harness_on(fake, DiscordAdapter, request) as harness:
-        await harness.start()
-        yield harness
+    await fake.start(stack, request)
+    return await Harness(DiscordAdapter, fake, stack).start()
 
 
 async def test_only_a_mention_on_purpose_pings(fake, harness):

@@ -8,7 +8,7 @@ from core.chat import At, Buttons, File, Image, Reply, Session
 from core.chat.elements import Verbatim
 from tests.adapters.fake import Attachment
 from tests.adapters.fakes.feishu import APP_ID, BOT, GROUP, SECRET, TOPIC, USER, FakeFeishu, refusal
-from tests.adapters.open_harness import OpenHarness
+from tests.adapters.harness import Harness
 from tests.adapters.standin import sdk_client
 
 PRIVATE, IN_GROUP = f"dm:{USER}", f"gm:{GROUP}"
@@ -22,7 +22,7 @@ async def feishu(stack, request):
 
 @pytest.fixture
 async def harness(feishu, stack):
-    return await OpenHarness(FeishuAdapter, feishu, stack).reaches("up")
+    return await Harness(FeishuAdapter, feishu, stack).launch().reaches("up")
 
 
 @pytest.mark.slow

@@ -10,7 +10,7 @@ from core.adapter import RefusedError, UnavailableError
 from core.chat import File
 from core.platforms import attempts, connection
 from tests.adapters.fakes.onebot import GROUP, USER, FakeOneBot
-from tests.adapters.open_harness import OpenHarness
+from tests.adapters.harness import Harness
 
 PRIVATE, IN_GROUP = f"dm:{USER}", f"gm:{GROUP}"
 
@@ -27,7 +27,7 @@ async def qq(stack, request):
 async def harness(qq, stack, monkeypatch):
     for name in ("FIRST_PAUSE", "LONGEST_PAUSE", "SETTLED_AFTER"):
         monkeypatch.setattr(connection, name, 0.02)
-    return await OpenHarness(OneBotAdapter, qq, stack).reaches("up")
+    return await Harness(OneBotAdapter, qq, stack).launch().reaches("up")
 
 
 async def test_a_message_that_breaks_the_connection_is_given_up_and_takes_no_other_with_it(qq, harness):

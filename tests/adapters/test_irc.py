@@ -1,6 +1,5 @@
 import asyncio
 import base64
-from functools import partial
 
 import pytest
 from pydantic import ValidationError
@@ -11,7 +10,7 @@ from core.chat import At, Image, Session
 from tests.adapters import servers
 from tests.adapters.fake import Fake
 from tests.adapters.fakes.irc import FakeIrc
-from tests.adapters.open_harness import OpenHarness
+from tests.adapters.harness import Harness
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]  # The first run installs the server.
 
@@ -25,7 +24,7 @@ async def irc(stack, request):
 
 @pytest.fixture
 def start(irc, stack):
-    return partial(OpenHarness, IrcAdapter, irc, stack)
+    return lambda **settings: Harness(IrcAdapter, irc, stack).launch(**settings)
 
 
 @pytest.fixture
@@ -248,13 +247,13 @@ async def modern(stack, request):
 
 
 async def test_a_wrong_sasl_password_stops_the_adapter(modern, stack):
-    harness = OpenHarness(IrcAdapter, modern, stack, sasl_password="wrong")
+    harness = Harness(IrcAdapter, modern, stack).launch(sasl_password="wrong")
     await harness.running
     assert "sasl_password" in harness.alerts[0]
 
 
 async def test_a_nick_does_not_pass_for_an_account(modern, stack):
-    harness = await OpenHarness(IrcAdapter, modern, stack, sasl_password=modern.password).reaches("up")
+    harness = await Harness(IrcAdapter, modern, stack).launch(sasl_password=modern.password).reaches("up")
     await modern.say("@account=alice;msgid=m1;time=2026-01-01T00:00:00.000Z :away!u@h PRIVMSG roost :real")
     await modern.say("@bot :alice!u@h PRIVMSG roost :impostor")
     real, impostor = await harness.hear("real"), await harness.hear("impostor")
@@ -273,7 +272,7 @@ async def test_a_nick_does_not_pass_for_an_account(modern, stack):
     ],
 )
 async def test_members_are_accounts_and_a_mute_is_the_servers_own_kind(modern, stack, features, mute):
-    harness = await OpenHarness(IrcAdapter, modern, stack, sasl_password=modern.password).reaches("up")
+    harness = await Harness(IrcAdapter, modern, stack).launch(sasl_password=modern.password).reaches("up")
     await modern.say(f":s 005 roost WHOX {features} :are supported\r\n:roost!u@h JOIN #a")
     await modern.say(":s 353 roost = #a :@roost away alice\r\n:s 354 roost #a away alice")
     await modern.say("@account=bob :b!u@h JOIN #a\r\n:b!u@h ACCOUNT *\r\n:b!u@h QUIT :bye")

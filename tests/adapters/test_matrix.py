@@ -1,7 +1,6 @@
 import asyncio
 import math
 import re
-from functools import partial
 from urllib.parse import quote
 
 import pytest
@@ -11,7 +10,8 @@ from adapters.matrix import MatrixAdapter, sync
 from core.adapter import Outgoing, RateLimitedError, RefusedError
 from core.chat import At, File, MediaError, MessageChain, Reply, Session
 from tests.adapters.fakes.matrix import PASSWORD, FakeMatrix
-from tests.adapters.open_harness import OpenHarness
+from tests.adapters.harness import Harness
+from tests.adapters.standin import serve
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]  # The first run installs the server.
 
@@ -25,7 +25,7 @@ async def matrix(stack, request):
 
 @pytest.fixture
 def start(matrix, stack):
-    return partial(OpenHarness, MatrixAdapter, matrix, stack)
+    return lambda **settings: Harness(MatrixAdapter, matrix, stack).launch(**settings)
 
 
 @pytest.fixture
@@ -322,12 +322,12 @@ async def test_a_rate_limit_says_how_long_to_wait(stack):
             await asyncio.Event().wait()
         return web.json_response({"user_id": "@roost:localhost", "next_batch": "1"})
 
-    await (runner := web.ServerRunner(web.Server(homeserver), shutdown_timeout=0.01)).setup()
-    stack.push_async_callback(runner.cleanup)
-    await web.TCPSite(runner, "127.0.0.1", 0).start()
     fake = FakeMatrix()
-    fake.settings = {"type": "matrix", "homeserver": f"http://127.0.0.1:{runner.addresses[0][1]}"}
-    adapter = (await OpenHarness(MatrixAdapter, fake, stack, access_token="token").reaches("up")).adapter
+    fake.settings = {
+        "type": "matrix",
+        "homeserver": await serve(stack, [web.route("*", "/{_:.*}", homeserver)]),
+    }
+    adapter = (await Harness(MatrixAdapter, fake, stack).launch(access_token="token").reaches("up")).adapter
     [part] = adapter.split(MessageChain.of("hello"))
     with pytest.raises(RateLimitedError) as limit:
         await adapter.send(Outgoing(Session("it", "gm", "!room"), part, "key"))

@@ -28,7 +28,7 @@ from adapters.matrix.homeserver import Homeserver
 from core.adapter import RefusedError
 from core.chat import File, MediaError, Session
 from tests.adapters.fakes.matrix import PASSWORD, FakeMatrix
-from tests.adapters.open_harness import OpenHarness
+from tests.adapters.harness import Harness
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]  # The first run installs the server.
 
@@ -79,7 +79,7 @@ async def matrix(stack, request):
 
 @pytest.fixture
 def start(matrix, stack):
-    return partial(OpenHarness, MatrixAdapter, matrix, stack)
+    return lambda **settings: Harness(MatrixAdapter, matrix, stack).launch(**settings)
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 import asyncio
 import base64
 import time
-from functools import partial
 
 import aiohttp
 import pytest
@@ -14,7 +13,7 @@ from core.base.net import DownloadError
 from core.chat import At, Emoji, File, Forward, Image, MediaError, MessageChain, Poke, Record, Reply, Session
 from tests.adapters.fake import free_port
 from tests.adapters.fakes.onebot import BOT, GROUP, TOKEN, USER, FakeOneBot, RefusalError, segment
-from tests.adapters.open_harness import OpenHarness
+from tests.adapters.harness import Harness
 from tests.adapters.relay import Relay
 
 PRIVATE, IN_GROUP = f"dm:{USER}", f"gm:{GROUP}"
@@ -30,7 +29,7 @@ async def qq(stack, request):
 
 @pytest.fixture
 def start(qq, stack):
-    return partial(OpenHarness, OneBotAdapter, qq, stack)
+    return lambda **settings: Harness(OneBotAdapter, qq, stack).launch(**settings)
 
 
 @pytest.fixture

@@ -15,17 +15,16 @@ from core.chat import At, Buttons, Emoji, File, Record, Reply
 from core.chat.elements import Verbatim
 from core.config import ConfigError
 from tests.adapters.fakes.qq import APP_ID, BOT_IN_GROUP, GROUP, SECRET, USER, FakeQQ, refusal
-from tests.adapters.harness import harness_on
+from tests.adapters.harness import Harness
 from tests.adapters.test_contract import PICTURE, connect
 
 PRIVATE, IN_GROUP = f"it:dm:{USER}", f"it:gm:{GROUP}"
 
 
 @pytest.fixture
-async def harness(request):
-    async with harness_on(FakeQQ(), QQAdapter, request) as harness:
-        await harness.start(buttons=True)
-        yield harness
+async def harness(stack, request):
+    await (fake := FakeQQ()).start(stack, request)
+    return await Harness(QQAdapter, fake, stack).start(buttons=True)
 
 
 @pytest.fixture

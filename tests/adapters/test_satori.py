@@ -8,7 +8,7 @@ from adapters.satori import SatoriAdapter, markup
 from core.adapter import RefusedError, SetupError
 from core.chat import At, MediaError, Reply
 from tests.adapters.fakes.satori import BOT, USER, FakeSatori
-from tests.adapters.open_harness import OpenHarness
+from tests.adapters.harness import Harness
 
 pytestmark = pytest.mark.slow
 
@@ -21,7 +21,7 @@ async def satori(stack, request):
 
 @pytest.fixture
 async def harness(satori, stack):
-    return await OpenHarness(SatoriAdapter, satori, stack).reaches("up")
+    return await Harness(SatoriAdapter, satori, stack).launch().reaches("up")
 
 
 async def test_one_adapter_is_one_login_and_waits_while_that_is_offline(satori, harness):

@@ -8,7 +8,7 @@ from core.adapter import RefusedError, SetupError, live
 from core.chat import At, Buttons, File, Reply, Session
 from tests.adapters.fake import Sent
 from tests.adapters.fakes.slack import BOT, CHANNEL, NAMES, OPENING, THREAD, USER, FakeSlack
-from tests.adapters.harness import harness_on
+from tests.adapters.harness import Harness
 from tests.adapters.standin import serve
 
 GROUP = f"it:gm:{CHANNEL}"
@@ -20,10 +20,9 @@ def fake():
 
 
 @pytest.fixture
-async def harness(fake, request):
-    async with harness_on(fake, SlackAdapter, request) as harness:
-        await harness.start()
-        yield harness
+async def harness(fake, stack, request):
+    await fake.start(stack, request)
+    return await Harness(SlackAdapter, fake, stack).start()
 
 
 async def test_each_envelope_of_a_mention_has_one_id_and_is_acknowledged_after_its_commit(fake, harness):

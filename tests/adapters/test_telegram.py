@@ -14,7 +14,7 @@ from core.chat import At, Buttons, File, Image, MediaError, MessageChain, Record
 from core.platforms import attempts, connection
 from tests.adapters.fake import Attachment
 from tests.adapters.fakes.telegram import BOT, GROUP, TOKEN, TOPIC, USER, FakeTelegram, failure
-from tests.adapters.harness import harness_on
+from tests.adapters.harness import Harness
 from tests.adapters.standin import serve
 
 PRIVATE, IN_GROUP = "it:dm:42", f"it:gm:{GROUP['id']}"
@@ -27,12 +27,11 @@ def fake():
 
 
 @pytest.fixture
-async def harness(fake, request, monkeypatch):
+async def harness(fake, stack, request, monkeypatch):
     monkeypatch.setattr(live, "FIRST_DRAFT_AFTER", 0)
     monkeypatch.setattr(live, "EDIT_INTERVAL", 0)
-    async with harness_on(fake, TelegramAdapter, request) as harness:
-        await harness.start()
-        yield harness
+    await fake.start(stack, request)
+    return await Harness(TelegramAdapter, fake, stack).start()
 
 
 def album_part(fake, caption=None):

@@ -10,7 +10,7 @@ from core.adapter import RecentChat, RefusedError, WindowClosedError
 from core.chat import Buttons, File, Session
 from tests.adapters.fake import Attachment
 from tests.adapters.fakes.wecom import BOT_ID, GROUP, SECRET, USER, FakeWeCom
-from tests.adapters.open_harness import OpenHarness
+from tests.adapters.harness import Harness
 from tests.adapters.standin import sdk_client
 
 PRIVATE, IN_GROUP = f"dm:{USER}", f"gm:{GROUP}"
@@ -25,7 +25,7 @@ async def wecom(stack, request):
 @pytest.fixture
 async def harness(wecom, stack):
     """The user has written in private."""
-    harness = await OpenHarness(WeComAdapter, wecom, stack, bot_name="Roost Bot").reaches("up")
+    harness = await Harness(WeComAdapter, wecom, stack).launch(bot_name="Roost Bot").reaches("up")
     await wecom.say("hello")
     await harness.message()
     return harness
@@ -127,14 +127,14 @@ async def test_the_mention_is_taken_out_and_odd_events_are_skipped(wecom, harnes
 async def test_the_check_throws_nobody_out_and_a_second_program_is_not_fought(wecom, harness, stack):
     assert "reached" in await WeComAdapter("it", harness.adapter.settings, harness).check()
     assert len(wecom.calls.to("subscribe")) == 1
-    await OpenHarness(WeComAdapter, wecom, stack).reaches("up")
+    await Harness(WeComAdapter, wecom, stack).launch().reaches("up")
     await harness.reaches("failed")
     assert "Another program" in harness.alerts[0]
 
 
 async def test_a_quiet_connection_is_kept_up_by_pings(wecom, stack, monkeypatch):
     monkeypatch.setattr("adapters.wecom.connection.PING_INTERVAL", 0.02)
-    await OpenHarness(WeComAdapter, wecom, stack).reaches("up")
+    await Harness(WeComAdapter, wecom, stack).launch().reaches("up")
     await wecom.until(lambda: len(wecom.calls.to("ping")) > 3)
 
 

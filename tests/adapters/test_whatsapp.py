@@ -12,7 +12,7 @@ from core.adapter import MenuCommand, SetupError
 from core.chat import Buttons, Image, MessageChain, Session
 from tests.adapters.fakes import whatsapp as meta
 from tests.adapters.fakes.whatsapp import GROUP, HIDDEN_USER, USER, FakeWhatsApp, refusal
-from tests.adapters.harness import harness_on
+from tests.adapters.harness import Harness
 from tests.adapters.standin import serve
 from tests.adapters.test_contract import PICTURE, connect, connection
 
@@ -20,10 +20,9 @@ PRIVATE = f"it:dm:{USER}"
 
 
 @pytest.fixture
-async def harness(request):
-    async with harness_on(FakeWhatsApp(), WhatsAppAdapter, request) as harness:
-        await harness.start()
-        yield harness
+async def harness(stack, request):
+    await (fake := FakeWhatsApp()).start(stack, request)
+    return await Harness(WhatsAppAdapter, fake, stack).start()
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import time
 from aiohttp import web
 
 from tests.adapters.fake import Attachment, Sent
-from tests.adapters.standin import ApiFake, serve
+from tests.adapters.standin import StandIn, serve
 
 CLIENT_ID, SECRET = "dingabc123", "the-client-secret-of-this-test"
 USER, BOT, GROUP, PRIVATE = "0423297", "$:LWCP_v1:$bot/id==", "cidAb/c+d==", "cidPri/vate=="
@@ -19,8 +19,8 @@ def refusal(code, message="", status=400):
     return web.json_response({"code": code, "message": message, "requestid": "1"}, status=status)
 
 
-class FakeDingTalk(ApiFake):
-    features = ApiFake.common | {"streaming"}
+class FakeDingTalk(StandIn):
+    features = StandIn.common | {"streaming"}
     user_id = USER
     opt_in = {"buttons": True}
     wrong_settings = {"client_secret": "not-the-client-secret"}
@@ -29,7 +29,6 @@ class FakeDingTalk(ApiFake):
     def __init__(self):
         super().__init__()
         self.token = "the-first-access-token"
-        self.connections = 0
         self.may_push = self.may_use_cards = True
         self.webhook_seconds = 5400
         self.unacknowledged, self.acknowledgements = {}, []
@@ -50,9 +49,7 @@ class FakeDingTalk(ApiFake):
             "PUT /card/streaming": self._stream_card,
         }
         routes = [
-            web.route(*key.replace(" ", " /v1.0").split(), self._api(call)) for key, call in calls.items()
-        ]
-        routes += [
+            *self._routes("/v1.0", calls),
             web.post("/v1.0/oauth2/accessToken", self._give_token),
             web.post("/v1.0/gateway/connections/open", self._give_ticket),
             web.get("/connect", self._connection),
@@ -94,7 +91,7 @@ class FakeDingTalk(ApiFake):
             }
             event["text"] |= {"isReplyMsg": True, "repliedMsg": quoted}
         if attachment:
-            self._files[code := f"code{next(self._numbers)}"] = attachment
+            self.files[code := f"code{next(self._numbers)}"] = attachment
             del event["text"]
             event |= {"msgtype": "file", "content": {"fileName": attachment.name, "downloadCode": code}}
             if attachment.mime.startswith("image/"):
@@ -149,9 +146,7 @@ class FakeDingTalk(ApiFake):
     async def _connection(self, request):
         self._tickets.remove(request.query["ticket"])
         async with self._accept(request) as socket:
-            self.socket = socket
-            self.connections += 1
-            self.changed()
+            self._use(socket)
             async for message in socket:
                 if (answer := message.json())["code"] == 200:
                     self.unacknowledged_presses -= (
@@ -161,21 +156,14 @@ class FakeDingTalk(ApiFake):
                 self.changed()
         return socket
 
-    def _api(self, answer):
-        async def handle(request):
-            if request.headers.get("x-acs-dingtalk-access-token") != self.token:
-                return refusal("InvalidAuthentication", "不合法的access_token")
-            body, is_card = await request.json(), "/card/" in request.path
-            if (planned := await self.calls.note(answer.__name__[1:], body)) is not None:
-                return planned
-            if not (self.may_use_cards if is_card else self.may_push):
-                return refusal(
-                    "Forbidden.AccessDenied.AccessTokenPermissionDenied", "没有调用该接口的权限", 403
-                )
-            assert is_card or body["robotCode"] == CLIENT_ID
-            return self._respond(answer(body))
-
-        return handle
+    async def _call(self, answer, request):
+        if request.headers.get("x-acs-dingtalk-access-token") != self.token:
+            return refusal("InvalidAuthentication", "不合法的access_token")
+        body, is_card = await request.json(), "/card/" in request.path
+        assert is_card or body["robotCode"] == CLIENT_ID
+        denied = refusal("Forbidden.AccessDenied.AccessTokenPermissionDenied", "没有调用该接口的权限", 403)
+        is_allowed = self.may_use_cards if is_card else self.may_push
+        return await self._answer(answer.__name__[1:], body, lambda: answer(body) if is_allowed else denied)
 
     async def _webhook(self, request):
         await self.calls.note("webhook", body := await request.json())
@@ -188,7 +176,7 @@ class FakeDingTalk(ApiFake):
         if request.query["access_token"] != self.token:
             return web.json_response({"errcode": 40014, "errmsg": "不合法的access_token"})
         with (await request.post())["media"].file as file:
-            self._files[media_id := f"@media{next(self._numbers)}"] = file.read()
+            self.files[media_id := f"@media{next(self._numbers)}"] = file.read()
         return web.json_response({"errcode": 0, "media_id": media_id})
 
     def _locate(self, body):
@@ -208,7 +196,7 @@ class FakeDingTalk(ApiFake):
             sent.text = _shown(content["text"])
         else:
             media_id = content[{"sampleImageMsg": "photoURL", "sampleFile": "mediaId"}[body["msgKey"]]]
-            sent.attachments = [Attachment(content.get("fileName", ""), self._files[media_id])]
+            sent.attachments = [Attachment(content.get("fileName", ""), self.files[media_id])]
         self.record(sent)
         return {"processQueryKey": sent.id}
 

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from aiohttp import web
 from discord.utils import time_snowflake
 
-from tests.adapters.fake import Attachment, Fake, Sent
-from tests.adapters.standin import Calls, serve, utf16_length
+from tests.adapters.fake import Attachment, Sent
+from tests.adapters.standin import StandIn, serve, utf16_length
 
 TOKEN = "discord-test-token"
 BOT = {"id": "900000000000000001", "username": "roost", "discriminator": "0", "avatar": None, "bot": True}
@@ -46,12 +46,8 @@ def reply(body, status=200, **headers):
     )
 
 
-class FakeDiscord(Fake):
-    features = frozenset(
-        {"groups", "threads", "replies", "images_in", "files_in", "images_out", "files_out", "typing"}
-        | {"streaming", "menu", "redelivery", "outages", "credentials", "pushes", "rights", "member_list"}
-        | {"history"}
-    )
+class FakeDiscord(StandIn):
+    features = StandIn.common | {"threads", "typing", "streaming", "menu", "rights", "member_list", "history"}
     long_text = 5000
     user_id = USER["id"]
     wrong_settings = {"token": "not-the-test-token"}
@@ -65,21 +61,17 @@ class FakeDiscord(Fake):
     """More fields of the guild."""
 
     async def start(self, stack, request):
-        self.calls = Calls(self.changed)
-        self.socket = None
         self.logins = []
         """Each "identify" and "resume" that the gateway got."""
-        self.files = {}
         self._events = []
         self._history = []
         self._nonces = {}
         self._components = {}
         self._said = set()
-        self._is_promoted = False
         self._ids = itertools.count(time_snowflake(datetime.now(UTC)))
         routes = [
             web.get("/gateway", self._gateway),
-            web.get("/files/{name}", self._file),
+            web.get("/files/{file}", self._serve_file),
             web.route("*", "/api/{path:.*}", self._call),
         ]
         self.url = await serve(stack, routes)
@@ -93,7 +85,7 @@ class FakeDiscord(Fake):
             fields["message_reference"] = {"message_id": reply_to.id, "channel_id": CHANNELS[chat]}
             fields["referenced_message"] = self.message(reply_to.text, chat, id=reply_to.id, author=BOT)
         if attachment:
-            self.files[attachment.name] = attachment.data
+            self.files[attachment.name] = attachment
             url = f"{self.url}/files/{attachment.name}"
             file = {"id": "1", "filename": attachment.name, "size": len(attachment.data), "url": url}
             fields["attachments"] = [file | {"proxy_url": url, "content_type": attachment.mime}]
@@ -104,9 +96,6 @@ class FakeDiscord(Fake):
 
     async def say_while_away(self, text, *, chat="private"):
         self._history.append(self.message(f"<@{BOT['id']}> {text}", chat, mentions=[BOT]))
-
-    async def promote(self):
-        self._is_promoted = True
 
     async def leave(self):
         if self._intents & MEMBERS:
@@ -189,34 +178,26 @@ class FakeDiscord(Fake):
             await self.socket.send_json(event)
 
     async def cut(self):
-        await self.until(lambda: self.socket is not None)
-        socket, self.socket = self.socket, None
-        await socket.close(code=4000)
+        await super().cut(4000)
 
     def _number(self, name, data):
         self._events.append({"op": 0, "t": name, "s": len(self._events) + 1, "d": data})
         return self._events[-1]
 
-    async def _file(self, request):
-        return web.Response(body=self.files[request.match_info["name"]])
-
     async def _gateway(self, request):
-        socket = web.WebSocketResponse(timeout=1)
-        await socket.prepare(request)
-        await socket.send_json({"op": 10, "d": {"heartbeat_interval": self.heartbeat_ms}})
-        async for frame in socket:
-            match json.loads(frame.data):
-                case {"op": 1} if self.acknowledges_heartbeats:
-                    await socket.send_json({"op": 11})
-                case {"op": 2, "d": login}:
-                    self.logins.append("identify")
-                    await self._identify(socket, login)
-                case {"op": 6, "d": {"seq": seen}}:
-                    self.logins.append("resume")
-                    await self._resume(socket, seen)
-            self.changed()
-        if self.socket is socket:
-            self.socket = None
+        async with self._accept(request) as socket:
+            await socket.send_json({"op": 10, "d": {"heartbeat_interval": self.heartbeat_ms}})
+            async for frame in socket:
+                match json.loads(frame.data):
+                    case {"op": 1} if self.acknowledges_heartbeats:
+                        await socket.send_json({"op": 11})
+                    case {"op": 2, "d": login}:
+                        self.logins.append("identify")
+                        await self._identify(socket, login)
+                    case {"op": 6, "d": {"seq": seen}}:
+                        self.logins.append("resume")
+                        await self._resume(socket, seen)
+                self.changed()
         return socket
 
     async def _identify(self, socket, login):
@@ -316,7 +297,7 @@ class FakeDiscord(Fake):
                 return reply({"message": "Unknown Member", "code": 10007}, 404)
             case "GET guilds/ID/members/ID":
                 return reply(MEMBER | {"user": USER})
-            case _ if not self._is_promoted:
+            case _ if not self.is_admin:
                 return reply({"message": "Missing Permissions", "code": 50013}, 403)
             case "PATCH guilds/ID/members/ID":
                 self.is_muted = params["communication_disabled_until"] is not None
@@ -342,7 +323,7 @@ class FakeDiscord(Fake):
                 self.sent.remove(sent)
                 return web.Response(status=204)
             case "DELETE channels/ID/messages/ID" if ids[1] in self._said:
-                if not self._is_promoted:
+                if not self.is_admin:
                     return reply({"message": "Missing Permissions", "code": 50013}, 403)
                 self._said.remove(ids[1])
                 self.deleted.append(ids[1])

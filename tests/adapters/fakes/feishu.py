@@ -9,7 +9,7 @@ from aiohttp import web
 
 from adapters.feishu.wire import DATA, LOG, METHOD, SEQUENCE, SERVICE, Frame
 from tests.adapters.fake import Attachment, Sent
-from tests.adapters.standin import ApiFake, form_of, serve
+from tests.adapters.standin import StandIn, form_of, serve
 
 APP_ID, SECRET = "cli_a1b2c3", "the-app-secret-of-this-test"
 USER, BOT, GROUP, PRIVATE, TOPIC = "ou_alice", "ou_roost", "oc_group", "oc_private", "om_topic"
@@ -22,8 +22,8 @@ def refusal(code, message="", status=400, **headers):
     return web.json_response({"code": code, "msg": message}, status=status, headers=headers)
 
 
-class FakeFeishu(ApiFake):
-    features = ApiFake.common | {"threads", "streaming", "rights", "member_list"}
+class FakeFeishu(StandIn):
+    features = StandIn.common | {"threads", "streaming", "rights", "member_list"}
     user_id = USER
     stranger_id = "ou_nobody"
     wrong_settings = {"app_secret": "not-the-app-secret"}
@@ -32,7 +32,6 @@ class FakeFeishu(ApiFake):
     def __init__(self):
         super().__init__()
         self.token = "t-the-first-access-token"
-        self.is_admin = False
         self.pings = 0
         self.unacknowledged = {}
         """Events by their ids. They come again on the next connection."""
@@ -58,10 +57,7 @@ class FakeFeishu(ApiFake):
             "GET /bot/v3/info": self._bot,
         }
         routes = [
-            web.route(*key.replace(" ", " /open-apis").split(), self._api(call))
-            for key, call in calls.items()
-        ]
-        routes += [
+            *self._routes("/open-apis", calls),
             web.post("/open-apis/auth/v3/tenant_access_token/internal", self._give_token),
             web.post("/callback/ws/endpoint", self._endpoint),
             web.get("/ws/v2", self._connection),
@@ -72,7 +68,7 @@ class FakeFeishu(ApiFake):
     async def say(self, text, *, chat="private", mention=False, reply_to=None, attachment=None):
         kind, content = "text", {"text": "@_user_1 " * mention + text}
         if attachment:
-            self._files[key := f"key_{next(self._numbers)}"] = attachment
+            self.files[key := f"key_{next(self._numbers)}"] = attachment
             kind, content = "file", {"file_key": key, "file_name": attachment.name}
             if attachment.mime.startswith("image/"):
                 lines = [[{"tag": "text", "text": text}], [{"tag": "img", "image_key": key}]]
@@ -106,9 +102,6 @@ class FakeFeishu(ApiFake):
             "event": event,
         }
         await self._push(payload)
-
-    async def promote(self):
-        self.is_admin = True
 
     async def leave(self):
         await self._membership("deleted")
@@ -184,27 +177,24 @@ class FakeFeishu(ApiFake):
                 self.changed()
         return socket
 
-    def _api(self, answer):
-        async def handle(request):
-            if request.headers.get("Authorization") != f"Bearer {self.token}":
-                return refusal(99991663, "Invalid access token for authorization.")
-            if request.content_type == "multipart/form-data":
-                body = await form_of(request)
-            else:
-                body = await request.json() if request.can_read_body else {}
-                if len(await request.read()) > 30_000:
-                    return refusal(230025, "The length of the message content reaches its limit.")
-            given = {**request.match_info, **request.query, **body}
-            if (planned := await self.calls.note(answer.__name__[1:], given)) is not None:
-                return planned
+    async def _call(self, answer, request):
+        if request.headers.get("Authorization") != f"Bearer {self.token}":
+            return refusal(99991663, "Invalid access token for authorization.")
+        if request.content_type == "multipart/form-data":
+            body = await form_of(request)
+        else:
+            body = await request.json() if request.can_read_body else {}
+            if len(await request.read()) > 30_000:
+                return refusal(230025, "The length of the message content reaches its limit.")
+        given = {**request.match_info, **request.query, **body}
+
+        def usual():
             if self.messages.get(given.get("id"), {}).get("deleted") and request.method != "GET":
                 return refusal(230011, "The message was withdrawn.")
             result = answer(given)
-            return self._respond(
-                {"code": 0, "msg": "success", "data": result} if isinstance(result, dict) else result
-            )
+            return {"code": 0, "msg": "success", "data": result} if isinstance(result, dict) else result
 
-        return handle
+        return await self._answer(answer.__name__[1:], given, usual)
 
     def _keep(self, message_id, chat, author, kind, content):
         self.messages[message_id] = {
@@ -244,7 +234,7 @@ class FakeFeishu(ApiFake):
             if (kind := given["msg_type"]) == "interactive":
                 _show(sent, content)
             else:
-                sent.attachments = [self._files[content[f"{kind}_key"]]]
+                sent.attachments = [self.files[content[f"{kind}_key"]]]
             self._uuids[uuid] = self._keep(sent.id, chat, APP_ID, kind, content)
             self.record(sent)
         return self._uuids[uuid]
@@ -279,11 +269,11 @@ class FakeFeishu(ApiFake):
     def _upload(self, given):
         kind = "image" if "image_type" in given else "file"
         key = f"key_{next(self._numbers)}"
-        self._files[key] = Attachment(given["file_name"].decode() if kind == "file" else "", given[kind])
+        self.files[key] = Attachment(given["file_name"].decode() if kind == "file" else "", given[kind])
         return {f"{kind}_key": key}
 
     def _download(self, given):
-        file = self._files[given["key"]]
+        file = self.files[given["key"]]
         assert given["type"] == ("image" if file.mime.startswith("image/") else "file")
         return web.Response(
             body=file.data, headers={"Content-Disposition": f'attachment; filename="{file.name}"'}

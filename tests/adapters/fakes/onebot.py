@@ -9,15 +9,12 @@ import time
 from aiohttp import WSMsgType, web
 
 from tests.adapters.fake import Attachment, Fake, Sent
+from tests.adapters.standin import RefusalError, serve
 
 BOT, USER, GROUP = 10001, 20002, 30003
 TOKEN = "onebot-access-token"
 LONGEST_TEXT = 4500
 NAMES = {BOT: "Roost", USER: "Alice"}
-
-
-class RefusalError(Exception):
-    pass
 
 
 def segment(kind, **data):
@@ -45,15 +42,9 @@ class FakeOneBot(Fake):
         self.roles = {BOT: "member", USER: "member"}
         self._ids = itertools.count(1)
         self._tasks = set()
-        app = web.Application()
-        app.router.add_get("/", self._accept)
-        app.router.add_get("/files/{name}", self._file)
-        runner = web.AppRunner(app, shutdown_timeout=0.1)
-        await runner.setup()
-        stack.push_async_callback(runner.cleanup)
+        url = await serve(stack, [web.get("/", self._accept), web.get("/files/{name}", self._file)])
         stack.callback(lambda: [task.cancel() for task in self._tasks])
-        await web.TCPSite(runner, "127.0.0.1", 0).start()
-        self.port = runner.addresses[0][1]
+        self.port = int(url.rpartition(":")[2])
         self.settings = {"type": "onebot", "url": f"ws://127.0.0.1:{self.port}/", "access_token": TOKEN}
 
     async def say(self, text, *, chat="private", mention=False, reply_to=None, attachment=None):

@@ -8,7 +8,7 @@ from hashlib import md5, sha1
 from aiohttp import web
 
 from tests.adapters.fake import Attachment, Sent
-from tests.adapters.standin import ApiFake, serve
+from tests.adapters.standin import StandIn, serve
 
 APP_ID, SECRET = "102000001", "the-app-secret-of-this-test"
 USER, GROUP, BOT_IN_GROUP = "A1" * 16, "B2" * 16, "C3" * 16
@@ -20,8 +20,8 @@ def refusal(code, message="", status=400):
     return web.json_response({"message": message, "code": code, "err_code": code}, status=status)
 
 
-class FakeQQ(ApiFake):
-    features = ApiFake.common | {"streaming", "rights"}
+class FakeQQ(StandIn):
+    features = StandIn.common | {"streaming", "rights"}
     user_id = USER
     opt_in = {"buttons": True}
     wrong_settings = {"secret": "not-the-app-secret"}
@@ -32,7 +32,7 @@ class FakeQQ(ApiFake):
         self.session = None
         self.events, self.logins, self.heartbeats = [], [], []
         self.heartbeat_interval = 40_000
-        self.may_push = self.is_admin = False
+        self.may_push = False
         self.replies = defaultdict(set)
         """The `msg_seq` of each reply, by what it answers. Remove an entry to let its time pass."""
         self.streams = {}
@@ -41,17 +41,17 @@ class FakeQQ(ApiFake):
     async def start(self, stack, request):
         chat = "/v2/{kind:users|groups}/{id}"
         calls = {
-            ("GET", "/gateway"): lambda *_: {"url": self.url.replace("http", "ws") + "/websocket"},
-            ("GET", "/users/@me"): lambda *_: {"id": "1", "username": "Roost"},
-            ("POST", f"{chat}/messages"): self._message,
-            ("POST", f"{chat}/upload_prepare"): self._prepare,
-            ("POST", f"{chat}/upload_part_finish"): self._finish_part,
-            ("POST", f"{chat}/files"): self._finish_upload,
-            ("POST", "/v2/{kind:users}/{id}/stream_messages"): self._stream,
-            ("DELETE", chat + "/messages/{message}"): self._delete,
-            ("PUT", "/interactions/{interaction}"): self._acknowledge,
+            "GET /gateway": lambda *_: {"url": self.url.replace("http", "ws") + "/websocket"},
+            "GET /users/@me": lambda *_: {"id": "1", "username": "Roost"},
+            f"POST {chat}/messages": self._message,
+            f"POST {chat}/upload_prepare": self._prepare,
+            f"POST {chat}/upload_part_finish": self._finish_part,
+            f"POST {chat}/files": self._finish_upload,
+            "POST /v2/{kind:users}/{id}/stream_messages": self._stream,
+            f"DELETE {chat}/messages/{{message}}": self._delete,
+            "PUT /interactions/{interaction}": self._acknowledge,
         }
-        routes = [web.route(*route, self._api(answer)) for route, answer in calls.items()]
+        routes = self._routes("", calls)
         routes += [web.post("/app/getAppAccessToken", self._give_token), web.get("/websocket", self._gateway)]
         routes += [web.put("/parts/{upload}/{index}", self._put_part)]
         self.url = await serve(stack, [*routes, web.get("/download/{file}", self._serve_file)])
@@ -75,7 +75,7 @@ class FakeQQ(ApiFake):
             quoted = {"msg_idx": f"REFIDX_{reply_to.id}", "content": reply_to.text}
             event |= {"message_type": 103, "msg_elements": [quoted]}
         if attachment:
-            self._files[str(number)] = attachment
+            self.files[str(number)] = attachment
             kind = attachment.mime if attachment.mime.startswith("image/") else "file"
             file = {"content_type": kind, "filename": attachment.name, "size": len(attachment.data)}
             event["attachments"] = [file | {"url": f"{self.url}/download/{number}"}]
@@ -94,9 +94,6 @@ class FakeQQ(ApiFake):
 
     async def redeliver(self):
         await self.dispatch(self.events[-1]["t"], self.events[-1]["d"])
-
-    async def promote(self):
-        self.is_admin = True
 
     async def press(self, message, label):
         button = self._keyboards[message.id][message.buttons.index(label)]
@@ -152,21 +149,16 @@ class FakeQQ(ApiFake):
         else:
             await socket.send_json({"op": 9, "d": False})
 
-    def _api(self, answer):
-        async def handle(request):
-            if request.headers.get("Authorization") != f"QQBot {self.token}":
-                return refusal(11244, "token not exist or expire", 500)
-            body, place = await request.json() if request.can_read_body else {}, request.match_info
-            if (planned := await self.calls.note(request.path.rpartition("/")[2], body)) is not None:
-                return planned
-            chat = {("users", USER): "private", ("groups", GROUP): "group"}.get(
-                (place.get("kind"), place.get("id"))
-            )
-            if "kind" in place and not chat:
-                return refusal(40054004, "无好友关系")
-            return self._respond(answer(chat, body, place))
-
-        return handle
+    async def _call(self, answer, request):
+        if request.headers.get("Authorization") != f"QQBot {self.token}":
+            return refusal(11244, "token not exist or expire", 500)
+        body, place = await request.json() if request.can_read_body else {}, request.match_info
+        chat = {("users", USER): "private", ("groups", GROUP): "group"}.get(
+            (place.get("kind"), place.get("id"))
+        )
+        if "kind" in place and not chat:
+            return refusal(40054004, "无好友关系")
+        return await self._answer(request.path.rpartition("/")[2], body, lambda: answer(chat, body, place))
 
     def _refusal_of(self, chat, body):
         if not (cause := body.get("msg_id") or body.get("event_id")):
@@ -190,7 +182,7 @@ class FakeQQ(ApiFake):
         sent = Sent(chat, text, f"ROBOT1.0_out.{next(self._numbers)}!")
         sent.pings_everyone = bool(re.search("@everyone|<qqbot-at-everyone", text))
         if body["msg_type"] == 7:
-            sent.attachments = [self._files[body["media"]["file_info"]]]
+            sent.attachments = [self.files[body["media"]["file_info"]]]
         if "keyboard" in body:
             rows = [row["buttons"] for row in body["keyboard"]["content"]["rows"]]
             assert body["msg_type"] == 2
@@ -239,7 +231,7 @@ class FakeQQ(ApiFake):
         data = b"".join(part for _, part in sorted(parts.items()))
         hashes = [each.hexdigest() for each in (md5(data), sha1(data), md5(data[:10_002_432]))]
         assert hashes == [about["md5"], about["sha1"], about["md5_10m"]]
-        self._files[info := f"file-{body['upload_id']}"] = Attachment(about["file_name"], data)
+        self.files[info := f"file-{body['upload_id']}"] = Attachment(about["file_name"], data)
         return {"file_uuid": info, "file_info": info, "ttl": 3600}
 
     def _delete(self, chat, body, place):

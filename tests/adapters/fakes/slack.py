@@ -1,7 +1,6 @@
 """A strict stand-in for Slack's Socket Mode and Web API."""
 
 import html
-import itertools
 import json
 import re
 import time
@@ -9,8 +8,8 @@ import time
 from aiohttp import web
 from slack_sdk.models.blocks import Block
 
-from tests.adapters.fake import Attachment, Fake, Sent
-from tests.adapters.standin import Calls, serve
+from tests.adapters.fake import Attachment, Sent
+from tests.adapters.standin import RefusalError, StandIn, serve
 
 BOT_TOKEN, APP_TOKEN = "xoxb-slack-test-token", "xapp-slack-test-token"
 ADMIN_TOKEN = "xoxp-slack-test-token"
@@ -26,38 +25,26 @@ NAMES = {
 OPENING = "Which owl is this?"
 
 
-class RefusalError(Exception):
-    pass
-
-
-class FakeSlack(Fake):
+class FakeSlack(StandIn):
     # Typing shows in threads alone, a reply is a thread, and the menu is part of the app's manifest.
-    features = frozenset(
-        {"groups", "threads", "images_in", "files_in", "images_out", "files_out", "streaming"}
-        | {"history", "redelivery", "outages", "credentials", "pushes", "rights", "member_list"}
-    )
+    features = StandIn.common - {"replies"} | {"threads", "streaming", "history", "rights", "member_list"}
     long_text = 4000
     user_id = USER
     opt_in = {"admin_token": ADMIN_TOKEN}
-    is_agent = is_promoted = False
+    is_agent = False
     has_bot = True
     """Whether the bot is in the channel."""
     wrong_settings = {"bot_token": "xoxb-not-the-test-token"}
 
     async def start(self, stack, request):
-        self.calls = Calls(self.changed)
-        self.socket = None
-        self.connections = 0
         self.unacknowledged = set()
-        self.files = {}
         self.responses = []
         self._said = {}
         self._values = {}
         self._presses = set()
         self._uploads = {}
-        self._ids = itertools.count(1)
         routes = [
-            web.get("/socket", self._accept),
+            web.get("/socket", self._connection),
             web.get("/files/{name}", self._file),
             web.post("/upload/{id}", self._upload),
             web.post("/respond", self._respond),
@@ -104,20 +91,12 @@ class FakeSlack(Fake):
 
     async def envelope(self, kind, payload, **fields):
         await self.until(lambda: self.socket is not None)
-        self.unacknowledged.add(envelope_id := f"envelope-{next(self._ids)}")
+        self.unacknowledged.add(envelope_id := f"envelope-{next(self._numbers)}")
         await self.socket.send_json({"type": kind, "envelope_id": envelope_id, "payload": payload, **fields})
         return envelope_id
 
     async def redeliver(self):
         await self.push(self._last, retry_attempt=1, retry_reason="timeout")
-
-    async def cut(self):
-        await self.until(lambda: self.socket is not None)
-        socket, self.socket = self.socket, None
-        await socket.close()
-
-    async def promote(self):
-        self.is_promoted = True
 
     async def leave(self):
         await self._happen(type="member_left_channel", user=USER, channel=CHANNEL)
@@ -156,21 +135,16 @@ class FakeSlack(Fake):
         return web.Response(text="ok")
 
     def _ts(self):
-        return f"{int(time.time())}.{next(self._ids):06}"
+        return f"{int(time.time())}.{next(self._numbers):06}"
 
-    async def _accept(self, request):
-        socket = web.WebSocketResponse(timeout=1)
-        await socket.prepare(request)
-        await socket.send_json({"type": "hello", "num_connections": 1})
-        self.socket = socket
-        self.connections += 1
-        self.changed()
-        async for frame in socket:
-            self.unacknowledged.discard(json.loads(frame.data)["envelope_id"])
-            self.unacknowledged_presses = len(self._presses & self.unacknowledged)
-            self.changed()
-        if self.socket is socket:
-            self.socket = None
+    async def _connection(self, request):
+        async with self._accept(request) as socket:
+            await socket.send_json({"type": "hello", "num_connections": 1})
+            self._use(socket)
+            async for frame in socket:
+                self.unacknowledged.discard(json.loads(frame.data)["envelope_id"])
+                self.unacknowledged_presses = len(self._presses & self.unacknowledged)
+                self.changed()
         return socket
 
     async def _file(self, request):
@@ -190,14 +164,14 @@ class FakeSlack(Fake):
         params["as_admin"] = request.headers.get("Authorization") == f"Bearer {ADMIN_TOKEN}"
         if request.headers.get("Authorization") != f"Bearer {token}" and not params["as_admin"]:
             return web.json_response({"ok": False, "error": "invalid_auth"})
-        if (planned := await self.calls.note(method, params)) is not None:
-            return planned
-        try:
-            body = {"ok": True, **(self._tell(method, params) or self._act(method, params))}
-        except RefusalError as refusal:
-            body = {"ok": False, "error": refusal.args[0], "needed": "channels:manage"}
-        self.changed()
-        return web.json_response(body)
+
+        def usual():
+            try:
+                return {"ok": True, **(self._tell(method, params) or self._act(method, params))}
+            except RefusalError as refusal:
+                return {"ok": False, "error": refusal.args[0], "needed": "channels:manage"}
+
+        return await self._answer(method, params, usual)
 
     def _tell(self, method, params):
         match method:
@@ -218,7 +192,7 @@ class FakeSlack(Fake):
             case "conversations.replies" | "conversations.history":
                 return {"messages": self._history(params)}
             case "files.getUploadURLExternal":
-                self._uploads[file_id := f"F{next(self._ids)}"] = Attachment(params["filename"], b"")
+                self._uploads[file_id := f"F{next(self._numbers)}"] = Attachment(params["filename"], b"")
                 return {"file_id": file_id, "upload_url": f"{self.url}/upload/{file_id}"}
         return None
 
@@ -260,12 +234,12 @@ class FakeSlack(Fake):
                 raise RefusalError("already_reacted")
             self.reactions.append((params["timestamp"], emoji))
         elif method == "conversations.kick":
-            if not self.is_promoted:
+            if not self.is_admin:
                 raise RefusalError("missing_scope")
             self.is_in_group = False
         elif params["ts"] not in self._said:
             raise RefusalError("message_not_found")
-        elif params["as_admin"] and self.is_promoted:
+        elif params["as_admin"] and self.is_admin:
             self.deleted.append(self._said.pop(params["ts"])["ts"])
         else:
             raise RefusalError("cant_delete_message")

@@ -11,8 +11,8 @@ from xml.etree import ElementTree
 
 from aiohttp import web
 
-from tests.adapters.fake import Attachment, Fake, Sent
-from tests.adapters.standin import Calls, serve, utf16_length
+from tests.adapters.fake import Attachment, Sent
+from tests.adapters.standin import RefusalError, StandIn, serve, utf16_length
 
 TOKEN = "7001:telegram-test-token"
 BOT = {"id": 7001, "is_bot": True, "first_name": "Roost", "username": "roost_bot"}
@@ -23,10 +23,6 @@ BASIC = {"id": -55, "type": "group", "title": "Birders"}
 """The group before it became a supergroup."""
 TOPIC = 77
 TAGS = {"b", "i", "s", "u", "code", "pre", "a", "blockquote"}
-
-
-class RefusalError(Exception):
-    pass
 
 
 def failure(status, description, **parameters):
@@ -46,22 +42,16 @@ def entities(text):
     ]
 
 
-class FakeTelegram(Fake):
-    features = frozenset(
-        {"groups", "threads", "replies", "images_in", "files_in", "images_out", "files_out", "typing"}
-        | {"streaming", "menu", "redelivery", "outages", "credentials", "pushes", "rights"}
-    )
+class FakeTelegram(StandIn):
+    features = StandIn.common | {"threads", "typing", "streaming", "menu", "rights"}
     user_id = str(USER["id"])
     wrong_settings = {"token": "7001:not-the-test-token"}
 
     async def start(self, stack, request):
-        self.calls = Calls(self.changed)
         self.updates = []
         """Those that the bot has not confirmed."""
         self.polls = set()
         self.webhook = {}
-        self.files = {}
-        self.is_admin = False
         self.kinds = []
         """Of the updates that the bot has asked for."""
         self._keyboards = {}
@@ -87,9 +77,6 @@ class FakeTelegram(Fake):
         self._last = self.message(f"@roost_bot {text}" if mention else text, place, **fields)
         self._said.add(str(self._last["message_id"]))
         self.push(self._last)
-
-    async def promote(self):
-        self.is_admin = True
 
     async def leave(self):
         self._change_membership("member", "left", left_chat_member=USER)

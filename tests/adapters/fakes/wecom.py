@@ -10,16 +10,16 @@ from aiohttp import web
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from tests.adapters.fake import Attachment, Sent
-from tests.adapters.standin import ApiFake, serve
+from tests.adapters.standin import StandIn, serve
 
 BOT_ID, SECRET = "aibAbc123", "the-bot-secret-of-this-test"
 USER, GROUP = "alice", "wrGroup_1"
 
 
-class FakeWeCom(ApiFake):
+class FakeWeCom(StandIn):
     """What a test plans in `calls` is an error code."""
 
-    features = ApiFake.common | {"streaming"}
+    features = StandIn.common | {"streaming"}
     user_id = USER
     wrong_settings = {"secret": "not-the-bot-secret"}
     captions_files = hears_all = False
@@ -85,11 +85,11 @@ class FakeWeCom(ApiFake):
         key, padding = os.urandom(32), 32 - len(attachment.data) % 32
         cipher = Cipher(algorithms.AES(key), modes.CBC(key[:16])).encryptor()
         name = str(next(self._numbers))
-        self._files[name] = cipher.update(attachment.data + bytes([padding] * padding)) + cipher.finalize()
+        self.files[name] = cipher.update(attachment.data + bytes([padding] * padding)) + cipher.finalize()
         return {"url": f"{self.url}/files/{name}", "aeskey": base64.b64encode(key).decode().rstrip("=")}
 
     async def _download(self, request):
-        return web.Response(body=self._files[request.match_info["id"]])
+        return web.Response(body=self.files[request.match_info["id"]])
 
     async def _connection(self, request):
         async with self._accept(request) as socket:
@@ -157,7 +157,7 @@ class FakeWeCom(ApiFake):
             self._cards[sent.id] = content["button_list"]
             sent.buttons = [button["text"] for button in content["button_list"]]
         else:
-            sent.attachments = [self._files[content["media_id"]]]
+            sent.attachments = [self.files[content["media_id"]]]
         self.record(sent)
         return 0
 
@@ -176,7 +176,7 @@ class FakeWeCom(ApiFake):
         about, chunks = self._uploads.pop(body["upload_id"])
         data = b"".join(chunks[index] for index in range(about["total_chunks"]))
         assert (len(data), hashlib.md5(data).hexdigest()) == (about["total_size"], about["md5"])
-        self._files[request_id] = Attachment(about["filename"], data)
+        self.files[request_id] = Attachment(about["filename"], data)
         return {"type": about["type"], "media_id": request_id}
 
 

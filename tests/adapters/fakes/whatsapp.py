@@ -9,7 +9,7 @@ import aiohttp
 from aiohttp import web
 
 from tests.adapters.fake import Attachment, Sent, free_port
-from tests.adapters.standin import ApiFake, serve, utf16_length
+from tests.adapters.standin import StandIn, serve, utf16_length
 
 PHONE_ID, NUMBER, USER, HIDDEN_USER = "106540352242922", "15550100000", "15550100001", "US.1349120865530274"
 GROUP = "Y2FwaV9ncm91cDox"
@@ -22,8 +22,8 @@ def refusal(code, details, status=400):
     return web.json_response({"error": error | {"error_data": {"details": details}}}, status=status)
 
 
-class FakeWhatsApp(ApiFake):
-    features = ApiFake.common | {"typing", "menu"}
+class FakeWhatsApp(StandIn):
+    features = StandIn.common | {"typing", "menu"}
     room = "private"
     user_id = USER
     wrong_settings = {"token": "EAA-not-the-token"}
@@ -36,17 +36,14 @@ class FakeWhatsApp(ApiFake):
     async def start(self, stack, request):
         self._stack = stack
         calls = {
-            ("GET", PHONE_ID): self._number,
-            ("POST", f"{PHONE_ID}/messages"): self._message,
-            ("POST", f"{PHONE_ID}/media"): self._upload,
-            ("POST", f"{PHONE_ID}/conversational_automation"): self._menu,
-            ("GET", "download/{id}"): lambda _, place: web.Response(body=self._files[place["id"]].data),
-            ("GET", "{id}"): self._media,
+            f"GET {PHONE_ID}": self._number,
+            f"POST {PHONE_ID}/messages": self._message,
+            f"POST {PHONE_ID}/media": self._upload,
+            f"POST {PHONE_ID}/conversational_automation": self._menu,
+            "GET download/{id}": lambda _, place: web.Response(body=self.files[place["id"]].data),
+            "GET {id}": self._media,
         }
-        routes = [
-            web.route(method, f"/v26.0/{path}", self._api(call)) for (method, path), call in calls.items()
-        ]
-        self.url = await serve(stack, routes) + "/v26.0"
+        self.url = await serve(stack, self._routes("/v26.0/", calls)) + "/v26.0"
         self.settings = {"type": "whatsapp", "phone_number_id": PHONE_ID, "token": TOKEN, "api_url": self.url}
         self.settings |= {"app_secret": APP_SECRET, "verify_token": VERIFY_TOKEN}
         listen = f"127.0.0.1:{free_port()}"
@@ -60,7 +57,7 @@ class FakeWhatsApp(ApiFake):
     async def say(self, text, *, chat="private", mention=False, reply_to=None, attachment=None, **fields):
         text = f"@{NUMBER} {text}" if mention else text
         if attachment:
-            self._files[media_id := str(next(self._numbers))] = attachment
+            self.files[media_id := str(next(self._numbers))] = attachment
             kind = "image" if attachment.mime.startswith("image/") else "document"
             content = {"id": media_id, "mime_type": attachment.mime, "caption": text, **self._about(media_id)}
             content |= {"filename": attachment.name} if kind == "document" else {}
@@ -129,16 +126,11 @@ class FakeWhatsApp(ApiFake):
         ) as answer:
             return answer.status
 
-    def _api(self, answer):
-        async def handle(request):
-            if request.headers.get("Authorization") != f"Bearer {self.token}":
-                return refusal(190, "Invalid OAuth access token", 401)
-            body = await (request.json() if request.content_type == "application/json" else request.post())
-            if (planned := await self.calls.note(body.get("type"), body)) is not None:
-                return planned
-            return self._respond(answer(body, request.match_info))
-
-        return handle
+    async def _call(self, answer, request):
+        if request.headers.get("Authorization") != f"Bearer {self.token}":
+            return refusal(190, "Invalid OAuth access token", 401)
+        body = await (request.json() if request.content_type == "application/json" else request.post())
+        return await self._answer(body.get("type"), body, lambda: answer(body, request.match_info))
 
     def _number(self, *_):
         return {"id": PHONE_ID, "display_phone_number": "+1 555-010-0000", "verified_name": "Roost"}
@@ -161,7 +153,7 @@ class FakeWhatsApp(ApiFake):
             if not self._show_choices(sent, content):
                 return refusal(131009, "Parameter value is not valid")
         else:
-            sent.attachments = [Attachment(content.get("filename", ""), self._files[content["id"]].data)]
+            sent.attachments = [Attachment(content.get("filename", ""), self.files[content["id"]].data)]
         if utf16_length(sent.text) > (1024 if sent.buttons else 4096):
             return refusal(100, "The body is too long")
         if kind != "reaction":
@@ -186,7 +178,7 @@ class FakeWhatsApp(ApiFake):
         assert form["messaging_product"] == "whatsapp"
         if (file := form["file"]).content_type not in MIMES:
             return refusal(100, "Param file must be a file with one of the supported types")
-        self._files[media_id := str(next(self._numbers))] = Attachment(file.filename, file.file.read())
+        self.files[media_id := str(next(self._numbers))] = Attachment(file.filename, file.file.read())
         return {"id": media_id}
 
     def _menu(self, body, _):
@@ -194,7 +186,7 @@ class FakeWhatsApp(ApiFake):
         return {"success": True}
 
     def _media(self, _, place):
-        if not (file := self._files.get(place["id"])):
+        if not (file := self.files.get(place["id"])):
             return refusal(100, "Unsupported get request. The object does not exist")
         return {
             "id": place["id"],
@@ -204,5 +196,5 @@ class FakeWhatsApp(ApiFake):
         }
 
     def _about(self, media_id):
-        digest = hashlib.sha256(self._files[media_id].data).hexdigest()
+        digest = hashlib.sha256(self.files[media_id].data).hexdigest()
         return {"url": f"{self.url}/download/{media_id}", "sha256": digest}

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from adapters.qq.api import Api, path_of, sequence_of
+from adapters.qq.api import Api, path_of
 from adapters.qq.gateway import INTERACTIONS, MESSAGES, Gateway
 from adapters.qq.incoming import MESSAGE_EVENTS, Incoming
 from adapters.qq.outgoing import text_body, text_format
@@ -20,6 +20,7 @@ from core.adapter import (
     UnavailableError,
     WindowClosedError,
     ignoring,
+    log,
     skip_malformed,
     unpack,
     url_path,
@@ -141,15 +142,15 @@ class QQAdapter(LiveAdapter):
         path = path_of(message.session, "messages")
         if answers := message.answers:
             cause = {"event_id": answers.handle} if answers.handle else {"msg_id": answers.message_id}
+            sequence = self._api.sequence_of(message.key, answers.handle or answers.message_id)
             try:
-                return await self._api.call(
-                    "POST", path, body | cause | {"msg_seq": sequence_of(message.key)}
-                )
+                with ignoring(*NO_REPLY):
+                    return await self._api.call("POST", path, body | cause | {"msg_seq": sequence})
             except ApiError as error:
-                if error.code == REPEATED:
-                    return {}
-                if error.code not in NO_REPLY:
+                if error.code != REPEATED:
                     raise
+                log.info("QQ has this reply already", adapter=self.name)
+                return {}
         try:
             return await self._api.call("POST", path, body)
         except ApiError as error:

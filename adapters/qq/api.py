@@ -4,6 +4,7 @@ import zlib
 
 from adapters.qq.settings import QQSettings
 from core.adapter import AdapterHost, Json, TokenApi, url_path
+from core.adapter.recent import Recent
 from core.chat import Session
 
 WRONG_CREDENTIALS = (
@@ -14,7 +15,8 @@ UNLISTED_ADDRESS = (
     "QQ does not accept this machine's IP address. Add its public address to the IP whitelist in the bot's"
     " development settings at q.qq.com, then restart Roost."
 )
-SEQUENCES = 2**15 - 1
+SEQUENCES = 2**16 - 1
+"""A `msg_seq` stays within 16 bits, as in Tencent's SDK."""
 
 
 class Api(TokenApi):
@@ -26,6 +28,7 @@ class Api(TokenApi):
     def __init__(self, settings: QQSettings, host: AdapterHost) -> None:
         login = {"appId": settings.app_id, "clientSecret": settings.secret}
         super().__init__(settings.api_url, settings.proxy, host, settings.token_url, login)
+        self._keys: Recent[tuple[str, int], str] = Recent()
 
     def authorization(self, token: str) -> dict[str, str]:
         return {"Authorization": f"QQBot {token}"}
@@ -33,17 +36,16 @@ class Api(TokenApi):
     def code_of(self, answer: Json) -> tuple[int | None, object]:
         return answer.get("code") or None, answer.get("message")
 
+    def sequence_of(self, key: str, cause: str) -> int:
+        """The `msg_seq` for a reply to `cause`. QQ drops a reply whose number it has seen for that cause.
+
+        It comes from the key, so that a repeat after a restart has the same, but skips any that is taken.
+        """
+        number = zlib.crc32(key.encode()) % SEQUENCES + 1
+        while self._keys.setdefault((cause, number), key) != key:
+            number = number % SEQUENCES + 1
+        return number
+
 
 def path_of(session: Session, *parts: str) -> str:
     return url_path("v2", "groups" if session.is_group else "users", session.session_id, *parts)
-
-
-def sequence_of(key: str) -> int:
-    """QQ drops a reply whose `msg_seq` it has seen for that message, so only a repeat may have the same.
-
-    It stays within 16 bits, as in Tencent's SDK. The outbox's keys count up, so no two near ones share a
-    number. Other keys are hashed into the upper half.
-    """
-    return (
-        int(key) % SEQUENCES + 1 if key.isdecimal() else zlib.crc32(key.encode()) % SEQUENCES + SEQUENCES + 1
-    )

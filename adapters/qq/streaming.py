@@ -4,7 +4,7 @@ import re
 import time
 from os.path import commonprefix
 
-from adapters.qq.api import Api, path_of, sequence_of
+from adapters.qq.api import Api, path_of
 from adapters.qq.outgoing import without_tags
 from core.adapter import TextFormat
 from core.chat import Session
@@ -26,7 +26,7 @@ class Stream:
         self.id = self.shown = ""
         self._api = api
         self._path = path_of(session, "stream_messages")
-        self._reply = {"msg_id": reply_to, "msg_seq": sequence_of(f"stream {time.time_ns()}")}
+        self._reply = {"msg_id": reply_to, "msg_seq": api.sequence_of(f"stream {time.time_ns()}", reply_to)}
         self._index = 0
 
     async def write(self, markup: str, *, is_last: bool = False) -> None:

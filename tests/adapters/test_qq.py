@@ -144,6 +144,13 @@ async def test_a_repeated_send_is_dropped_also_after_a_restart(harness, qq, aske
     assert texts(qq) == ["once"]
 
 
+async def test_replies_whose_keys_give_the_same_number_all_arrive(harness, qq, asked, monkeypatch):
+    monkeypatch.setattr("adapters.qq.api.SEQUENCES", 3)
+    for text in ("1", "8", "13", "8"):
+        await harness.send(PRIVATE, text, key=text)
+    assert texts(qq) == ["1", "8", "13"]
+
+
 async def test_a_large_file_goes_in_parts_and_waits_for_a_slow_one(harness, qq, asked, monkeypatch):
     monkeypatch.setattr(uploads, "PART_PAUSE", 0)
     qq.calls.answer_next("upload_part_finish", None, refusal(40093001, "try again"))

@@ -281,8 +281,8 @@ class Bot:
             await self._member.start()
         host.platforms.connect()
         watching = watch(host.home, self.loader.folder, host.settings.rescans, self._apply_files)
-        chores = [spawn(watching), spawn(self._expire()), spawn(self.loader.prune_environments())]
-        stack.push_async_callback(cancel, *chores)
+        background = [spawn(watching), spawn(self._expire()), spawn(self.loader.prune_environments())]
+        stack.push_async_callback(cancel, *background)
         if not plans:
             log.warning("no adapter is configured, so no message can come in. Add one in the dashboard.")
 

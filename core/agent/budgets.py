@@ -99,7 +99,7 @@ class Budgets:
         sid, users = _caller()
         shared = [TOTAL, ("model", model), *([_chat_account(sid)] if sid else [])]
         spent = {account: period for account in shared if (period := self._spent_period(account, sid))}
-        # Anyone who has something left carries the whole batch, so that one user cannot silence a group.
+        # One asker with budget left is enough for the batch, so that one user cannot silence a group.
         own = {
             ("user", user): period for user in users if (period := self._spent_period(("user", user), sid))
         }

@@ -37,7 +37,7 @@ class ContextWindow:
             self.messages = self._within(budget - tokens_in(system))
 
     def shrink(self) -> bool:
-        """For a provider that finds it too long: half the size, and at last the least. False if it stays."""
+        """After a "too long" error: halve it, or on the last attempt keep the minimum. False if unchanged."""
         before = list(self.messages)
         if self._attempts_left:
             self._attempts_left -= 1

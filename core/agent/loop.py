@@ -182,7 +182,7 @@ class Agent:
                     window = _window(conversation, budget)
                 elif error.kind == "refused":
                     self._refused.add(sid)
-                    # Twice running, the cause may be in the history, which only answered turns move on.
+                    # After two refusals in a row, suspect the history: refused turns never push it out.
                     if not (was_refused and window.drop_history()):
                         raise
                 elif error.kind != "too_long" or not window.shrink():

@@ -89,7 +89,7 @@ class Prompts:
         return conversation
 
     def _move_on(self, sid: str, request: LLMRequest, turns: int) -> None:
-        """New tools lose the provider's cache, and older turns were only held for its sake."""
+        """Drop the old turns that were kept only for the prompt cache, since new tools invalidate that."""
         left = [message for turn in self._turns.cache.move_on(sid, turns) for message in turn.messages()]
         if left and (history := request.message_dicts())[: len(left)] == left:  # A hook may have changed it.
             request.messages = history[len(left) :]

@@ -13,33 +13,33 @@ from math import inf
 from time import monotonic
 
 PRECISION = 0.02
-"""Seconds by which a limit may be late. Those that pass together are then found in one look."""
+"""Seconds by which a limit may be late. Limits that expire close together then share one check."""
 
 
 class Deadlines:
     def __init__(self) -> None:
         self._open: set[Deadline] = set()
         self._timer: asyncio.TimerHandle | None = None
-        self._next_look = inf
+        self._next_check = inf
 
     def after(self, seconds: float | None) -> Deadline:
         """`with deadlines.after(5):` ends its block with TimeoutError, as `asyncio.timeout` would."""
         return Deadline(self, inf if seconds is None else seconds)
 
-    def _look_at(self, moment: float) -> None:
+    def _schedule_check(self, moment: float) -> None:
         if self._timer:
             self._timer.cancel()
-        self._next_look, delay = moment, max(moment - monotonic(), PRECISION)
-        self._timer = asyncio.get_running_loop().call_later(delay, self._look, context=Context())
+        self._next_check, delay = moment, max(moment - monotonic(), PRECISION)
+        self._timer = asyncio.get_running_loop().call_later(delay, self._check, context=Context())
 
-    def _look(self) -> None:
-        now, self._next_look = monotonic(), inf
+    def _check(self) -> None:
+        now, self._next_check = monotonic(), inf
         for deadline in [each for each in self._open if each.due <= now]:
             self._open.remove(deadline)
             deadline.has_passed = True
             deadline.task.cancel()
         if (earliest := min((each.due for each in self._open), default=inf)) < inf:
-            self._look_at(earliest)
+            self._schedule_check(earliest)
 
 
 class Deadline:
@@ -54,8 +54,8 @@ class Deadline:
     def reset(self, seconds: float) -> None:
         """Count from now."""
         self.due = monotonic() + seconds
-        if self.due < self._all._next_look:
-            self._all._look_at(self.due)
+        if self.due < self._all._next_check:
+            self._all._schedule_check(self.due)
 
     def __enter__(self) -> Deadline:
         self._all._open.add(self)

@@ -23,7 +23,7 @@ class Rescans:
         self.waiters: list[asyncio.Future[None]] = []
 
     def request(self) -> asyncio.Future[None]:
-        """The result is done once a look that began after this call has ended."""
+        """The result is done once a rescan that began after this call has ended."""
         self.waiters.append(done := asyncio.get_running_loop().create_future())
         self.wanted.set()
         return done

@@ -149,7 +149,7 @@ class Delivery:
 
     def alert_held(self, session: Session, reason: str) -> None:
         log.warning("messages wait until someone writes in this chat", reason=reason)
-        # An admin's own chat could carry the news only when it is stale.
+        # If the held chat is an admin's own, the alert would be held too, and arrive out of date.
         name, sid = session.adapter_name, session.sid
         not_on = name if f"{name}:{session.session_id}" in self._config().admins else ""
         self._alerts.say("alert_held", topic=f"held {sid}", not_on=not_on, chat=sid, error=reason)

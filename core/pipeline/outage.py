@@ -15,7 +15,7 @@ FIRST_PAUSE = 2.0
 LONGEST_PAUSE = 20.0
 MAX_RETRIES_AT_ONCE = 32
 PAUSE_AFTER_FAILURE = 0.5
-"""Before another chat tries. A provider that fails at once would else be asked without a break."""
+"""Seconds before another chat tries, so that a provider that fails at once is not asked nonstop."""
 
 
 class SlowStart:

@@ -16,13 +16,13 @@ class Attempts:
     is_upload: bool
     count: int = 0
     breaks: int = 0
-    """How often the connection broke under it."""
+    """How often the connection broke while it was being sent."""
     _timeouts: int = 0
     _errors: int = 0
     _unavailable: int = 0
 
-    def failed(self, error: Exception, *, is_broken: bool, others_went: bool) -> None:
-        """Raises RefusedError when that was the last. `others_went` is since the failure before."""
+    def failed(self, error: Exception, *, is_broken: bool, others_succeeded: bool) -> None:
+        """Raises RefusedError if no attempt is left. `others_succeeded` counts from the previous failure."""
         self.count += 1
         if isinstance(error, SetupError):
             return
@@ -36,8 +36,8 @@ class Attempts:
             is_last = self.is_upload or self._timeouts >= MAX_TIMEOUTS
             reason = "The platform did not confirm this in time. It may still arrive."
         elif isinstance(error, UnavailableError):
-            # An outage ends. But a platform that takes other messages, or fails on a file, may have none.
-            self._unavailable += self.is_upload or others_went
+            # An outage uses up no attempts. If other sends work, or this is a file, it may be no outage.
+            self._unavailable += self.is_upload or others_succeeded
             is_last, reason = self._unavailable >= MAX_UNAVAILABLE, describe(error)
         else:
             self._errors += 1

@@ -28,7 +28,7 @@ SEND_TIMEOUT = 120.0
 """Seconds for one attempt, beside the time that its files take."""
 UNKNOWN_FILE_SIZE = 50 * 2**20
 SETTLED_AFTER = 1.0
-"""A call that the connection broke under waits until a new one is this many seconds old."""
+"""If the connection breaks during a call, its retry waits until the new one is this many seconds old."""
 
 Result = TypeVar("Result")
 ConnectionState = Literal["connecting", "up", "down", "failed", "ended"]
@@ -52,7 +52,7 @@ class Connection:
         self._deadlines = Deadlines()
 
     async def run(self) -> None:
-        """Keep the adapter connected, until it returns or needs its owner."""
+        """Keep the adapter connected, until it returns or raises SetupError."""
         try:
             await self._reconnect()
         finally:
@@ -127,7 +127,7 @@ class Connection:
     async def _retry(self, call: Callable[[], Awaitable[Result]], *, paced: bool, size: int = 0) -> Result:
         attempts, successes = Attempts(is_upload=size > 0), self._successes
         while True:
-            # Any call under which the connection broke may have broken it, so each of those goes alone.
+            # A call that was running when the connection broke may be the cause. Retry those one by one.
             if is_alone := attempts.breaks > 0:
                 await self._one_at_a_time.acquire()
             try:
@@ -145,7 +145,7 @@ class Connection:
                     log.warning("send failed", adapter=self.adapter.name, error=describe(error))
                     await asyncio.sleep(FIRST_PAUSE)  # A broken connection takes a moment to be noticed.
                     is_broken = self.state != "up" or connection != self._connections
-                    attempts.failed(error, is_broken=is_broken, others_went=successes != self._successes)
+                    attempts.failed(error, is_broken=is_broken, others_succeeded=successes != self._successes)
                     successes = self._successes
                     pause = backoff(attempts.count - 1, FIRST_PAUSE, LONGEST_PAUSE, jitter=0.3)
                 else:
@@ -165,7 +165,7 @@ class Connection:
         return ids[0] if ids else None
 
     async def _wait_to_send(self, paced: bool, *, settled: bool) -> None:
-        """With `settled`, for a connection that has held for a while."""
+        """Wait for the connection and the rate limit. With `settled`, until it is `SETTLED_AFTER` old."""
         while True:
             if self.state != "up":
                 await self._sendable.wait()
@@ -179,6 +179,6 @@ class Connection:
             due = max(now, self._next_send)
             self._next_send = due + 1 / rate
             await asyncio.sleep(due - now)
-        # Last of all: this process may have been frozen, and another may have sent it since.
-        while not self._is_ours():  # noqa: ASYNC110 - it changes with the time
+        # Check the lease last: if this process froze, another may have taken over and sent the message.
+        while not self._is_ours():  # noqa: ASYNC110 - a lease expires without an event
             await asyncio.sleep(FIRST_PAUSE)

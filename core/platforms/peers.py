@@ -8,14 +8,14 @@ from core.base.fastjson import Json
 
 
 class Peers:
-    """A process that is alone, so all is its own. In the place of an adapter's name, "" means the jobs."""
+    """A single process, which serves every adapter. In place of an adapter's name, "" means the jobs."""
 
     def holds(self, adapter: str) -> bool:
         """Whether this process is the one that serves the adapter's chats."""
         return True
 
     def surely_holds(self, adapter: str) -> bool:
-        """Whether, moreover, no other can have taken over unnoticed."""
+        """Like `holds`, and the lease is recent enough that no other process can have taken over."""
         return True
 
     async def wait_to_hold(self, adapter: str) -> None:

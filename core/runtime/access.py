@@ -18,7 +18,7 @@ from core.runtime.trace import current_trace
 AUDITED_CHARS = 1000
 
 DENIED, UNSAID, ALLOWED, NAMED = -1, 0, 1, 2
-"""What a table of rules says of a thing. NAMED is allowed with no wildcard, which opens an admins' thing."""
+"""What a table of rules decides. NAMED is allowed by exact name, which also grants what is admin-only."""
 
 
 class Access:
@@ -38,7 +38,7 @@ class Access:
         return adapter in self.trusted_adapters or f"{adapter}:{user_id}" in self._config().admins
 
     def is_admin(self, event: ChatEvent) -> bool:
-        """An admin's message in a batch lends nothing to a stranger's next to it."""
+        """Every asker must be an admin: one admin in a batch gives the others no rights."""
         adapter, askers = event.session.adapter_name, event.askers
         return bool(askers) and all(self.is_admin_user(adapter, message.sender.user_id) for message in askers)
 
@@ -109,7 +109,7 @@ class Access:
         self._keep(AuditEntry(event.session.sid, event.user_ids, fix_surrogates(action[:100]), outcome, text))
 
     def _verdict_for(self, user: str, event: ChatEvent, names: tuple[str, ...]) -> int:
-        """Among a user's own roles the most generous decides. That of everyone speaks when they do not."""
+        """The most permissive of a user's roles decides. If none has a rule, the role of everyone applies."""
         if not (ranks := self.roles_of(user, event.session.sid, event)):
             return NAMED
         for roles in ranks:

@@ -61,7 +61,7 @@ class Erasure:
         """The turns whose answers go."""
 
     async def run(self, held: Callable[[], Iterable[Held]]) -> tuple[set[str], set[str]]:
-        """Returns the chats that held anything of theirs, and the attachments that nothing else holds."""
+        """Returns the chats whose history or files are affected, and the attachments that are now unused."""
         await self._each("inbox", _IS_THEIRS, self._remove_message)
         await self._each("transcript", f"{_IS_PRIVATE} OR is_own = 0 AND {_IS_THEIRS}", self._remove_message)
         for table in ("inbox", "transcript", "outbox"):

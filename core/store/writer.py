@@ -12,8 +12,8 @@ from core.store.database import Database, Operation, Result
 
 Queued = tuple[Operation[Any], "asyncio.Future[Any] | None", "Callable[[Any], None] | None"]
 
-LATEST_WRITE = 0.05
-"""Seconds for which a write that nobody awaits may wait for one that somebody does."""
+FLUSH_DELAY = 0.05
+"""The most seconds that a `write_soon` is held back, so that it can share the next `write`'s commit."""
 
 
 class QueuedDatabase(Database):
@@ -26,7 +26,7 @@ class QueuedDatabase(Database):
         self._on_problem = on_problem
         self._queue: list[Queued] = []
         self._work = asyncio.Event()
-        self._reminder: asyncio.TimerHandle | None = None
+        self._flush_timer: asyncio.TimerHandle | None = None
 
     def write(
         self, operation: Operation[Result], then: Callable[[Result], None] | None = None
@@ -38,28 +38,28 @@ class QueuedDatabase(Database):
 
     def write_soon(self, operation: Operation[Any]) -> None:
         self._queue.append((operation, None, None))
-        self._reminder = self._reminder or self._loop.call_later(LATEST_WRITE, self._remind)
+        self._flush_timer = self._flush_timer or self._loop.call_later(FLUSH_DELAY, self._flush)
 
     @abstractmethod
     async def _commit(self, batch: list[Queued]) -> None:
         """Try until it can call `_settle` or `_isolate`."""
 
     @asynccontextmanager
-    async def _writing(self, patience: float) -> AsyncIterator[None]:
-        """At the end, what is queued has `patience` seconds to be saved."""
+    async def _writing(self, timeout: float) -> AsyncIterator[None]:
+        """At the end, what is queued has `timeout` seconds to be saved."""
         self._loop = asyncio.get_running_loop()
         writing = asyncio.Task(self._write_for_ever(), context=Context())
         try:
             yield
         finally:
-            await asyncio.wait([last := self.change()], timeout=patience)
+            await asyncio.wait([last := self.change()], timeout=timeout)
             if not last.done() or last.exception():
                 log.error("stopping with writes that could not be saved", reason=self.problem)
             writing.cancel()
             await asyncio.wait([writing])
 
-    def _remind(self) -> None:
-        self._reminder = None
+    def _flush(self) -> None:
+        self._flush_timer = None
         if self._queue:
             self._work.set()
 
@@ -80,7 +80,7 @@ class QueuedDatabase(Database):
                 if then:
                     then(result)
             except Exception as error:  # It must not end the task on which every other write depends.
-                log.error("what follows a write failed", exc_info=error)
+                log.error("a callback after a write failed", exc_info=error)
             if done and not done.done():
                 done.set_result(result)
 

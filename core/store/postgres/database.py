@@ -21,7 +21,7 @@ from core.store.postgres.connection import Connection, Rows, uptime
 from core.store.postgres.schema import prepare
 from core.store.postgres.session import CHANNEL, SESSION_SECONDS, SLOTS, Backend, Session
 from core.store.postgres.words import TermArrays
-from core.store.writer import LATEST_WRITE, Queued, QueuedDatabase
+from core.store.writer import FLUSH_DELAY, Queued, QueuedDatabase
 
 HEARTBEATS = 10
 """In one time-out."""
@@ -151,7 +151,7 @@ class PostgresDatabase(QueuedDatabase):
 
     async def _reconnect(self) -> None:
         while fence := self.fence:
-            await asyncio.wait([fence], timeout=LATEST_WRITE)
+            await asyncio.wait([fence], timeout=FLUSH_DELAY)
             queued, self._queue, self.fence = self._queue, [], None if fence.done() else fence
             self._fail(queued)
         try:

@@ -114,7 +114,7 @@ def _swap(unpacked: Path, home: Path, made: float) -> Restored:
     except OSError as error:
         raise StoreError(
             f"The restore stopped half-way: {error}. What it had replaced is in {kept}."
-            " Mend that, and run it again."
+            " Fix that, and run it again."
         ) from None
     return Restored(made, kept if kept.exists() else None, skipped)
 

@@ -44,7 +44,7 @@ _KINDS = {kind.type.value: kind for kind in _FIELDS}
 
 
 def encode_chain(chain: MessageChain) -> list[dict[str, Any]]:
-    return list(map(_encode_element, chain))
+    return [_encode_element(element) for element in chain]
 
 
 def decode_chain(data: list[dict[str, Any]]) -> MessageChain:

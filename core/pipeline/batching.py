@@ -32,7 +32,7 @@ class TurnQueue:
 
     def add(self, entry: InboxEntry) -> None:
         settings, now = self._config().for_chat(self._sid), self._clock.monotonic()
-        if entry.state == "flush" and not self.asking():
+        if entry.state == "flush" and not (self.entries and self.asking()):
             self._first_asked, self._least_debounce = now, 0
         if is_part := "album" in (entry.message.extra or ()):
             self._least_debounce = ALBUM_DEBOUNCE

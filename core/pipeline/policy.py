@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable
 
 from core.base.clock import Clock
@@ -31,9 +30,10 @@ class TurnPolicy:
         self.throttle = Throttle(clock)
 
     def is_too_old(self, entry: InboxEntry) -> bool:
-        max_age = self._config().for_chat(entry.sid).max_age
-        written = min(entry.received, entry.message.timestamp or math.inf)
-        return bool(max_age) and not entry.is_retry and self._clock.now() - written > max_age
+        if entry.is_retry or not (max_age := self._config().for_chat(entry.sid).max_age):
+            return False
+        oldest = self._clock.now() - max_age
+        return entry.received < oldest or 0 < (entry.message.timestamp or 0) < oldest
 
     def warn_too_old(self) -> None:
         if self._cooldown.allows("too old"):

@@ -78,8 +78,8 @@ async def expire(database: Database, retention: Retention, now: float) -> set[st
 
 
 def attachments_in(bodies: Iterable[str]) -> set[str]:
-    elements = (element for body in bodies for element in decode_chain(loads(body)["chain"]).walk())
-    return {element.path for element in elements if isinstance(element, Media) and element.path}
+    chains = (decode_chain(loads(body)["chain"]) for body in bodies)
+    return {media.path for chain in chains for media in chain.find_all(Media) if media.path}
 
 
 async def unused(database: Database, paths: set[str]) -> set[str]:

@@ -11,13 +11,13 @@ from time import monotonic, perf_counter
 from types import TracebackType
 from typing import Any
 
-from core.base.errors import RoostError, describe
+from core.base.errors import RoostError, describe, is_for_user
 from core.base.logs import log
 from core.base.owner import current_owner
 from core.base.secrets import Secrets
 from core.chat import ExceptionEvent
 from core.config import Config
-from core.plugin.marks import HookMark
+from core.plugin.marks import CommandMark, HookMark
 from core.runtime.alerts import Alerts
 from core.runtime.registry import Registry
 from core.runtime.scope import Handler, Scope, current_scope
@@ -109,7 +109,9 @@ class Call:
         stack = handler.scope.traceback_of(error)
         if not (reason or isinstance(error, RoostError) or (isinstance(error, SyntaxError) and not stack)):
             failure.log_fields = {"exc_info": (type(error), error, stack or error.__traceback__)}
-        if not handler.caller_logs:
+        if isinstance(handler.mark, CommandMark) and is_for_user(error):
+            log.info(f"{handler.name} refused", reason=text)
+        elif not handler.caller_logs:
             log.error(f"{handler.name} failed", error=str(failure), **failure.log_fields)
         record("error", handler.name, self.began, plugin=handler.scope.plugin_id, error=str(failure))
         self.handler = None

@@ -1,6 +1,7 @@
 import asyncio
 
 import pytest
+from structlog.testing import capture_logs
 
 from core.chat import At
 
@@ -71,6 +72,14 @@ async def chat(bot):
 )
 async def test_what_is_typed_gets_its_answer(chat, typed, answer):
     assert await chat.ask(typed) == answer
+
+
+async def test_a_refusal_is_not_logged_as_an_error(chat):
+    with capture_logs() as lines:
+        await chat.ask("/fail yes")
+        await chat.ask("/fail no")
+    levels = {line["event"]: line["log_level"] for line in lines}
+    assert (levels["fail refused"], levels["fail failed"]) == ("info", "error")
 
 
 async def test_help_lists_what_the_asker_may_use(bot, chat):

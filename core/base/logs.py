@@ -22,6 +22,7 @@ for _name in _hidden:
     del sys.modules[_name]
 
 LONGEST_FIELD = 8000
+_NOT_FIELDS = {"time", "level", "event", "exception"}
 
 Record = dict[str, Any]
 """`time` (epoch seconds), `level` and `event`, then `chat`, `plugin` and other fields where they apply."""
@@ -40,14 +41,15 @@ def as_json(record: Record) -> str:
 
 
 def as_text(record: Record) -> str:
-    fields = dict(record)
-    line = f"{_moment(int(fields.pop('time')))} {fields.pop('level'):<7} {fields.pop('event')}"
-    traceback = fields.pop("exception", "")
-    for key, value in fields.items():
-        text = str(value)
-        line += f" {key}={text if text.isprintable() and ' ' not in text else repr(text)}"
+    line = f"{_moment(int(record['time']))} {record['level'].ljust(7)} {record['event']}"
+    for key, value in record.items():
+        if key not in _NOT_FIELDS:
+            text = f"{value}"
+            line += f" {key}={text}" if text.isprintable() and " " not in text else f" {key}={text!r}"
+    if traceback := record.get("exception"):
+        line += f"\n{traceback}"
     # Indented, so that nobody's text can pass for a log line of its own.
-    return f"{line}\n{traceback}".rstrip().replace("\n", "\n    ")
+    return line.rstrip().replace("\n", "\n    ")
 
 
 @lru_cache(maxsize=1)

@@ -52,13 +52,13 @@ class TurnPolicy:
 
     def rate_limit_wait(self, session: Session, batch: list[InboxEntry]) -> float:
         """Anyone who has a turn left carries the whole batch, so that one user cannot stall a group."""
-        if not (limit := self._config().for_chat(session.sid).user_rate_limit):
+        if not (limit := self._config().for_chat(batch[0].sid).user_rate_limit):
             return 0
         return min([self.throttle.wait_of(user, limit) for user in _askers(session, batch)], default=0)
 
     def admit(self, session: Session, batch: list[InboxEntry]) -> CloseReason | None:
         """Count the turn against its askers, or say why there is none."""
-        platform, settings = self._platforms.get(session.adapter_name), self._config().for_chat(session.sid)
+        platform, settings = self._platforms.get(session.adapter_name), self._config().for_chat(batch[0].sid)
         if platform and not platform.adapter.can_speak(session):
             return CloseReason.MUTED
         if not settings.user_rate_limit:

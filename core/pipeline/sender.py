@@ -34,7 +34,7 @@ class Sender:
     """Actions have a queue of their own, so that moderation does not wait behind a paced answer."""
 
     def __init__(self, session: Session, delivery: Delivery, spawn: Spawn, backlog: Backlog) -> None:
-        self._session = session
+        self._session, self._sid = session, session.sid
         self._delivery = delivery
         self._spawn = spawn
         self._messages = WorkQueue(spawn, backlog, "outbox")
@@ -77,7 +77,7 @@ class Sender:
     def enqueue(self, entries: list[OutboxEntry], committed: Awaitable[None] | None = None) -> Results:
         """Send entries that are in the outbox, or will be once `committed` is done."""
         trace, loop = current_trace.get(), asyncio.get_running_loop()
-        cause = trace.event if trace and trace.event.session.sid == self._session.sid else None
+        cause = trace.event if trace and trace.event.session.sid == self._sid else None
         if committed and entries and entries[0].is_passed_on:
             (queued := loop.create_future()).set_result(SendResult(queued=True))
             self._messages.push(partial(asyncio.sleep, 0))  # A chat is let go when its work ends.

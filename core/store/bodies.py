@@ -1,6 +1,5 @@
 """A message as the text of a row, which stays small whatever the message holds."""
 
-from operator import itemgetter
 from typing import Any
 
 from core.base.fastjson import Json, as_text
@@ -12,25 +11,19 @@ MAX_ATTACHED = 2**18
 """Characters of `raw_message`, of `extra`, and of all attachments that are not in the media folder."""
 MAX_ATTACHED_STRING = 2**16
 
-_type_of = itemgetter("type")
-
 
 def body_text(body: Json) -> str:
     """`body` is from `encode_message`, and may be changed. What is left out matters only after a restart."""
-    if _is_text(body["chain"]):
-        try:
-            if len(text := as_text(body)) <= SMALL_BODY:
-                return text
-        except RecursionError:
-            pass
+    _drop_content(body["chain"], MAX_ATTACHED)
+    try:
+        is_small = len(text := as_text(body)) <= SMALL_BODY
+    except RecursionError:
+        is_small = False
+    if is_small:
+        return text
     for name in ("raw_message", "extra"):
         body[name] = _bounded(body[name])
-    _drop_content(body["chain"], MAX_ATTACHED)
     return as_text(body)
-
-
-def _is_text(chain: list[Json]) -> bool:
-    return {"text", "at"}.issuperset(map(_type_of, chain))
 
 
 def _bounded(value: Any) -> Any:
@@ -44,6 +37,8 @@ def _bounded(value: Any) -> Any:
 def _drop_content(chain: list[Json], room: int) -> int:
     """Returns the room that is left."""
     for index, element in enumerate(chain):
+        if element["type"] == "text":
+            continue
         if (size := len(element.get("file") or "")) > room and not element["path"]:
             chain[index] = {"type": "text", "text": f"[{element['type'].title()}: it was not kept]"}
         elif not element.get("path"):

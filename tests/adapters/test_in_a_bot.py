@@ -15,7 +15,7 @@ from tests.adapters.fakes.discord import FakeDiscord
 from tests.adapters.fakes.slack import FakeSlack
 from tests.adapters.fakes.telegram import FakeTelegram
 
-PAGE = (Path(__file__).parents[2] / "docs" / "platforms.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs" / "adapters.md").read_text(encoding="utf-8")
 EXAMPLE = re.search(r"```python\n(.*?)```", PAGE, re.S)[1]
 
 

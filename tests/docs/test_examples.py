@@ -21,7 +21,7 @@ pytestmark = pytest.mark.slow
 
 PYTHON_RUN_ELSEWHERE = {
     "docs/tutorial.md": "tests/authors/test_tutorial.py",
-    "docs/platforms.md": "tests/adapters/test_in_a_bot.py",
+    "docs/adapters.md": "tests/adapters/test_in_a_bot.py",
 }
 EXAMPLES_RUN_BY = {
     "antispam": "tests/adapters/test_contract_community.py",

@@ -42,7 +42,7 @@ def require(names, documented, where):
 
 @pytest.mark.parametrize("module", ["plugin", "chat", "llm", "adapter", "workers", "testing"])
 def test_every_public_name_is_in_the_guide(module):
-    pages = PAGES[GUIDE] + (PAGES["docs/platforms.md"] if module == "adapter" else "")
+    pages = PAGES[GUIDE] + (PAGES["docs/adapters.md"] if module == "adapter" else "")
     names = import_module(f"core.{module}").__all__
     require(names, words_in_code(pages), f'the rows of core.{module} under "Other names" in {GUIDE}')
 

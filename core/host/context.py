@@ -15,6 +15,7 @@ from core.llm import AgentStep, LLMRequest, LLMResponse
 from core.plugin import api, records
 from core.plugin.context import PluginContext, Version
 from core.runtime.scope import Scope
+from core.tools import FunctionTool
 
 
 class HostContext(PluginContext):
@@ -57,9 +58,14 @@ class HostContext(PluginContext):
     def run_agent(
         self, event: BatchEvent, request: LLMRequest, max_steps: int | None = None
     ) -> AsyncGenerator[AgentStep, None]:
+        if not (messages := request.message_dicts()):
+            raise ValueError("The request has no messages. To add its prompts, call its assemble_prompt().")
+        for tool in request.tool_set:
+            if not isinstance(tool, FunctionTool):  # It runs in its owner's scope, and only `add` sets one.
+                request.tool_set.owners.setdefault(tool.name, self._scope)
         tools = LLMRequest(tool_set=request.tool_set, tool_choice=request.tool_choice)
         steps = self.chat_settings(event.session).max_steps if max_steps is None else max_steps
-        return self._host.agent.run(event, Conversation(tools, request.message_dicts(), steps))
+        return self._host.agent.run(event, Conversation(tools, messages, steps))
 
     async def chat_file(self, session: str | Session, path: str) -> File | None:
         found = await self._host.store.media.find(path, str(session))

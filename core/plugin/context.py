@@ -126,7 +126,8 @@ class PluginContext(ABC):
     ) -> AsyncGenerator[AgentStep, None]:
         """Let the turn's model work on the request's messages with its `tool_set`, until it has answered.
 
-        It fires `llm_response` and `tool_result`, and sends and saves nothing. Raises ProviderAPIError.
+        It fires `llm_response`, `tool_call` and `tool_result`, and sends and saves nothing.
+        Raises ProviderAPIError.
         """
 
     async def publish_notice(self, session: str | Session, chain: Content, is_mentioned: bool = True) -> None:

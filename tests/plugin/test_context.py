@@ -121,3 +121,37 @@ async def test_a_misspelt_member_is_pointed_out_and_the_hosts_insides_are_out_of
         _ = ctx.stroe
     assert not hasattr(ctx.models, "close")
     assert not hasattr(ctx.plugins, "registry")
+
+
+DELEGATE = """
+from core.llm import BaseTool, LLMRequest, Prompt, ToolSet
+from core.plugin import BasePlugin, register
+
+class Secret(BaseTool):
+    name, description, parameters = "secret", "Gives the number.", {"type": "object", "properties": {}}
+
+    async def execute(self, event):
+        return "42"
+
+class Delegate(BasePlugin):
+    @register.tool
+    async def delegate(self, event, assemble: bool) -> str:
+        "Hands the work on."
+        request = LLMRequest([], [Prompt("Which number?")], [Prompt("Be brief.")])
+        request.tool_set = ToolSet([Secret()])
+        if assemble:
+            request.assemble_prompt()
+        return [step async for step in self.ctx.run_agent(event, request)][-1].message["content"]
+"""
+
+
+async def test_a_plugin_runs_the_agent_with_a_tool_of_its_own(bot):
+    await bot.install("delegate", DELEGATE)
+    bot.model.will(call("delegate", assemble=True), call("secret"), "It is 42.", "Done.")
+    assert await bot.private().ask("go") == "Done."
+    inner, outer = bot.model.requests[-2:]
+    assert (inner.system, inner.question, inner.results) == ("Be brief.", "Which number?", ["42"])
+    assert outer.results == ["It is 42."]
+    bot.model.will(call("delegate", assemble=False), "Done.")
+    await bot.private("bob").ask("go")
+    assert "call its assemble_prompt()" in bot.model.last.results[0]

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import AsyncGenerator
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NoReturn
 
 from core.agent import Conversation
+from core.base.text import suggestion
 from core.chat import BatchEvent, ChatEvent, CustomEvent, File, Session
 from core.config import Config
 from core.host.host import Host
@@ -75,6 +76,11 @@ class HostContext(PluginContext):
         await self._host.plugins.bus.emit("custom_event", CustomEvent(event_name, self.plugin_id, payload))
 
 
+class _Part(SimpleNamespace):
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f'This part of self.ctx has no "{name}".{suggestion(name, vars(self))}')
+
+
 def _only(protocol: type, target: object) -> Any:
     """The methods of `target` that the protocol names, so that nothing else of it becomes public."""
-    return SimpleNamespace(**{name: getattr(target, name) for name in vars(protocol) if name[0] != "_"})
+    return _Part(**{name: getattr(target, name) for name in vars(protocol) if name[0] != "_"})

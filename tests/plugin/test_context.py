@@ -119,6 +119,10 @@ async def test_a_misspelt_member_is_pointed_out_and_the_hosts_insides_are_out_of
     ctx = bot.plugin("commands").ctx
     with pytest.raises(AttributeError, match=r'^self.ctx has no "stroe". Did you mean "store"\?$'):
         _ = ctx.stroe
+    with pytest.raises(AttributeError, match=r'has no "gett". Did you mean "get"\?$'):
+        _ = ctx.store.gett
+    with pytest.raises(AttributeError, match=r"ctx.logger. See docs/plugins.md#the-context"):
+        _ = ctx.logger
     assert not hasattr(ctx.models, "close")
     assert not hasattr(ctx.plugins, "registry")
 

@@ -9,7 +9,7 @@ from core.chat import MessageChain, SendResult, Session
 from core.formats.kira.adapters import AdapterManager
 from core.formats.kira.config import KiraConfig
 from core.formats.kira.events import EventBus
-from core.formats.kira.lacking import View
+from core.formats.kira.lacking import DOCS, View
 from core.formats.kira.messages import MessageProcessor, SessionBuffer
 from core.formats.kira.models import LLMClient, ProviderManager
 from core.formats.kira.personas import PersonaManager
@@ -24,6 +24,7 @@ class KiraHost(View):
     """Each public attribute is a member of every plugin's context."""
 
     known_as = "ctx"
+    _docs = f"docs/plugins.md#the-context, or for a KiraAI plugin {DOCS}"
 
     adapter_mgr: AdapterManager
     config: KiraConfig

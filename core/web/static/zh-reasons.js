@@ -228,7 +228,7 @@ export default {
     "此 Slack 应用未开启 Socket Mode，请在应用设置中开启。",
   "The bot is not in this channel. Add it with /invite.": "机器人不在此频道中，请用 /invite 添加。",
   "set either access_token, or user and password": "请填写访问令牌，或用户名和密码，二者选一",
-  "The homeserver refused the login ({}). Check ": "主服务器拒绝登录（$1）。请检查 ",
+  "The login failed. ": "登录失败。",
   "The homeserver does not know access_token. Get a new one, and set it.":
     "主服务器不认识此访问令牌，请重新获取并填入。",
   " answered HTTP {}. If that lasts, check that homeserver is the address of its client API.":

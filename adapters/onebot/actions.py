@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from adapters.onebot import reactions
-from adapters.onebot.client import Json, number
-from core.adapter import RefusedError
+from adapters.onebot.client import number
+from core.adapter import Json, RefusedError, group_id_of
 from core.chat import Action, Member, Session
 
 LONGEST_MUTE = 30 * 86400
@@ -110,9 +110,7 @@ class Actions:
 
 
 def _group(session: Session) -> Json:
-    if not session.is_group:
-        raise RefusedError("Only a group has members.")
-    return {"group_id": number(session.session_id)}
+    return {"group_id": number(group_id_of(session))}
 
 
 def _member(found: Json) -> Member:

@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Coroutine
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -9,12 +8,13 @@ from urllib.parse import urlsplit
 
 from adapters.onebot import attachments, outgoing, transport
 from adapters.onebot.actions import Actions
-from adapters.onebot.client import Client, Json
+from adapters.onebot.client import Client
 from adapters.onebot.incoming import Incoming
 from adapters.onebot.mutes import Mutes
 from adapters.onebot.settings import LOOPBACK, OneBotSettings
-from core.adapter import Adapter, AdapterHost, CatchUp, Outgoing, RefusedError, UnavailableError, log
+from core.adapter import Adapter, AdapterHost, CatchUp, Json, Outgoing, RefusedError, UnavailableError, log
 from core.adapter.files import upload_seconds
+from core.adapter.tasks import Tasks
 from core.chat import Action, Forward, Media, Member, Message, MessageChain, Session
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class OneBotAdapter(Adapter):
         """The open sockets. Actions are sent on the newest."""
         self._has_run = False
         self._awaiting_login: asyncio.Task[None] | None = None
-        self._tasks: set[asyncio.Task[Any]] = set()
+        self._tasks = Tasks()
 
     def get_client(self) -> Client:
         """For plugins that call OneBot's actions themselves."""
@@ -148,7 +148,9 @@ class OneBotAdapter(Adapter):
         self.self_id, self._peer = account, request.remote or ""
         only_events = request.headers.get("X-Client-Role", "").lower() == "event"
         # A socket that this one replaces is still read: it ends when it closes or misses a ping.
-        await asyncio.wait([self._start(self._client.read(socket) if only_events else self._serve(socket))])
+        await asyncio.wait(
+            [self._tasks.spawn(self._client.read(socket) if only_events else self._serve(socket))]
+        )
         return socket
 
     async def _serve(self, socket: Socket) -> None:
@@ -189,7 +191,7 @@ class OneBotAdapter(Adapter):
                 self._set_online(change == "bot_online")
             case {"post_type": "notice" | "request"}:
                 if event.get("notice_type") == "group_ban" and self._mutes.note(event, self.self_id):
-                    self._start(self._mutes.look_up(str(event["group_id"]), self.self_id))
+                    self._tasks.spawn(self._mutes.look_up(str(event["group_id"]), self.self_id))
                 self._incoming.notice(event, self.self_id)
 
     def _set_online(self, online: bool) -> None:
@@ -200,7 +202,7 @@ class OneBotAdapter(Adapter):
             self._catch_up.start()
         elif not online and not self._awaiting_login:
             self.host.disconnected(LOGGED_OUT, alert=True)
-            self._awaiting_login = self._start(self._await_login())
+            self._awaiting_login = self._tasks.spawn(self._await_login())
 
     async def _await_login(self) -> None:
         # Heartbeat events would tell, but the OneBot side may have them turned off.
@@ -228,12 +230,6 @@ class OneBotAdapter(Adapter):
         )
         # Some quote the parameter that they could not use, which may be a whole file.
         raise RefusedError(f"{action} failed with code {response.get('retcode')}: {reason!s:.300}")
-
-    def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        return task
 
     def _let_go(self) -> None:
         self._incoming.flush()

@@ -4,7 +4,8 @@ import base64
 from collections.abc import Awaitable, Callable
 from urllib.parse import parse_qsl, urlencode
 
-from adapters.onebot.client import Client, Json, number
+from adapters.onebot.client import Client, number
+from core.adapter import Json
 from core.chat import MediaError
 
 LOOK_UP_TIMEOUT = 30.0

@@ -5,18 +5,16 @@ from __future__ import annotations
 import asyncio
 import itertools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from aiohttp import ClientWebSocketResponse, WSMsgType
 
-from core.adapter import Deadlines, RefusedError, SetupError, UnavailableError, fastjson, log
+from core.adapter import Deadlines, Json, RefusedError, SetupError, UnavailableError, fastjson, log
 
 if TYPE_CHECKING:
     from aiohttp.web import WebSocketResponse
 
     Socket = ClientWebSocketResponse | WebSocketResponse
-
-Json = dict[str, Any]
 
 WRONG_TOKEN = "The OneBot side refused the access token. Set access_token to the one that it is set up with."
 _LOST = "The connection to the OneBot side was lost."

@@ -7,11 +7,12 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from adapters.onebot.client import Client, Json, number
+from adapters.onebot.client import Client, number
 from adapters.onebot.reactions import emoji_of
 from adapters.onebot.segments import read_chain, read_forwarded, read_media
 from adapters.onebot.uploads import Uploads
-from core.adapter import RefusedError, log
+from core.adapter import Json, RefusedError, log
+from core.adapter.incoming import as_event
 from core.chat import At, File, Forward, Group, Message, MessageChain, Occurrence, Reply, Session, User
 
 HISTORY = 100
@@ -204,9 +205,7 @@ def _occurrences(notice: Json) -> Iterator[tuple[str, Occurrence]]:
 
 
 def _report(notice: Json, self_id: str, group_id: str | None, id: str, occurrence: Occurrence) -> Message:
-    message = _message(notice, self_id, id, MessageChain(), group_id)
-    message.is_notice, message.is_mentioned, message.occurrence = True, False, occurrence
-    return message
+    return as_event(_message(notice, self_id, id, MessageChain(), group_id), occurrence)
 
 
 def _message(event: Json, self_id: str, id: str, chain: MessageChain, group_id: str | None) -> Message:

@@ -3,7 +3,8 @@
 import math
 import time
 
-from adapters.onebot.client import Client, Json, number
+from adapters.onebot.client import Client, number
+from core.adapter import Json
 
 
 class Mutes:

@@ -3,9 +3,10 @@
 import base64
 from collections.abc import Iterator
 
-from adapters.onebot.client import Json, number
+from adapters.onebot.client import number
 from core.adapter import (
     PLAIN,
+    Json,
     Outgoing,
     RefusedError,
     TextFormat,

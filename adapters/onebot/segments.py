@@ -4,8 +4,7 @@ import re
 from typing import Any
 
 from adapters.onebot.attachments import reference
-from adapters.onebot.client import Json
-from core.adapter import fastjson
+from core.adapter import Json, fastjson
 from core.chat import (
     At,
     BaseMessageElement,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import cast
 
@@ -81,7 +82,7 @@ class Router:
             task = chat.run_command(
                 self._run_command(entry, event, line, trace), event.message.sender.user_id
             )
-            await asyncio.wait([task], timeout=COMMAND_HEAD_START)
+            await _give_head_start(task, trace)
         else:
             await self._enqueue(entry, event)
 
@@ -126,3 +127,13 @@ class Router:
 
     def _close(self, entry: InboxEntry, reason: CloseReason) -> None:
         self._store.inbox.close([entry], reason)
+
+
+async def _give_head_start(command: asyncio.Task[None], trace: Trace) -> None:
+    """Wait until the command has ended, waits for a person, or has had its time."""
+    may_pass = asyncio.Event()
+    trace.let_others_pass = may_pass.set
+    command.add_done_callback(lambda _: may_pass.set())
+    with suppress(TimeoutError):
+        async with asyncio.timeout(COMMAND_HEAD_START):
+            await may_pass.wait()

@@ -168,3 +168,18 @@ async def test_the_hosts_messages_can_be_translated_reworded_and_silenced(bot, c
     await bot.configure('[messages]\nadmins_only = "{command}? {no}"\ncommands = { nothing_to_stop = "" }')
     assert await chat.ask("/close") == "/close? {no}"
     assert await chat.ask("/stop") == ""
+
+
+async def test_a_chat_has_settled_once_its_command_waits_for_an_answer(bot, monkeypatch):
+    monkeypatch.setattr("core.pipeline.routing.COMMAND_HEAD_START", 3600)
+    source = """
+        from core.plugin import BasePlugin, register
+
+        class Waiter(BasePlugin):
+            @register.command
+            async def drink(self, event):
+                return f"One {await event.ask('Which?')}."
+    """
+    await bot.install("waiter", {"main.py": source})
+    assert await bot.private().ask("/drink") == "Which?"
+    assert await bot.private().ask("tea") == "One tea."

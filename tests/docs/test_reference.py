@@ -12,7 +12,8 @@ from core.plugin import api, records, register
 from core.plugin.hooks import HOOKS
 from tests.docs.manual import PAGES, ROOT, bundled_settings, section, words_in_code
 
-GUIDE = "docs/plugins.md"
+REFERENCE = "docs/plugin-api.md"
+FOR_AUTHORS = PAGES["docs/plugins.md"] + PAGES[REFERENCE]
 DOCUMENTED = words_in_code("\n".join(PAGES.values()))
 PARTS_OF_THE_CONTEXT = {
     "store": api.KeyValueStore,
@@ -42,48 +43,48 @@ def require(names, documented, where):
 
 @pytest.mark.parametrize("module", ["plugin", "chat", "llm", "adapter", "workers", "testing"])
 def test_every_public_name_is_in_the_guide(module):
-    pages = PAGES[GUIDE] + (PAGES["docs/adapters.md"] if module == "adapter" else "")
+    pages = FOR_AUTHORS + (PAGES["docs/adapters.md"] if module == "adapter" else "")
     names = import_module(f"core.{module}").__all__
-    require(names, words_in_code(pages), f'the rows of core.{module} under "Other names" in {GUIDE}')
+    require(names, words_in_code(pages), f'the rows of core.{module} under "Other names" in {REFERENCE}')
 
 
 def test_the_other_names_exist():
     module, gone = "", []
     for named, cell in re.findall(
-        r"^\| (?:`(core\.\w+)` )?\| (`.*?) \|", section(GUIDE, "Other names"), re.M
+        r"^\| (?:`(core\.\w+)` )?\| (`.*?) \|", section(REFERENCE, "Other names"), re.M
     ):
         module = named or module
         gone += [
             name for name in re.findall(r"`(\w+)[`(]", cell) if name not in import_module(module).__all__
         ]
-    assert not gone, f'Remove {gone} from "Other names" in {GUIDE}.'
+    assert not gone, f'Remove {gone} from "Other names" in {REFERENCE}.'
 
 
 def test_the_hooks_table_has_each_hook_and_no_other():
-    table = section(GUIDE, "Hooks").split("\n### ")[0]
+    table = section(REFERENCE, "Hooks").split("\n### ")[0]
     listed = words_in_code(" ".join(re.findall(r"^\| (.*?) \|", table, re.M)))
     assert listed == set(HOOKS), (
-        f'Bring the table under "Hooks" in {GUIDE} in line with core/plugin/hooks.py.'
+        f'Bring the table under "Hooks" in {REFERENCE} in line with core/plugin/hooks.py.'
     )
 
 
 def test_every_decorator_and_its_options_are_in_the_guide():
     options = [inspect.signature(getattr(register, name)).parameters for name in ("tool", "command", "job")]
-    require(public(register).union(*options), words_in_code(PAGES[GUIDE]), f"its section of {GUIDE}")
+    require(public(register).union(*options), words_in_code(FOR_AUTHORS), f"its section of {REFERENCE}")
 
 
 async def test_the_context_table_has_each_member_and_no_other(bot):
-    members, table = public(bot.plugin("commands").ctx), section(GUIDE, "The context")
-    require(members, words_in_code(table), f'the table under "The context" in {GUIDE}')
+    members, table = public(bot.plugin("commands").ctx), section(REFERENCE, "The context")
+    require(members, words_in_code(table), f'the table under "The context" in {REFERENCE}')
     first_column = " ".join(re.findall(r"^\| (.*?) \|", table, re.M))
     gone = set(re.findall(r"`(?:await )?(\w+)[`(]", first_column)) - members
-    assert not gone, f'Remove {gone} from "The context" in {GUIDE}.'
+    assert not gone, f'Remove {gone} from "The context" in {REFERENCE}.'
 
 
 @pytest.mark.parametrize("part", PARTS_OF_THE_CONTEXT)
 def test_each_part_of_the_context_has_its_methods_in_its_rows(part):
-    rows = " ".join(re.findall(rf"^\| `(?:await )?{part}[`.].*", section(GUIDE, "The context"), re.M))
-    require(public(PARTS_OF_THE_CONTEXT[part]), words_in_code(rows), f"the rows of `{part}` in {GUIDE}")
+    rows = " ".join(re.findall(rf"^\| `(?:await )?{part}[`.].*", section(REFERENCE, "The context"), re.M))
+    require(public(PARTS_OF_THE_CONTEXT[part]), words_in_code(rows), f"the rows of `{part}` in {REFERENCE}")
 
 
 def keys_in(schema):

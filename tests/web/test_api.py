@@ -30,7 +30,7 @@ def scripts():
 
 
 def test_the_manual_and_the_pages_name_the_routes_that_there_are():
-    manual = (ROOT / "docs/dashboard.md").read_text("utf-8")
+    manual = (ROOT / "docs/http-api.md").read_text("utf-8")
     assert set(re.findall(rf"(?m)^\| `({ROUTE})`", manual)) == set(ROUTES)
     assert set(re.findall(f'"({ROUTE})"', scripts())) <= set(ROUTES)
     assert all(callable(resolve_name(f"core.web.api.{name}")) for name in ROUTES.values())

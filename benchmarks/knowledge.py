@@ -41,7 +41,7 @@ QUESTIONS = [
     ("Which ports work for a webhook?", "8443"),
     ("How big an upload does Telegram accept?", "50 MB"),
     ("How do I set up a reverse WebSocket?", "6199"),
-    ("Could my QQ account get banned?", "may restrict an account"),
+    ("Could my QQ account get banned?", "an account of its own"),
     ("What happens when a group silences the bot?", "until the mute ends"),
     ("How do I stop asterisks from showing up in QQ replies?", "strip_markdown"),
 ]

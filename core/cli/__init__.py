@@ -70,9 +70,10 @@ def main(ctx: click.Context, home: Path) -> None:
         os.chdir(home)
     if ctx.invoked_subcommand is None:
         gc.disable()  # Imports make no garbage, and looking for some took a tenth of the start.
-        from core.cli.libraries import import_libraries
+        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # Else it reads every package's metadata.
+        from core.cli.certificates import import_aiohttp
 
-        import_libraries()
+        import_aiohttp()
         from core.cli.run import run
 
         run(home)

@@ -20,7 +20,7 @@ ONLY_WHEN_USED = (
     *("chardet", "html_to_markdown", "prometheus_client", "psycopg", "core.store.postgres", "core.cluster"),
     *("cronsim", "dotenv", "jinja2", "jsonschema", "markdown_it", "mcp", "packaging"),
     *("prompt_toolkit", "psutil", "pypdf", "rich", "tomlkit", "yaml", "numpy", "fastapi", "docstring_parser"),
-    *("greenlet", "importlib.metadata", "csv", "statistics", "zipfile"),
+    *("greenlet", "statistics"),
     *(f"core.adapter.{name}" for name in ("api", "live")),
     *(f"core.builtin.{name}" for name in ("pieces", "reminders.when")),
     *(f"core.store.{name}" for name in ("blocking", "browse", "erasure", "redaction")),

@@ -1,9 +1,8 @@
-"""The bot's process reads some of the system's files late, and must find in them what it would have."""
+"""The bot reads the system's certificates late, and must trust exactly what it would have."""
 
 import asyncio
 import os
 import ssl
-import subprocess
 import sys
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -15,9 +14,9 @@ from aiohttp.test_utils import RawTestServer
 
 CLIENT = """
 import ssl, sys
-from core.cli.libraries import import_libraries
+from core.cli.certificates import import_aiohttp
 
-import_libraries()
+import_aiohttp()
 import aiohttp
 
 async def main():
@@ -59,17 +58,3 @@ async def test_the_authorities_are_read_at_the_first_connection(tmp_path, loop):
         )
         output, _ = await client.communicate()
     assert output.decode().split() == ["0", "1", "200", "refused", "200"]
-
-
-def test_the_systems_file_types_are_read_at_the_first_guess(tmp_path):
-    program = """
-import mimetypes, pathlib, sys
-from core.cli.libraries import import_libraries
-
-mimetypes.knownfiles.append(sys.argv[1])
-import_libraries()
-pathlib.Path(sys.argv[1]).write_text("application/x-egg egg")
-print(mimetypes.guess_type("one.egg")[0])
-"""
-    command = [sys.executable, "-c", program, tmp_path / "mime.types"]
-    assert subprocess.check_output(command, cwd=Path(__file__).parents[2]).strip() == b"application/x-egg"

@@ -24,9 +24,6 @@ from core.runtime.registry import Registry
 from core.store.turns import Turns
 from core.tools import Toolbox
 
-SECTIONS = "role persona attention output format accounts sessions chat_env memory tools time"
-_EMPTY_SECTIONS = dict.fromkeys(SECTIONS.split(), "")
-
 TAG_INSTRUCTIONS = """\
 You may write your reply as tags. Each <msg> is sent as one chat message, and <msg/> alone sends nothing:
 <msg><text>first message</text></msg><msg><text>second message</text></msg>
@@ -108,8 +105,8 @@ def time_note(minute: int, zone: tzinfo | None) -> str:
 
 
 def system_sections(event: BatchEvent, settings: ChatSettings, now: str | None) -> dict[str, str]:
-    """Every section exists, even empty, since plugins add to them by name. Without `now`, most stay so."""
-    texts = _EMPTY_SECTIONS | {"persona": settings.persona, "attention": settings.prompt}
+    """The texts of those that Roost fills, in the order of `SECTION_NAMES`. Without `now`, it fills fewer."""
+    texts = {"persona": settings.persona, "attention": settings.prompt}
     if now:
         session, platform = event.session, event.adapter.platform
         title = f' "{_one_line(session.session_title)}"' if session.session_title else ""

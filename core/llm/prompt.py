@@ -1,5 +1,10 @@
 from typing import Any
 
+SECTION_NAMES = (
+    *("role", "persona", "attention", "output", "format", "accounts"),
+    *("sessions", "chat_env", "memory", "tools", "time"),
+)
+"""Of a turn's system prompt, in order. Every one exists, even empty, since plugins add to them by name."""
 DYNAMIC_PROMPT_NAMES = ("sessions", "chat_env", "memory", "time")
 """Sections that change from turn to turn. They follow the history, so that prompt caches hit."""
 

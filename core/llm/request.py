@@ -5,7 +5,7 @@ from typing import Any
 
 from core.llm.message import OpenAIMessage
 from core.llm.plain import PlainMessages
-from core.llm.prompt import Prompt
+from core.llm.prompt import SECTION_NAMES, Prompt
 from core.llm.tools import ToolSet
 
 
@@ -47,10 +47,10 @@ class LLMRequest:
 
     @property
     def system_prompt(self) -> list[Prompt]:
-        # Texts by name become prompts only when somebody looks, as `messages` do.
-        if isinstance(self._sections, dict):
-            self._sections = [Prompt(text, name, "system") for name, text in self._sections.items()]
-        return self._sections
+        # A turn gives the texts of its sections, which become prompts only when somebody looks.
+        if isinstance(texts := self._sections, dict):
+            texts = self._sections = [Prompt(texts.get(name, ""), name, "system") for name in SECTION_NAMES]
+        return texts
 
     @system_prompt.setter
     def system_prompt(self, prompts: list[Prompt]) -> None:

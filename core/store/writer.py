@@ -14,6 +14,8 @@ Queued = tuple[Operation[Any], "asyncio.Future[Any] | None", "Callable[[Any], No
 
 FLUSH_DELAY = 0.05
 """The most seconds that a `write_soon` is held back, so that it can share the next `write`'s commit."""
+LARGEST_BATCH = 100
+"""Writes. Each wakes a task, and thousands at once would keep the event loop from all else for seconds."""
 
 
 class QueuedDatabase(Database):
@@ -66,9 +68,14 @@ class QueuedDatabase(Database):
     async def _write_for_ever(self) -> None:
         while True:
             await self._work.wait()
+            await self._commit(self._take_batch())
+
+    def _take_batch(self) -> list[Queued]:
+        batch = self._queue[:LARGEST_BATCH]
+        del self._queue[:LARGEST_BATCH]
+        if not self._queue:
             self._work.clear()
-            batch, self._queue = self._queue, []
-            await self._commit(batch)
+        return batch
 
     def _settle(self, batch: list[Queued], results: Sequence[object]) -> None:
         if self.problem:

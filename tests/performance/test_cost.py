@@ -82,3 +82,11 @@ async def test_a_turn_leaves_no_cycles_for_the_garbage_collector(bot):
         gc.set_debug(0)
         gc.garbage.clear()
     assert ours == set()
+
+
+async def test_a_burst_of_messages_is_committed_in_portions(bot):
+    """Else every turn of it would start in one step of the event loop."""
+    store = bot.app.host.store
+    before = store._database.commits
+    await asyncio.gather(*(store.transaction().commit() for _ in range(1000)))
+    assert store._database.commits - before >= 10

@@ -145,9 +145,7 @@ class PostgresDatabase(QueuedDatabase):
             await self._work.wait()
             while self.session.is_over:
                 await self._reconnect()
-            self._work.clear()
-            batch, self._queue = self._queue, []
-            await self._commit(batch)
+            await self._commit(self._take_batch())
 
     async def _reconnect(self) -> None:
         while fence := self.fence:

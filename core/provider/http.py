@@ -182,6 +182,12 @@ class HttpAPI(ModelAPI):
         if isinstance(error, aiohttp.ClientResponseError):  # Its own text would show the request's headers.
             kind = UnreachableError if isinstance(error, aiohttp.ClientHttpProxyError) else ProviderAPIError
             return kind(f"The request to {url} failed: {error.status} {error.message}.")
+        if isinstance(error, aiohttp.ClientConnectorCertificateError):
+            reason = getattr(error.certificate_error, "verify_message", error.certificate_error)
+            return UnreachableError(
+                f"The certificate of {error.host} is not trusted ({reason}). For a server of your own, "
+                "start Roost with the path of its authority's certificate in the variable SSL_CERT_FILE."
+            )
         if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
             advice = f"Check that the server is up, and base_url and proxy under {table}."
             return UnreachableError(f"Cannot reach {url}: {error}. {advice}")

@@ -116,6 +116,8 @@ export default {
   "Check that the server is up, and base_url and proxy under {}].":
     "请确认服务器已启动，并检查 $1] 的接口地址和代理。",
   "Cannot reach ": "无法连接 ",
+  "The certificate of {} is not trusted ({}). For a server of your own, start Roost with the path of its authority's certificate in the variable SSL_CERT_FILE.":
+    "$1 的证书不受信任（$2）。如果是你自己的服务器，请把环境变量 SSL_CERT_FILE 设为其 CA 证书的路径，再启动 Roost。",
   "It went silent. If the model is just slow, raise timeout under {}].":
     "没有响应。如果只是模型较慢，请调高 $1] 的超时。",
   "No list of models came in {} seconds.": "$1 秒内没有收到模型列表。",

@@ -36,7 +36,7 @@ def limit_depth(chain: MessageChain, depth: int = 0) -> None:
 
 def map_text(chain: MessageChain, change: Callable[[str], str], depth: int = 0) -> MessageChain:
     """A copy with `change` applied to every text, name, caption, label and card, however nested."""
-    if len(elements := chain.message_list) == 1 and isinstance(elements[0], Text):  # Most answers are.
+    if len(elements := list(chain)) == 1 and isinstance(elements[0], Text):  # Most answers are.
         return MessageChain([Text(change(elements[0].repr))])
     changed = MessageChain()
     for is_text, run in groupby(chain, key=lambda element: isinstance(element, Text)):

@@ -10,7 +10,10 @@ from core.llm.tools import ToolSet
 
 
 class LLMRequest:
-    """During `llm_request`, `messages` is the earlier history and `user_prompt` is the new input."""
+    """During `llm_request`, `messages` is the earlier history and `user_prompt` is the new input.
+
+    A model's client must not change `tools`: requests that offer the same ones share the list.
+    """
 
     def __init__(
         self,

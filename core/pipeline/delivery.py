@@ -95,7 +95,7 @@ class Delivery:
 
     async def parts_of(self, session: Session, chain: MessageChain) -> list[MessageChain]:
         """A message as the hooks leave it, cut to fit its platform. Raises MediaError, ActionError."""
-        is_verbatim = bool(chain.find_all(Verbatim))
+        is_verbatim = any(isinstance(element, Verbatim) for element in chain)
         if self._bus.has("message_sending"):
             chain = await self._reviewed(session, chain)
         clean, platform = map_text(chain, self._sendable), self._platforms.get(session.adapter_name)

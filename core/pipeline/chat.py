@@ -232,7 +232,7 @@ class Chat:
         self.queue.take(batch)
         self.turns.append(turn := self._new_turn(platform, self.sender, batch))
         try:
-            with Trace(turn.event, partial(self._let_turns_pass, self._taking_turns)) as trace:
+            with Trace(turn.event, partial(self._let_turns_pass, self._taking_turns, batch)) as trace:
                 ending = await turn.run(trace)
         finally:
             self.turns.remove(turn)
@@ -254,8 +254,9 @@ class Chat:
         if self._outage and not self.queue.is_deferred():
             self._outage = None
 
-    def _let_turns_pass(self, task: asyncio.Task[Any] | None) -> None:
-        if self._taking_turns is task:
+    def _let_turns_pass(self, task: asyncio.Task[Any] | None, batch: list[InboxEntry]) -> None:
+        # A plugin's task may outlive the turn that started it, and must not let others pass a later one.
+        if self._taking_turns is task and any(turn.entries is batch for turn in self.turns):
             self._taking_turns = None
             self._start_turns()
 

@@ -243,3 +243,41 @@ async def test_the_days_talk_and_the_bots_chats_are_listed(bot, club, ctx):
         "today"
     ]
     assert [session.sid for session in await ctx.chats.sessions()] == ["test:gm:other", club.sid]
+
+
+LATE_QUESTION = """
+import asyncio
+from core.plugin import BasePlugin, on
+
+class Late(BasePlugin):
+    async def initialize(self):
+        self.first_may_end, self.second_runs, self.second_may_end = (asyncio.Event() for _ in range(3))
+
+    @on.im_batch_message
+    async def batch(self, event):
+        match event.messages[-1].chain.plain_text:
+            case "one":
+                self.task = asyncio.create_task(self.ask_later(event))
+                await self.first_may_end.wait()
+            case "two":
+                self.second_runs.set()
+                await self.second_may_end.wait()
+
+    async def ask_later(self, event):
+        await self.second_runs.wait()
+        await event.ask("Which?", user="nobody")
+"""
+
+
+async def test_a_question_from_a_finished_turn_lets_no_turn_overtake_another(bot):
+    await bot.install("late", LATE_QUESTION)
+    plugin, chat = bot.plugin("late"), bot.private()
+    await chat.say("one")
+    await bot.until(lambda: hasattr(plugin, "task"))
+    await chat.say("two")
+    plugin.first_may_end.set()
+    assert [(await chat.next()).text for _ in range(2)] == ["re: one", "Which?"]
+    await chat.say("three")
+    await bot.private("bob").ask("meanwhile")
+    plugin.second_may_end.set()
+    assert [(await chat.next()).text for _ in range(2)] == ["re: two", "re: three"]

@@ -128,7 +128,10 @@ class Schedule:
         for handler in scope.handlers:
             is_hook = isinstance(handler.mark, HookMark) and handler.mark.hook == "timer"
             if is_hook and not (scope.is_open and await self._call(handler, fired)):
-                return  # It stays in the store, and fires when the plugin next starts.
+                if not (timer.cron and scope.is_open):
+                    return  # It stays in the store, and fires when the plugin next starts.
+                fired._messages.clear()  # Like a job, it goes on to its next time.
+                break
         transaction = host.store.transaction()
         if self._timers.get(timer.key) is timer:  # Else the handler has removed or replaced it.
             if timer.cron:

@@ -67,3 +67,13 @@ async def test_a_handler_that_raises_sends_nothing_and_gets_the_timer_again_at_t
     (bot.home / "broken").unlink()
     await bot.restart()
     assert (await bot.private().next()).text == "green"
+
+
+async def test_a_cron_timer_outlasts_a_handler_that_raises(bot, add):
+    (bot.home / "broken").touch()
+    await add("daily", 0, cron="0 9 * * *")
+    await bot.until(lambda: bot.plugin("tea").ctx.schedule.timers(bot.private().sid)[0].due > bot.clock.now())
+    assert await bot.private().replies() == []
+    (bot.home / "broken").unlink()
+    bot.clock.advance(86400)
+    assert (await bot.private().next()).text == "daily"

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from core.agent import Conversation
 from core.base.text import suggestion
-from core.chat import BatchEvent, ChatEvent, CustomEvent, File, Session
+from core.chat import BatchEvent, ChatEvent, CustomEvent, File, MessageEvent, Session
 from core.config import Config
 from core.host.host import Host
 from core.host.schedule import Schedule
@@ -53,11 +53,11 @@ class HostContext(PluginContext):
             self._scope.is_idle = is_idle
             self._host.plugins.registry.changed()
 
-    async def ask_model(self, event: BatchEvent, request: LLMRequest) -> LLMResponse:
-        return await self._host.agent.ask(self._host.agent.model_for(event), request)
+    async def ask_model(self, event: ChatEvent, request: LLMRequest) -> LLMResponse:
+        return await self._host.agent.ask(self._host.agent.model_for(_as_batch(event)), request)
 
     def run_agent(
-        self, event: BatchEvent, request: LLMRequest, max_steps: int | None = None
+        self, event: ChatEvent, request: LLMRequest, max_steps: int | None = None
     ) -> AsyncGenerator[AgentStep, None]:
         if not (messages := request.message_dicts()):
             raise ValueError("The request has no messages. To add its prompts, call its assemble_prompt().")
@@ -66,7 +66,7 @@ class HostContext(PluginContext):
                 request.tool_set.owners.setdefault(tool.name, self._scope)
         tools = LLMRequest(tool_set=request.tool_set, tool_choice=request.tool_choice)
         steps = self.chat_settings(event.session).max_steps if max_steps is None else max_steps
-        return self._host.agent.run(event, Conversation(tools, messages, steps))
+        return self._host.agent.run(_as_batch(event), Conversation(tools, messages, steps))
 
     async def chat_file(self, session: str | Session, path: str) -> File | None:
         found = await self._host.store.media.find(path, str(session))
@@ -74,6 +74,15 @@ class HostContext(PluginContext):
 
     async def emit_custom_event(self, event_name: str, payload: Any = None) -> None:
         await self._host.plugins.bus.emit("custom_event", CustomEvent(event_name, self.plugin_id, payload))
+
+
+def _as_batch(event: ChatEvent) -> BatchEvent:
+    """Hooks and tools expect a batch, and a command has a single message."""
+    if isinstance(event, MessageEvent):
+        return BatchEvent(event.message_types, event.timestamp, event.adapter, event.session, [event.message])
+    if not isinstance(event, BatchEvent):
+        raise TypeError("Pass the event that your hook, tool or command was given.")
+    return event
 
 
 class _Part(SimpleNamespace):

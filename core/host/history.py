@@ -1,4 +1,4 @@
-"""A chat's transcript, as plugins read it."""
+"""A chat's transcript and history, as plugins see them."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from core.base.clock import Clock
 from core.chat import Message, Session
 from core.config import Config
+from core.llm.message import Messages
 from core.plugin.api import Moment
 from core.runtime.registry import Registry
 from core.store import Store
@@ -24,9 +25,20 @@ class History:
         self._registry = registry
         self._store = store
         self._clock = clock
-        turns = store.turns
-        self.read, self.older = turns.read, turns.older
-        self.append, self.replace = turns.append, turns.replace
+
+    async def read(self, sid: str | Session, turns: int) -> list[Messages]:
+        return await self._store.turns.read(str(sid), turns)
+
+    async def older(
+        self, sid: str | Session, skip: int, after: int = 0, limit: int = 50
+    ) -> dict[int, Messages]:
+        return await self._store.turns.older(str(sid), skip, after, limit)
+
+    async def append(self, sid: str | Session, messages: Messages) -> None:
+        await self._store.turns.append(str(sid), messages)
+
+    async def replace(self, sid: str | Session, turns: list[Messages]) -> None:
+        await self._store.turns.replace(str(sid), turns)
 
     async def messages(
         self, sid: str | Session, since: Moment = None, until: Moment = None, limit: int = 10_000

@@ -9,6 +9,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from core.base.owner import current_owner
+from core.chat import Session
 from core.host.host import Host
 from core.plugin.marks import HookMark, JobMark
 from core.plugin.timers import Timer, next_cron_time
@@ -41,8 +42,8 @@ class Schedule:
         for key, fields in (await self._stored.items()).items():
             self._start(Timer(key, **fields))
 
-    def timers(self, sid: str | None = None) -> list[Timer]:
-        return list((self._timers if sid is None else self._by_chat.get(sid, {})).values())
+    def timers(self, sid: str | Session | None = None) -> list[Timer]:
+        return list((self._timers if sid is None else self._by_chat.get(str(sid), {})).values())
 
     async def add(self, timer: Timer) -> None:
         if timer.cron:

@@ -106,16 +106,18 @@ class History(Protocol):
     async def message(self, sid: str | Session, message_id: str) -> Message | None:
         """By the platform's id, in this chat alone."""
 
-    async def read(self, sid: str, turns: int) -> list[Messages]:
+    async def read(self, sid: str | Session, turns: int) -> list[Messages]:
         """The chat's latest turns, oldest first."""
 
-    async def older(self, sid: str, skip: int, after: int = 0, limit: int = 50) -> dict[int, Messages]:
+    async def older(
+        self, sid: str | Session, skip: int, after: int = 0, limit: int = 50
+    ) -> dict[int, Messages]:
         """The turns before the latest `skip`, by rising id, from past the id `after`. Of many, the newest."""
 
-    async def append(self, sid: str, messages: Messages) -> None:
+    async def append(self, sid: str | Session, messages: Messages) -> None:
         """Add one turn."""
 
-    async def replace(self, sid: str, turns: list[Messages]) -> None: ...
+    async def replace(self, sid: str | Session, turns: list[Messages]) -> None: ...
 
 
 class Chats(Protocol):
@@ -252,5 +254,5 @@ class Schedule(Protocol):
 
     async def remove(self, key: str) -> None: ...
 
-    def timers(self, sid: str | None = None) -> list[Timer]:
+    def timers(self, sid: str | Session | None = None) -> list[Timer]:
         """All of them, or those of one chat."""

@@ -13,7 +13,7 @@ from typing import Any, Protocol
 import core.plugin.api as api
 from core.base.clock import Clock
 from core.base.net import Download, download
-from core.chat import BatchEvent, File, MessageChain, SendResult, Session
+from core.chat import File, MessageChain, SendResult, Session
 from core.chat.chain import Content
 from core.chat.events import ChatEvent
 from core.config import ChatSettings, Config
@@ -114,7 +114,7 @@ class PluginContext(ABC):
         return await self.chats.send(Session.parse(session), MessageChain.of(*content))
 
     @abstractmethod
-    async def ask_model(self, event: BatchEvent, request: LLMRequest) -> LLMResponse:
+    async def ask_model(self, event: ChatEvent, request: LLMRequest) -> LLMResponse:
         """One call to the model that would answer this turn. It shows in the trace, and fires no hooks.
 
         Raises ProviderAPIError.
@@ -122,7 +122,7 @@ class PluginContext(ABC):
 
     @abstractmethod
     def run_agent(
-        self, event: BatchEvent, request: LLMRequest, max_steps: int | None = None
+        self, event: ChatEvent, request: LLMRequest, max_steps: int | None = None
     ) -> AsyncGenerator[AgentStep, None]:
         """Let the turn's model work on the request's messages with its `tool_set`, until it has answered.
 

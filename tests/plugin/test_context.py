@@ -4,7 +4,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from core.plugin import RoostError, register
+from core.chat import Session
+from core.plugin import RoostError, Timer, register
 from core.testing import call
 
 EMPTY = "from core.plugin import BasePlugin\nclass Empty(BasePlugin): ..."
@@ -146,6 +147,10 @@ class Delegate(BasePlugin):
         if assemble:
             request.assemble_prompt()
         return [step async for step in self.ctx.run_agent(event, request)][-1].message["content"]
+
+    @register.command
+    async def number(self, event):
+        return await self.delegate(event, assemble=True)
 """
 
 
@@ -159,3 +164,22 @@ async def test_a_plugin_runs_the_agent_with_a_tool_of_its_own(bot):
     bot.model.will(call("delegate", assemble=False), "Done.")
     await bot.private("bob").ask("go")
     assert "call its assemble_prompt()" in bot.model.last.results[0]
+
+
+async def test_a_command_runs_the_agent(bot):
+    await bot.install("delegate", DELEGATE)
+    bot.model.will(call("secret"), lambda request: f"It is {request.results[0]}.")
+    assert await bot.private().ask("/number") == "It is 42."
+
+
+async def test_a_session_serves_wherever_a_chats_id_does(bot):
+    await bot.install("delegate", DELEGATE)
+    await bot.private().ask("hello")
+    ctx, session = bot.plugin("delegate").ctx, Session.parse(bot.private().sid)
+    await ctx.history.append(session, [{"role": "user", "content": "more"}])
+    assert [turn[0]["content"] for turn in await ctx.history.read(session, 5)] == ["hello", "more"]
+    assert len(await ctx.history.older(session, 1)) == 1
+    await ctx.history.replace(session, [])
+    assert await ctx.history.read(session, 5) == []
+    await ctx.schedule.add(timer := Timer("tea", bot.clock.now() + 60, sid=session.sid))
+    assert ctx.schedule.timers(session) == [timer]

@@ -84,7 +84,7 @@ class _Subscription:
 
     async def on_turn(self, event: BatchEvent, result: object) -> None:
         """A turn that was stopped is not yet in the history."""
-        for turn in [] if event.is_stopped else await self.host.store.turns.read(event.sid, 1):
+        for turn in [] if event.is_stopped else await self.host.history.read(event.sid, 1):
             await self.on_event(session_event(MEMORY_UPDATED, event.sid, new_chunk=turn))
 
     async def on_reset(self, sid: str) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 from core.base.errors import describe
 from core.chat import BaseTag, CustomEvent
 from core.formats import LoadError
+from core.host import Host
 from core.loader.matching import Matcher
 from core.plugin.hooks import HOOKS
 from core.plugin.marks import (
@@ -44,7 +45,7 @@ class FunctionTag(BaseTag):
         return await self._function(value, **attrs)
 
 
-def bind(scope: Scope, name: str, function: Function, mark: Mark) -> Handler:
+def bind(host: Host, scope: Scope, name: str, function: Function, mark: Mark) -> Handler:
     """Raises LoadError, with the file and the line."""
     original = inspect.unwrap(function)
     handler = Handler(scope, name, function, mark, getattr(mark, "timeout", None))
@@ -55,7 +56,7 @@ def bind(scope: Scope, name: str, function: Function, mark: Mark) -> Handler:
             raise TypeError("write it as `async def`, with no `yield`")
         match mark:
             case HookMark():
-                handler.function = _fit_to_hook(function, mark)
+                handler.function = _fit_to_hook(host, function, mark)
             case ToolMark():
                 handler.item = FunctionTool(function, mark)
                 handler.name, handler.function = handler.item.name, handler.item.execute
@@ -84,11 +85,11 @@ def _accepts(function: Function, count: int) -> bool:
     return True
 
 
-def _fit_to_hook(function: Function, mark: HookMark) -> Function:
+def _fit_to_hook(host: Host, function: Function, mark: HookMark) -> Function:
     if isinstance(mark, MatchMark):
         if not _accepts(function, 2):
             raise TypeError("@on.match calls it with (self, event, match)")
-        return Matcher(function, mark).handle
+        return Matcher(host, function, mark).handle
     hook = HOOKS[mark.hook]
     most = len(hook.arguments)
     count = next(

@@ -115,7 +115,7 @@ class Instance:
         if not marks_of(function):
             raise TypeError("attach() takes a function that is decorated with @on or @register")
         name = getattr(getattr(function, "func", function), "__name__", "handler")
-        handlers = [bind(self.scope, name, function, mark) for mark in marks_of(function)]
+        handlers = [bind(self._host, self.scope, name, function, mark) for mark in marks_of(function)]
         jobs = self._add(handlers)
 
         def detach() -> None:
@@ -138,7 +138,7 @@ class Instance:
         self.scope.plugin = plugin
         uses_init = kind.initialize is BasePlugin.initialize and hasattr(kind, "init")
         await _call(getattr(plugin, "init" if uses_init else "initialize"))
-        self._add(self.scope.revise(handlers_of(plugin, self.scope)))
+        self._add(self.scope.revise(handlers_of(self._host, plugin, self.scope)))
 
     def _add(self, handlers: list[Handler]) -> list[asyncio.Task[None]]:
         self.scope.handlers = [*self.scope.handlers, *handlers]
@@ -146,9 +146,11 @@ class Instance:
         return [self._schedule.add_job(h, h.mark) for h in handlers if isinstance(h.mark, JobMark)]
 
 
-def handlers_of(plugin: object, scope: Scope) -> list[Handler]:
+def handlers_of(host: Host, plugin: object, scope: Scope) -> list[Handler]:
     return [
-        bind(scope, name, method, mark) for name, method, marks in marked_methods(plugin) for mark in marks
+        bind(host, scope, name, method, mark)
+        for name, method, marks in marked_methods(plugin)
+        for mark in marks
     ]
 
 

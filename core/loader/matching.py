@@ -8,7 +8,6 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from core.base.errors import RoostError, is_for_user
-from core.base.owner import current_host
 from core.chat import MessageChain, MessageEvent
 from core.host import Host
 from core.plugin.marks import MatchMark
@@ -20,7 +19,8 @@ MAX_COOLDOWNS = 10_000
 
 
 class Matcher:
-    def __init__(self, function: Callable[..., Awaitable[Any]], mark: MatchMark) -> None:
+    def __init__(self, host: Host, function: Callable[..., Awaitable[Any]], mark: MatchMark) -> None:
+        self._host = host
         self._function = function
         self._mark = mark
         self._pattern = re.compile(mark.pattern, mark.flags)
@@ -33,17 +33,17 @@ class Matcher:
             return
         try:
             if content := as_content(await self._function(event, match)):
-                await _answer(event, content)
+                await self._answer(event, content)
         except RoostError as error:
             if is_for_user(error):
-                await _answer(event, MessageChain.of(current_host.get().secrets.redact(str(error))))
+                await self._answer(event, MessageChain.of(self._host.secrets.redact(str(error))))
             raise
 
     def _start_cooldown(self, event: MessageEvent) -> bool:
         """False while the last one lasts."""
         if not self._mark.cooldown:
             return True
-        calls, now = self._last_calls, current_host.get().clock.monotonic()
+        calls, now = self._last_calls, self._host.clock.monotonic()
         while calls and now - next(iter(calls.values())) >= self._mark.cooldown:
             calls.popitem(last=False)
         key = (event.session.sid, event.message.sender.user_id if self._mark.per == "user" else "")
@@ -54,9 +54,7 @@ class Matcher:
             calls.popitem(last=False)
         return True
 
-
-async def _answer(event: MessageEvent, content: MessageChain) -> None:
-    """`event.reply` would wait for a paced platform, and the chat's next message with it."""
-    host: Host = current_host.get()
-    if not event.is_silenced:
-        await host.chats.send_with(host.store.transaction(), [(event.session, content)])
+    async def _answer(self, event: MessageEvent, content: MessageChain) -> None:
+        """`event.reply` would wait for a paced platform, and the chat's next message with it."""
+        if not event.is_silenced:
+            await self._host.chats.send_with(self._host.store.transaction(), [(event.session, content)])

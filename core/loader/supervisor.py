@@ -185,7 +185,7 @@ class Supervisor:
             build = await found.build(request)
             try:
                 if not candidate.source.bundled:
-                    handlers_of(object.__new__(build.plugin_class), scope)
+                    handlers_of(self._host, object.__new__(build.plugin_class), scope)
                 self._declaration = Declaration(candidate, model_of(build.plugin_class), build.settings)
                 settings = self._declaration.settings(candidate.entry.settings, host.config, host.secrets)
             except BaseException:

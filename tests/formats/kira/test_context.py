@@ -15,7 +15,7 @@ def turn(question, answer):
 
 async def test_a_missing_member_is_named_and_probes_see_it_as_missing(ctx):
     assert not hasattr(ctx, "register_adapter")
-    with pytest.raises(AttributeError, match=r"ctx\.register_adapter\. See docs/kiraai\.md"):
+    with pytest.raises(AttributeError, match=r"ctx\.register_adapter\. See .*docs/kiraai\.md"):
         ctx.register_adapter()
     with pytest.raises(AttributeError, match=r"ctx\.config\.save_config\. See docs/kiraai\.md"):
         ctx.config.save_config()

@@ -178,7 +178,7 @@ class Reminders(BasePlugin):
     @on.llm_request
     async def describe(self, event: BatchEvent, request: LLMRequest) -> None:
         if self._zones and (zone := self._zones.get(event.user_ids[-1])):
-            request.section("time").content += f"[For the user, in {zone}, it is {self._now_in(zone)}.]"
+            request.section("time").content += f"\n[For the user, in {zone}, it is {self._now_in(zone)}.]"
         if own := self._of(event):
             description = "\n".join(["Cancel one of these reminders:", *map(str, own[:10])])
             request.tool_set.add(NumberTool("cancel_reminder", description, self.cancel))

@@ -75,7 +75,7 @@ class Agent:
         if event.model_group:
             return self._models.group(event.model_group)
         config = self._config()
-        if refs := config.for_chat(event.sid).model or config.models.default:
+        if refs := config.for_chat(event.session.sid).model or config.models.default:
             return self._models.of(refs)
         raise ProviderAPIError(NO_MODEL, "setup")
 

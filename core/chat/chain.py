@@ -36,11 +36,19 @@ class MessageChain:
     @property
     def plain_text(self) -> str:
         """What was typed, without mentions, quotations or attachments."""
-        return "".join([element.repr for element in self.message_list if isinstance(element, Text)])
+        text = ""
+        for element in self.message_list:
+            if isinstance(element, Text):
+                text += element.repr
+        return text
 
     def render(self) -> str:
         """The whole message as text, the way that the model reads it."""
-        return "".join([element.repr for element in self.message_list if not isinstance(element, Poke)])
+        text = ""
+        for element in self.message_list:
+            if not isinstance(element, Poke):
+                text += element.repr
+        return text
 
     def walk(self) -> Iterator[BaseMessageElement]:
         """Every element, with those inside quotations and forwards."""

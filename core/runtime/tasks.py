@@ -15,7 +15,7 @@ class Tasks:
 
     def __init__(self) -> None:
         self.context = Context()
-        self._running: dict[asyncio.Task[Any], Callable[[asyncio.Task[Any]], None] | None] = {}
+        self.running: set[asyncio.Task[Any]] = set()
 
     def start(self) -> None:
         self.loop = asyncio.get_running_loop()
@@ -23,46 +23,42 @@ class Tasks:
     def spawn_threadsafe(self, work: Coroutine[Any, Any, Any]) -> None:
         self.loop.call_soon_threadsafe(self.spawn, work)
 
-    def spawn(
-        self,
-        work: Coroutine[Any, Any, Result],
-        chat: str | None = None,
-        then: Callable[[asyncio.Task[Any]], None] | None = None,
-    ) -> asyncio.Task[Result]:
-        context = self.context.copy()
-        if chat:
-            context.run(current_chat.set, chat)
-        task = asyncio.Task(work, name=chat, context=context)
-        self._running[task] = then
-        task.add_done_callback(self._finished, context=context)
+    def spawn(self, work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
+        self.running.add(task := asyncio.Task(work, context=(context := self.context.copy())))
+        task.add_done_callback(self.finish, context=context)
         return task
 
-    async def close(self) -> None:
-        await cancel(*self._running)
-
-    def _finished(self, task: asyncio.Task[Any]) -> None:
-        if then := self._running.pop(task):
-            then(task)
+    def finish(self, task: asyncio.Task[Any]) -> None:
+        self.running.remove(task)
         if not task.cancelled() and (error := task.exception()):
             log.error("a task of the host failed", exc_info=error)
 
+    async def close(self) -> None:
+        await cancel(*self.running)
+
 
 class ChatTasks(set[asyncio.Task[Any]]):
-    """The running tasks of one chat."""
+    """The running tasks of one chat. Their log lines name it."""
 
-    __slots__ = ("_on_none_left", "_sid", "_tasks")
+    __slots__ = ("_all", "_context", "_on_none_left", "_sid")
 
     def __init__(self, tasks: Tasks, sid: str, on_none_left: Callable[[str], None]) -> None:
-        self._tasks = tasks
+        self._all = tasks
         self._sid = sid
         self._on_none_left = on_none_left
+        self._context = tasks.context.copy()
+        self._context.run(current_chat.set, sid)
 
     def spawn(self, work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
-        self.add(task := self._tasks.spawn(work, self._sid, self._finished))
+        task = asyncio.Task(work, loop=self._all.loop, name=self._sid, context=self._context.copy())
+        task.add_done_callback(self._finish, context=self._context)
+        self.add(task)
+        self._all.running.add(task)
         return task
 
-    def _finished(self, task: asyncio.Task[None]) -> None:
-        self.discard(task)
+    def _finish(self, task: asyncio.Task[Any]) -> None:
+        self.remove(task)
+        self._all.finish(task)
         if not self:
             self._on_none_left(self._sid)
 

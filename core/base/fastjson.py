@@ -34,7 +34,7 @@ class EncodedArray:
         return b"[%s]" % b",".join(self.parts)
 
     def __iter__(self) -> Iterator[Any]:
-        yield from loads(self.json())
+        return iter(loads(self.json()))
 
 
 def loads(data: str | bytes, *, keep_halves: bool = False) -> Any:

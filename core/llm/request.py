@@ -61,8 +61,9 @@ class LLMRequest:
 
     def message_dicts(self) -> list[dict[str, Any]]:
         """`messages` in the form of `OpenAIMessage.to_dict()`. Do not change the dictionaries."""
-        messages: Iterable[Any] = self._messages
-        return [m if type(m) is dict else m.to_dict() for m in messages]
+        if isinstance(self._messages, PlainMessages):
+            return list(self._messages)
+        return [m if type(m) is dict else m.to_dict() for m in self._messages]
 
     def section(self, name: str) -> Prompt:
         """The system prompt of this name, added at the end if there is none."""

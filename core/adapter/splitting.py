@@ -114,7 +114,7 @@ async def without_blocking(text: str, render: Callable[[], Rendered]) -> Rendere
 
 
 async def split_with(split: Callable[[MessageChain], Rendered], chain: MessageChain) -> Rendered:
-    return await without_blocking(chain.render(), lambda: split(chain))
+    return await asyncio.to_thread(split, chain) if len(chain.render()) > _LONG else split(chain)
 
 
 def cut_as_written(text: str, limit: int) -> Iterator[str]:

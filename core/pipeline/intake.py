@@ -48,7 +48,8 @@ class Intake:
     membership: Membership
 
     def receive(self, platform: Platform, message: Message) -> Committed:
-        self.membership.note(platform, message)
+        if message.occurrence and message.occurrence.kind in ("member_joined", "member_left"):
+            self.membership.forget(platform, message)
         if platform.adapter.has_reply_window:
             platform.state.note_incoming(message)
             if chat := self._chats.get(message.session_on(platform.name).sid):

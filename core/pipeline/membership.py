@@ -55,10 +55,9 @@ class Membership:
         self._strangers: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=STRANGERS_A_MINUTE))
         self._held: dict[tuple[str, str], tuple[asyncio.Task[bool], list[Receive]]] = {}
 
-    def note(self, platform: Platform, message: Message) -> None:
-        """Forget what is known of someone who joins or leaves."""
-        if message.occurrence and message.occurrence.kind in ("member_joined", "member_left"):
-            self._cache.pop((message.session_on(platform.name).parent.sid, message.sender.user_id), None)
+    def forget(self, platform: Platform, message: Message) -> None:
+        """What is known of its sender, who has joined or left."""
+        self._cache.pop((message.session_on(platform.name).parent.sid, message.sender.user_id), None)
 
     @property
     def has_roles(self) -> bool:

@@ -46,7 +46,7 @@ class Router:
             self._policy.warn_too_old()
             return self._close(entry, CloseReason.TOO_OLD)
         chat = self._chats.open(event.session)
-        if chat.waiters.offer(event):
+        if chat.waiters and chat.waiters.offer(event):
             return self._close(entry, CloseReason.ANSWER)
         if self._membership.has_roles and (event.is_mentioned or self.commands.find(event)):
             await self._membership.add_role(event)

@@ -2,7 +2,7 @@
 
 `asyncio.timeout` sets and cancels a timer for each use, and again for each piece of a streamed answer.
 These share one timer, which is left running, so a limit that is not reached costs next to nothing.
-That saves nearly a tenth of a turn's CPU. Anywhere else, use `asyncio.timeout`.
+docs/performance.md says what that saves. Anywhere else, use `asyncio.timeout`.
 """
 
 from __future__ import annotations

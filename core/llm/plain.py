@@ -1,6 +1,6 @@
 """Conversations of nothing but text, which go from the store to a model without being decoded.
 
-With ten turns of history, that saves about an eighth of a turn's instructions.
+docs/performance.md says what that saves.
 """
 
 from __future__ import annotations

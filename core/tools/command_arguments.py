@@ -25,8 +25,6 @@ LONGEST_DURATION = 10
 USUAL_TYPES = (str, int, float, bool, User, timedelta)
 _ID = re.compile(r"[^@\s]+|@[^\s:]+:\S+")
 """Only Matrix's ids start with "@". Any other such word is a mention that was typed, and names no account."""
-_TIME_OF_DAY = re.compile(r"\d+:\d+")
-"""Pydantic would read "21:00" as 21 hours."""
 
 
 class UsageError(Exception):
@@ -64,9 +62,7 @@ class Argument:
             except ValidationError as error:
                 reason = error.errors()[0]["msg"].replace("Input should be", "expected")
             else:
-                if not isinstance(converted, timedelta):
-                    return converted
-                if converted >= timedelta(0) and not _TIME_OF_DAY.fullmatch(half_width(typed)):
+                if not (isinstance(converted, timedelta) and converted < timedelta(0)):
                     return converted
                 reason = ""
         key = "argument_invalid"

@@ -90,6 +90,5 @@ async def test_a_time_is_read_as_people_write_it_and_confirmed_with_its_zone(bot
 async def test_a_time_of_day_is_no_period_and_the_refusal_shows_the_daily_command(bot):
     await bot.group().say("T1")
     said = await bot.group().ask("/digest 21:00", user="admin")
-    assert "expected a length of time" in said
-    assert "/digest at <time>" in said
+    assert said == "Give a length of time, such as 3h. For a digest every day, use /digest at 21:00."
     assert not bot.model.requests

@@ -34,6 +34,10 @@ class Digest(BasePlugin):
         },
         "nothing": {"en": "Nobody has said anything in that time.", "zh": "这段时间没有人发言。"},
         "too_long": {"en": "A digest covers seven days at most.", "zh": "摘要最多涵盖七天。"},
+        "no_period": {
+            "en": "Give a length of time, such as 3h. For a digest every day, use {prefix}digest at 21:00.",
+            "zh": "请给出时长，例如 3h。如需每天发送摘要，请用 {prefix}digest at 21:00。",
+        },
         "wait": {
             "en": "A digest was asked for just now. Try again in a few minutes.",
             "zh": "刚刚有人要过摘要，请过几分钟再试。",
@@ -68,6 +72,8 @@ class Digest(BasePlugin):
     )
     async def digest(self, event: MessageEvent, period: timedelta = DAY) -> str:
         sid, now = event.session.sid, self.ctx.clock.monotonic()
+        if re.search(r"\d:\d", normalize("NFKC", event.text)):  # As a period, 21:00 would be 21 hours.
+            return self.ctx.text("no_period", prefix=self.ctx.chat_settings(sid).command_prefix)
         if period > LONGEST:
             return self.ctx.text("too_long")
         self._asked = {chat: ends for chat, ends in self._asked.items() if ends > now}

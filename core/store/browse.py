@@ -4,7 +4,6 @@ Lists come newest first, and the last id of one page is the `before` of the next
 in any case, at texts, at senders' ids and nicknames, and at chats' ids and titles.
 """
 
-import asyncio
 from datetime import datetime
 from itertools import pairwise
 from typing import Any
@@ -125,9 +124,7 @@ class Browser:
             )
             return Day(name, *counts, *(db.execute(_USAGE, (name,)).fetchone() or ()))
 
-        return await asyncio.to_thread(
-            self._database.read_blocking, lambda db: [day(db, *ends) for ends in pairwise(midnights)]
-        )
+        return await self._database.read_long(lambda db: [day(db, *ends) for ends in pairwise(midnights)])
 
     async def _entries(self, condition: str, limit: str, *values: object) -> list[InboxEntry]:
         sql = f"{inbox.SELECT} WHERE {condition} ORDER BY id DESC LIMIT {limit}"

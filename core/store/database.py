@@ -89,9 +89,13 @@ class Database(ABC):
     async def rows(self, sql: str, *values: object) -> list[Any]:
         return await self.read(lambda db: [*db.execute(sql, values)])
 
+    async def read_long(self, operation: Operation[Result]) -> Result:
+        """Like `read`, for a query that may take long: no other read waits for it either."""
+        return await asyncio.to_thread(self.read_blocking, operation)
+
     async def scan(self, sql: str, *values: object, decode: Callable[[Any], Any] = tuple) -> list[Any]:
-        """Like `rows`, for a query that may take long: no other read waits for it either."""
-        return await asyncio.to_thread(self.read_blocking, lambda db: [*map(decode, db.execute(sql, values))])
+        """Like `rows`, through `read_long`."""
+        return await self.read_long(lambda db: [*map(decode, db.execute(sql, values))])
 
     def change(self, *statements: Statement, then: Callable[[], None] | None = None) -> asyncio.Future[None]:
         """With no statement, it waits until all earlier writes are committed."""

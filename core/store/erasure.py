@@ -1,6 +1,5 @@
 """Removing what one user has said, wherever it is held."""
 
-import asyncio
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -86,7 +85,7 @@ class Erasure:
     async def _each(self, table: str, condition: str, change: Callable[[Any, str, int], None]) -> None:
         sql = f"SELECT id FROM {table} WHERE {_ON_ADAPTER} AND ({condition}) ORDER BY id"
         values = self._values | {"turns": as_text(list(self._phrases))}
-        rows = await asyncio.to_thread(self._database.read_blocking, lambda db: [*db.execute(sql, values)])
+        rows = await self._database.read_long(lambda db: [*db.execute(sql, values)])
 
         def commit(some: list[Any], db: Any) -> None:
             for (number,) in some:

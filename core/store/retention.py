@@ -1,6 +1,5 @@
 """Removing what is older than the owner wants kept."""
 
-import asyncio
 import re
 from collections.abc import Iterable
 from pathlib import PurePath
@@ -89,5 +88,5 @@ async def unused(database: Database, paths: set[str]) -> set[str]:
     def digests(db: Any) -> set[str]:
         return {found for (text,) in db.execute(_WITH_MEDIA) for found in digest.findall(text)}
 
-    in_use = await asyncio.to_thread(database.read_blocking, digests) if paths else set()
+    in_use = await database.read_long(digests) if paths else set()
     return {path for path in paths if PurePath(path).name[:DIGEST_LENGTH] not in in_use}

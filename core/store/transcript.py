@@ -1,6 +1,5 @@
 """Each chat as its people saw it: every message in and out. The inbox and the outbox add to it."""
 
-import asyncio
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -76,7 +75,7 @@ class Transcript:
                 _decode(row) for number in best for row in db.execute(f"{_SELECT} WHERE id = ?", (number,))
             ]
 
-        return await asyncio.to_thread(self._database.read_blocking, find)
+        return await self._database.read_long(find)
 
     async def unread_posts(self, sid: str, limit: int) -> list[TranscriptMessage]:
         """The latest of what plugins have sent there, and that no turn has been told of. Oldest first."""

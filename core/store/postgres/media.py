@@ -84,7 +84,7 @@ class SharedMedia(MediaFolder):
     async def catch_up(self) -> None:
         async with self._changing:
             try:
-                fetched = await asyncio.to_thread(self._database.read_blocking, self._mirror.update)
+                fetched = await self._database.read_long(self._mirror.update)
             except OSError as error:
                 log.error("attachments cannot be fetched into data/media", error=str(error))
             else:
@@ -112,7 +112,7 @@ class SharedMedia(MediaFolder):
         await self._database.change()  # While the database is away, this waits as any write does.
         async with self._changing:
             path = await super()._save(data, name, mime, sid)
-            await asyncio.to_thread(self._database.read_blocking, share)
+            await self._database.read_long(share)
         return path
 
     async def _follow(self) -> None:

@@ -1,6 +1,5 @@
 """Giving the pages that deleted rows have left back to the file system."""
 
-import asyncio
 from sqlite3 import Connection
 
 from core.store.database import Database
@@ -20,7 +19,7 @@ async def shrink(database: Database) -> None:
     while await database.write(_free_pages):
         pass
     # The file is cut at a checkpoint. A passive one makes no writer wait.
-    await asyncio.to_thread(database.read_blocking, lambda db: db.execute("PRAGMA wal_checkpoint").fetchall())
+    await database.read_long(lambda db: db.execute("PRAGMA wal_checkpoint").fetchall())
 
 
 def _free_pages(db: Connection) -> int:

@@ -1,14 +1,15 @@
 """`tool_examples`: a model that was not trained to call tools does copy the calls that it has just seen."""
 
 import json
-import re
 from typing import Any
 
 from core.base.fastjson import Json
+from core.base.words import split_words
 
 MOST_TOOLS = 2
 SAMPLES = {"integer": 6, "number": 6, "boolean": True, "array": [], "object": {}}
-COMMON_WORDS = re.compile(r"the|and|for|are|you|your|get|with|from|that|thi|what|how|can|one|about|user")
+COMMON_WORDS = {"get", "one", "user"}
+"""In the descriptions of tools."""
 
 
 def coached(messages: list[Json], tools: list[Json]) -> tuple[list[Json], list[Json]]:
@@ -38,8 +39,8 @@ def _in_words(message: Json) -> Json:
 
 
 def _words(text: str) -> set[str]:
-    words = (word.removesuffix("s") for word in re.findall(r"[^\W\d_]{3,}", text.lower()))
-    return {word for word in words if not COMMON_WORDS.fullmatch(word)}
+    words = (word for word in split_words(text, skip_common=True) if len(word) > 2 and word.isalpha())
+    return {word.removesuffix("s") for word in words} - COMMON_WORDS
 
 
 def _purpose(function: Json) -> str:

@@ -16,7 +16,7 @@ from core.agent.budgets import Budgets
 from core.agent.prompts import Prompts
 from core.agent.replies import Replies
 from core.base.clock import Clock
-from core.base.errors import RoostError
+from core.base.errors import RoostError, describe
 from core.base.logs import log
 from core.base.owner import current_host
 from core.base.secrets import Secrets
@@ -335,15 +335,15 @@ class Bot:
         clock, expired = self.host.clock, None
         while True:
             await clock.sleep(EXPIRE_CHATS_SECONDS if expired is not None else 1)
-            self._policy.throttle.forget_old()
-            for chat in self._chats.all():
-                chat.expire()
-            if expired is None or clock.monotonic() - expired > EXPIRE_DATA_SECONDS:
-                expired = clock.monotonic()
-                try:
+            try:
+                self._policy.throttle.forget_old()
+                for chat in self._chats.all():
+                    chat.expire()
+                if expired is None or clock.monotonic() - expired > EXPIRE_DATA_SECONDS:
+                    expired = clock.monotonic()
                     await self.host.store.expire(self.host.config)
-                except StoreError as error:
-                    log.error("old data cannot be removed", error=str(error))
+            except Exception as error:
+                log.error("old data cannot be removed", error=describe(error))
 
     def _store_failed(self, problem: str) -> None:
         self._alerts.say("alert_store", unsaved=True, error=problem)

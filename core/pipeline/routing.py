@@ -112,9 +112,11 @@ class Router:
             return self._close(entry, CloseReason.EMPTY)
         if event.is_mentioned and self._membership.has_roles:  # A handler may have found a wake word.
             await self._membership.add_role(event)
-        entry.state, entry.message = event.process_strategy, event.message
+        # These two raise if a handler has left a value that would jam the chat, or its recovery.
+        event.message.timestamp = int(event.message.timestamp or 0)
         if (sid := event.session.sid) != entry.sid:  # A plugin moved it to another chat.
-            entry.sid, entry.message.session = sid, event.session
+            entry.sid, event.message.session = Session.parse(sid).sid, event.session
+        entry.state, entry.message = event.process_strategy, event.message
         self._store.inbox.route(entry)
         self._chats.open(event.session).enqueue(entry)
         if entry.state == "buffer":

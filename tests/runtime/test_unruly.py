@@ -177,12 +177,22 @@ async def test_a_handlers_slip_loses_no_message(bot, act, answer):
     assert await bot.private().ask("hi") == answer
 
 
-@pytest.mark.parametrize("act", ["event.message.chain = None", "event.message.chain.append(5)"])
+@pytest.mark.parametrize(
+    "act",
+    [
+        "event.message.chain = None",
+        "event.message.chain.append(5)",
+        "event.message.timestamp = 'noon'",
+        "event.session.session_type = 'private'",
+    ],
+)
 async def test_a_message_that_a_handler_has_spoilt_gets_an_apology_and_the_log_a_suspect(bot, act):
     await bot.install("meddling", MEDDLING.format(act=act))
     await bot.private().say("hi")
     assert "something went wrong" in (await bot.private().next()).text
     assert [r["plugins_with_hooks"] for r in bot.logs if r["level"] == "error"] == ["meddling unruly"]
+    await bot.remove("meddling")
+    assert await bot.private().ask("again") == "re: again"
 
 
 async def test_a_failed_task_is_logged_if_nobody_awaits_it_although_the_plugin_keeps_it(bot):

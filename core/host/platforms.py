@@ -95,7 +95,7 @@ class PlatformManager:
 
     def update_menus(self) -> None:
         for platform in self.running.values():
-            platform.adapter.commands_changed()
+            platform.update_menu()
 
     async def close(self) -> None:
         await asyncio.gather(*(platform.stop() for platform in self.running.values()))

@@ -93,6 +93,12 @@ class Platform:
         except Exception as error:
             log.warning("an adapter failed to show what is happening", exc_info=error)
 
+    def update_menu(self) -> None:
+        try:
+            self.adapter.commands_changed()
+        except Exception as error:
+            log.warning("an adapter failed to update its menu of commands", exc_info=error)
+
     async def check(self) -> str:
         """Try its settings without taking any message, and say what was found. Raises RoostError."""
         self.state.leave_store()

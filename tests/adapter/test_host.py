@@ -119,3 +119,25 @@ async def test_the_api_renews_a_refused_token_translates_errors_and_notices_sile
             with pytest.raises(UnavailableError, match="heartbeats"):
                 await anext(heard)
         await api.close()
+
+
+async def test_an_adapter_that_fails_to_update_its_menu_is_told_of_the_next_change_too(bot):
+    menus = []
+
+    def commands_changed():
+        menus.append({command.name for command in adapter.host.commands()})
+        raise ValueError("on purpose")
+
+    adapter = bot.platform.adapters["test"]
+    adapter.commands_changed = commands_changed
+    for name in ("first", "second"):
+        code = f"""
+        from core.plugin import BasePlugin, register
+
+        class Plugin(BasePlugin):
+            @register.command
+            async def {name}(self, event): ...
+        """
+        await bot.install(name, code)
+    await bot.until(lambda: {"first", "second"} <= menus[-1])
+    assert "failed to update its menu" in bot.log

@@ -8,8 +8,8 @@ from core.base.backoff import backoff
 from core.base.clock import Clock
 from core.base.logs import log
 from core.llm import LLMModelClient, ProviderAPIError
-from core.llm.client import MonthlyBudgetError
-from core.provider.failures import SilenceError, TokenQuotaError
+from core.llm.client import FailureKind, MonthlyBudgetError
+from core.provider.failures import SilenceError, TokenQuotaError, is_untrusted
 from core.provider.model import Model
 
 T = TypeVar("T")
@@ -21,6 +21,8 @@ LONGEST_PAUSE = 30.0
 LONGEST_WAIT = 90.0
 """The most that one call spends between its attempts. A longer Retry-After is not waited for."""
 MAX_SILENCES = 2
+PRECEDENCE: tuple[FailureKind, ...] = ("too_long", "unavailable", "refused", "key", "budget", "setup")
+"""Which kind stands for several failures. Those that another attempt may get past come first."""
 
 
 async def fail_over(members: Sequence[Member], attempt: Callable[[Member], Awaitable[T]], clock: Clock) -> T:
@@ -45,6 +47,8 @@ async def fail_over(members: Sequence[Member], attempt: Callable[[Member], Await
         except ProviderAPIError as error:
             if error.kind == "too_long" and not isinstance(error, TokenQuotaError):
                 raise
+            if is_untrusted(error):
+                error.kind = "setup"  # Only the owner can put it right, so nobody should wait.
             errors[index] = error
             silences += isinstance(error, SilenceError)
             if error.kind == "unavailable" and retries < _retries_of(member):
@@ -66,7 +70,5 @@ def _pause(retries: int, error: ProviderAPIError) -> float:
 def _summary(errors: list[ProviderAPIError]) -> ProviderAPIError:
     if len(errors) == 1 or all(isinstance(error, MonthlyBudgetError) for error in errors):
         return errors[0]
-    same = all(error.kind == errors[0].kind for error in errors)
-    kind = errors[0].kind if same else "unavailable"
-    may_fit = any(error.kind == "too_long" for error in errors)
-    return ProviderAPIError("\n".join(map(str, errors)), "too_long" if may_fit else kind)
+    kind = min((error.kind for error in errors), key=PRECEDENCE.index)
+    return ProviderAPIError("\n".join(map(str, errors)), kind)

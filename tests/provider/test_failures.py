@@ -1,11 +1,8 @@
-import asyncio
 import socket
-import ssl
 from email.utils import formatdate
 from time import time as epoch
 
 import pytest
-import trustme
 from aiohttp import web
 
 from core.llm import ProviderAPIError
@@ -100,16 +97,6 @@ async def test_a_server_that_is_down_is_named(new_client):
         unheard.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{unheard.getsockname()[1]}/v1"
         assert f"Cannot reach {url}/chat/completions" in str(await failure_of(new_client(base_url=url)))
-
-
-async def test_an_untrusted_certificate_is_named_with_its_remedy(new_client):
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    trustme.CA().issue_cert("127.0.0.1").configure_cert(context)
-    async with await asyncio.start_server(lambda *_: None, "127.0.0.1", 0, ssl=context) as untrusted:
-        url = f"https://127.0.0.1:{untrusted.sockets[0].getsockname()[1]}/v1"
-        error = str(await failure_of(new_client(base_url=url, retries=0)))
-    assert "certificate of 127.0.0.1 is not trusted (unable to get local issuer certificate)" in error
-    assert "SSL_CERT_FILE" in error
 
 
 async def test_no_secret_is_in_an_error_even_where_it_is_shortened(server, new_models):

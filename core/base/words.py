@@ -1,4 +1,4 @@
-"""Splitting text into words. The search index stores them, so a change here needs a migration."""
+"""Splitting text into words. The search index stores them, so a change here needs a new format."""
 
 import re
 import unicodedata
@@ -17,10 +17,19 @@ def _word() -> re.Pattern[str]:
     return re.compile(f"([{unspaced}]+)|[^\\W_{unspaced}]+")
 
 
+def fold(text: str) -> str:
+    """In lower case, with one i for Turkish's two, and without the accents that are characters of their own.
+
+    Such an accent would split its word, and the lower case of "İ" has one.
+    """
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return re.sub("[\u0300-\u036f]", "", folded).replace("ı", "i")
+
+
 def split_words(text: str, *, skip_common: bool = False) -> list[str]:
     """In lower case. A script without spaces gives each character and each pair, which finds short words."""
     found: list[str] = []
-    for match in _word().finditer(unicodedata.normalize("NFKC", text).casefold()):
+    for match in _word().finditer(fold(text)):
         if run := match[1]:
             found += [
                 run[start:end] for end in range(1, len(run) + 1) for start in (end - 2, end - 1) if start >= 0

@@ -59,7 +59,6 @@ class PluginIndex:
             as_text(list(users)),
         )
         scope = self._scope(collection)
-        name = "" if source.isdecimal() else source  # A number says nothing of what it holds.
 
         def add(rows: list[tuple[str, str]], db: Any) -> None:
             for text, terms in rows:
@@ -69,8 +68,7 @@ class PluginIndex:
         while await self._database.write(lambda db: db.execute(_REMOVE, (*place, ROWS_AT_ONCE)).rowcount):
             self._nearest.changed()
         for start in range(0, len(texts), ROWS_AT_ONCE):
-            rows = await asyncio.to_thread(_with_words, name, texts[start : start + ROWS_AT_ONCE])
-            name = ""
+            rows = await asyncio.to_thread(_with_words, source, texts[start : start + ROWS_AT_ONCE], start)
             await self._database.write(partial(add, rows))
             self._additions += 1
 
@@ -158,9 +156,8 @@ async def _vectors_of(client: EmbeddingModelClient, texts: list[str]) -> list[li
             texts = [text[:length] for text in texts]
 
 
-def _with_words(name: str, texts: Sequence[str]) -> list[tuple[str, str]]:
-    """A source's name finds its first text alone. In all of them, its words would tell none apart."""
+def _with_words(source: str, texts: Sequence[str], start: int) -> list[tuple[str, str]]:
     return [
-        (text, words.indexed(text if number else f"{name} {text}"))
-        for number, text in enumerate(map(fix_surrogates, texts))
+        (text, words.indexed(text, source, is_first=number == 0))
+        for number, text in enumerate(map(fix_surrogates, texts), start)
     ]

@@ -3,11 +3,10 @@
 import heapq
 import math
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
-from core.base.words import split_words
+from core.base.words import fold, split_words
 
 QUERY_WORDS = 32
 
@@ -19,7 +18,7 @@ def best_matches(query: str, texts: Iterable[tuple[int, str]], limit: int) -> li
     found, total = {}, 0
     for number, text in texts:
         total += 1
-        folded = unicodedata.normalize("NFKC", text).casefold()
+        folded = fold(text)
         if held := [word for word, pattern in patterns.items() if word in folded and pattern.search(folded)]:
             found[number] = held
     counts = Counter(word for held in found.values() for word in held)

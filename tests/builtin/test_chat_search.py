@@ -29,6 +29,12 @@ async def test_the_best_match_comes_first(bot, query, best):
     assert (await search(bot, chat, query))[0] == best
 
 
+@pytest.mark.parametrize(("said", "query"), [("İstanbul", "istanbul"), ("DİYARBAKIR", "Diyarbakır")])
+async def test_the_turkish_letters_i_are_one(bot, said, query):
+    await (chat := bot.group()).say(said, user="ann")
+    assert await search(bot, chat, query) == [f"ann: {said}"]
+
+
 async def test_it_finds_nothing_of_other_chats_or_that_was_deleted_or_reset(bot):
     chat = bot.group()
     for other in (bot.group("club2"), bot.group("club/thread")):

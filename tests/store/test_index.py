@@ -1,3 +1,5 @@
+import sqlite3
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -34,6 +36,34 @@ async def store(tmp_path, store_url):
 
 async def found(index, query, collection="c"):
     return [passage.text for passage in await index.search(collection, query)]
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [("İstanbul", "istanbul"), ("DİYARBAKIR", "Diyarbakır"), ("за\u0301мок", "замок"), ("Μαΐου", "ΜΑΙΟΥ")],
+)
+async def test_two_spellings_of_a_word_find_each_other(store, one, other):
+    index = store.index_of("p", lambda: None)
+    await index.put("c", "a", [one, other, "something else"])
+    assert {*await found(index, one)} == {*await found(index, other)} == {one, other}
+
+
+async def test_an_index_of_format_4_gets_todays_words(tmp_path, store_url, request):
+    async with Store(tmp_path, url=store_url).open() as store:
+        index = store.index_of("p", lambda: None)
+        await index.put("c", "İzmir.md", ["first", *["filler"] * 1200, "İstanbul"])
+    downgrade = """UPDATE passage_words SET words = 'i zmir md first' WHERE words = 'izmir md first';
+                   UPDATE passage_words SET words = 'i stanbul' WHERE words = 'istanbul';"""
+    if store_url:
+        server, database = request.getfixturevalue("postgres_server"), store_url.rpartition("/")[2]
+        server.run(f"{downgrade} UPDATE roost_format SET number = 4", database)
+    else:
+        with closing(sqlite3.connect(tmp_path / "data/roost.db")) as db:
+            db.executescript(f"{downgrade} PRAGMA user_version = 4")
+    async with Store(tmp_path, url=store_url).open() as store:
+        index = store.index_of("p", lambda: None)
+        results = [await found(index, query) for query in ("istanbul", "İstanbul", "izmir", "stanbul")]
+        assert results == [["İstanbul"], ["İstanbul"], ["first"], []]
 
 
 async def test_meaning_finds_what_words_miss_among_more_than_the_shortlist(store):

@@ -8,6 +8,7 @@ import psycopg
 from core.store.database import Operation, Result, StoreError
 from core.store.postgres.address import Address
 from core.store.postgres.connection import Connection
+from core.store.words import WORDS_FORMAT, reindex
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 OLDEST_SERVER = 14
@@ -42,6 +43,8 @@ def prepare(address: Address, *, may_change: bool) -> None:
         for number, script in sorted(_scripts().items()):
             if number > found:
                 db.driver.execute(script.read_bytes())
+        if found < WORDS_FORMAT:
+            reindex(db)
         db.execute("UPDATE roost_format SET number = ?", (newest_format(),))
 
     _run(address, migrate)

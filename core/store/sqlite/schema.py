@@ -11,6 +11,7 @@ from core.base.logs import log
 from core.store.database import StoreError
 from core.store.sqlite.file import COMPANIONS, explain, opened
 from core.store.sqlite.space import allow_shrinking
+from core.store.words import WORDS_FORMAT, reindex
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 
@@ -82,7 +83,10 @@ def migrate(connection: sqlite3.Connection, found: int) -> None:
     scripts = _scripts()
     connection.create_function("text_of_reply", 1, _text_of_reply)
     steps = "\n".join(script.read_text(encoding="utf-8") for script in scripts[found:])
-    connection.executescript(f"BEGIN IMMEDIATE;\n{steps}\nPRAGMA user_version = {len(scripts)};\nCOMMIT;")
+    connection.executescript(f"BEGIN IMMEDIATE;\n{steps}\nPRAGMA user_version = {len(scripts)};")
+    if found < WORDS_FORMAT:
+        reindex(connection)
+    connection.execute("COMMIT")
 
 
 def _text_of_reply(reply: object) -> str:

@@ -1,0 +1,1 @@
+-- No table changes. Words are split in a new way, which `reindex` in store/words.py applies to old passages.

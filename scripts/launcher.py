@@ -21,6 +21,7 @@ VENV = ROOT / ".venv"
 PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = str(PROGRAMS / ("python.exe" if os.name == "nt" else "python"))
 OLDEST_PYTHON = (3, 11)
+SHIPPED_MODEL = "local:smollm2-360m"
 
 CHECKS = {
     "ruff check": ["-m", "ruff", "check", "."],
@@ -39,10 +40,12 @@ def run(arguments: list[str]) -> int:
         if not succeeds(PYTHON, "-c", "import aiohttp, aiosqlite, click, pydantic, structlog, watchfiles"):
             sys.exit("Roost's requirements could not be installed. Check the network, then try again.")
         say("Roost's requirements could not be updated, so it starts with the ones it has.")
-    is_test = command[:2] == ["plugin", "test"]
-    needed = ["test"] if is_test else configured_types(Path(home or ROOT).expanduser())
-    if command[:1] == ["init"]:
-        needed = [name for name in needed if name != "local"]  # It may be about to choose another model.
+    folder = Path(home or ROOT).expanduser().resolve()
+    if not command and (status := ask_for_model(folder)):
+        return status
+    needed = ["test"] if command[:2] == ["plugin", "test"] else configured_types(folder)
+    if not runs_model(command):
+        needed = [name for name in needed if name != "local"]  # It is large, and may never be chosen.
     for name, packages in extras().items():
         if name in needed and not install(f'the "{name}" extra', packages):
             say(f'The "{name}" extra could not be installed, so Roost starts without it.')
@@ -90,10 +93,24 @@ def extras() -> dict[str, list[str]]:
     return dict(read_toml(ROOT / "pyproject.toml")["project"]["optional-dependencies"])
 
 
+def ask_for_model(home: Path) -> int:
+    """Let Roost ask its first run's question now, since the answer decides on the local extra."""
+    if not os.isatty(0) or "local" not in configured_types(home) or (home / "data/model_chosen").exists():
+        return 0
+    return subprocess.call([PYTHON, "-m", "core.cli.welcome", str(home)], cwd=ROOT)
+
+
+def runs_model(command: list[str]) -> bool:
+    return not command or command == ["doctor"] or command[:2] == ["plugin", "dev"]
+
+
 def configured_types(home: Path) -> list[str]:
     """The types of the adapters, the providers and the store in use. An extra is named after its type."""
     try:
         config = read_toml(home / "config.toml")
+        chosen = home / "data/model.toml"  # The first run's answer. See core/config/first_model.py.
+        if chosen.exists() and config.get("models", {}).get("default") == SHIPPED_MODEL:
+            config["models"].update(read_toml(chosen).get("models", {}))
         in_use = str([config.get(table) for table in ("models", "chat", "chats")])
         providers = config.get("providers", {}).items()
         tables = [table for name, table in providers if "models" not in config or f"{name}:" in in_use]

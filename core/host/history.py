@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from core.base.clock import Clock
 from core.chat import Message, Session
 from core.config import Config
-from core.llm.message import Messages
+from core.llm.message import Messages, as_stored
 from core.plugin.api import Moment
 from core.runtime.registry import Registry
 from core.store import Store
@@ -35,10 +35,10 @@ class History:
         return await self._store.turns.older(str(sid), skip, after, limit)
 
     async def append(self, sid: str | Session, messages: Messages) -> None:
-        await self._store.turns.append(str(sid), messages)
+        await self._store.turns.append(str(sid), as_stored(messages))
 
     async def replace(self, sid: str | Session, turns: list[Messages]) -> None:
-        await self._store.turns.replace(str(sid), turns)
+        await self._store.turns.replace(str(sid), [as_stored(turn) for turn in turns])
 
     async def messages(
         self, sid: str | Session, since: Moment = None, until: Moment = None, limit: int = 10_000

@@ -32,12 +32,11 @@ class ActiveChats:
         return self._chats.get(sid)
 
     def open(self, session: Session) -> Chat:
-        """Give it work at once, and do not keep it: it is let go when it has none."""
+        """Give it work at once, and do not keep it: it is let go when it has none. Raises ValueError."""
         if (chat := self._chats.get(sid := session.sid)) is None:
             # A copy, because plugins change an event's session to move its message.
-            own = Session(
-                session.adapter_name, session.session_type, session.session_id, session.session_title
-            )
+            own = Session.parse(sid)
+            own.session_title = session.session_title
             chat = self._chats[sid] = self._new_chat(own, self._new_queue(sid), self._release_if_idle)
         return chat
 

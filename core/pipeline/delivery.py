@@ -109,7 +109,7 @@ class Delivery:
             return []
         parts = await split_with(platform.adapter.split, clean) if platform else [clean]
         if parts and chain.pause:
-            parts[0].pause = chain.pause
+            parts[0].pause = float(chain.pause)
         return parts
 
     async def deliver(self, session: Session, entry: OutboxEntry) -> SendResult:

@@ -4,7 +4,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from core.chat import Session
+from core.chat import MessageChain, Session
+from core.llm import OpenAIMessage
 from core.plugin import RoostError, Timer, register
 from core.testing import call
 
@@ -183,3 +184,34 @@ async def test_a_session_serves_wherever_a_chats_id_does(bot):
     assert await ctx.history.read(session, 5) == []
     await ctx.schedule.add(timer := Timer("tea", bot.clock.now() + 60, sid=session.sid))
     assert ctx.schedule.timers(session) == [timer]
+
+
+@pytest.mark.parametrize(
+    "turn",
+    [
+        {"role": "user", "content": "not in a list"},
+        ["just text"],
+        [{"content": "no role"}],
+        [{"role": "assistant", "content": "", "tool_calls": [{"name": "roll"}]}],
+    ],
+)
+async def test_what_is_no_turn_is_kept_out_of_the_history(bot, ctx, turn):
+    chat = bot.private()
+    await chat.ask("one")
+    for change in (ctx.history.append(chat.sid, turn), ctx.history.replace(chat.sid, [turn])):
+        with pytest.raises(ValueError, match=r"(?i)message|tool call"):
+            await change
+    assert await chat.ask("two") == "re: two"
+    assert "re: one" in bot.model.last.text
+
+
+async def test_the_history_takes_message_objects_and_keeps_a_plugins_own_keys(bot, ctx):
+    answer = {"role": "assistant", "content": "Noted.", "mood": "calm"}
+    await ctx.history.append("test:dm:alice", [OpenAIMessage(role="user", content="Hello"), answer])
+    assert await ctx.history.read("test:dm:alice", 1) == [[{"role": "user", "content": "Hello"}, answer]]
+
+
+async def test_nothing_is_sent_to_a_chat_whose_id_is_malformed(bot, ctx):
+    with pytest.raises(ValueError, match="not a chat id"):
+        await ctx.chats.send(Session("test", "private", "alice"), MessageChain.of("Hello"))
+    assert not bot.platform.sent

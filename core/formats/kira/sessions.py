@@ -10,12 +10,11 @@ from core.formats.kira.events import HOOK, MEMORY_UPDATED, MEMORY_WRITTEN, sessi
 from core.formats.kira.lacking import View
 from core.host import Host
 from core.llm import OpenAIMessage
-from core.llm.message import Messages
+from core.llm.message import Messages, as_stored
 
 __all__ = ["SessionManager"]
 
 Turn = Iterable[OpenAIMessage | dict[str, Any]]
-ROLES = ("system", "developer", "user", "assistant", "tool")
 
 
 class SessionManager(View):
@@ -68,16 +67,3 @@ class SessionManager(View):
 
     def _window(self, session: str | Session) -> int:
         return self._host.config.for_chat(str(session)).history_turns
-
-
-def as_stored(turn: Turn) -> Messages:
-    """Raises ValueError for what is no message: in the history, it would fail every turn of the chat."""
-    messages = [OpenAIMessage.model_validate(message) for message in turn]
-    for message in messages:
-        if message.role not in ROLES:
-            raise ValueError(f'a message has the role "{message.role}". Use one of {", ".join(ROLES)}.')
-        for call in message.tool_calls or ():
-            function = call.get("function")
-            if not ("id" in call and isinstance(function, dict) and "name" in function):
-                raise ValueError('a tool call needs an "id", and a "function" with a "name".')
-    return [message.to_dict() for message in messages]

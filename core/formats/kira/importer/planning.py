@@ -14,9 +14,9 @@ from core.formats.kira.config import ROLES
 from core.formats.kira.importer.folder import DataFolder
 from core.formats.kira.importer.tables import OWN_APIS, adapter_table, provider_table
 from core.formats.kira.plugins import RENAMED
-from core.formats.kira.sessions import as_stored
 from core.formats.migration.base import SKILLS_LEFT_OUT, Key, Migration
 from core.formats.migration.tables import Unescaped, escaped, table, texts
+from core.llm.message import as_stored
 from core.store import PastTurn
 
 COPIED = ("plugin_data", "sticker", "files")

@@ -9,6 +9,7 @@ import socket
 
 from core import __version__
 from core.base.logs import log
+from core.base.text import digest
 from core.cluster.leases import Leases, differences
 from core.config import split_address
 from core.formats.source import Source
@@ -80,4 +81,4 @@ def _digests(source: Source) -> dict[str, str]:
 
 def _digest(value: object) -> str:
     """Short, since the values hold secrets."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:6]
+    return digest(json.dumps(value, sort_keys=True), 6)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -55,24 +56,16 @@ class Installed(Protocol):
         """Start a fresh version although nothing has changed."""
 
 
+@dataclass(eq=False, repr=False)
 class Plugins:
-    def __init__(
-        self,
-        config: Callable[[], Config],
-        registry: Registry,
-        guard: Guard,
-        bus: Bus,
-        access: Access,
-        installer: Callable[[], Installer],
-    ) -> None:
-        self._installer = installer
-        self._config = config
-        self._access = access
-        self.registry = registry
-        self.guard = guard
-        self.bus = bus
-        self.installed: dict[str, Installed] = {}
-        self.loading: set[asyncio.Task[None]] = set()
+    _config: Callable[[], Config]
+    registry: Registry
+    guard: Guard
+    bus: Bus
+    _access: Access
+    _installer: Callable[[], Installer]
+    installed: dict[str, Installed] = field(default_factory=dict)
+    loading: set[asyncio.Task[None]] = field(default_factory=set)
 
     @property
     def installer(self) -> Installer:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import hashlib
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -13,6 +12,7 @@ from urllib.parse import urlsplit
 from core.base.errors import RoostError
 from core.base.files import write_atomically
 from core.base.net import download
+from core.base.text import digest
 from core.config import load_config
 from core.formats.git import split_ref
 from core.host.installing import Found, Listing
@@ -73,7 +73,7 @@ async def _read_each(home: Path, refresh: bool) -> dict[str, Found]:
 
 
 async def _read(home: Path, index: str, url: str, proxy: str | None, refresh: bool) -> Found:
-    path = home / CACHE_FOLDER / f"{hashlib.sha256(url.encode()).hexdigest()[:16]}.json"
+    path = home / CACHE_FOLDER / f"{digest(url)}.json"
     kept, fetched_at = await asyncio.to_thread(_cached, path, index, url)
     if kept and not refresh and 0 <= time.time() - fetched_at < FRESH_SECONDS:
         return Found(kept, [])

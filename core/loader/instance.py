@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-import inspect
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from time import monotonic
 from typing import Any
 
+from core.base.awaiting import awaited
 from core.base.logs import log
 from core.config.root import Limits
 from core.formats import Build, Candidate
@@ -99,7 +99,7 @@ class Instance:
             try:
                 timeout = self._limits.drain_timeout
                 await run_in_own_task(
-                    self._host, self.scope, "terminate", lambda: _call(plugin.terminate), timeout
+                    self._host, self.scope, "terminate", lambda: awaited(plugin.terminate()), timeout
                 )
             except PluginError as failure:
                 log.error("terminate failed", plugin=self.plugin_id, error=str(failure), **failure.log_fields)
@@ -137,7 +137,7 @@ class Instance:
         self.plugin = plugin = kind(context, self.version.settings.as_cfg())
         self.scope.plugin = plugin
         uses_init = kind.initialize is BasePlugin.initialize and hasattr(kind, "init")
-        await _call(getattr(plugin, "init" if uses_init else "initialize"))
+        await awaited(getattr(plugin, "init" if uses_init else "initialize")())
         self._add(self.scope.revise(handlers_of(self._host, plugin, self.scope)))
 
     def _add(self, handlers: list[Handler]) -> list[asyncio.Task[None]]:
@@ -152,8 +152,3 @@ def handlers_of(host: Host, plugin: object, scope: Scope) -> list[Handler]:
         for name, method, marks in marked_methods(plugin)
         for mark in marks
     ]
-
-
-async def _call(method: Callable[[], Any]) -> None:
-    if inspect.isawaitable(result := method()):
-        await result

@@ -21,6 +21,7 @@ from core.chat import Action, Group, Member, Message, MessageChain, Occurrence, 
 from core.chat.chain import Content
 from core.config import CONFIG_FILE
 from core.loader.fetching import LEFT_OUT
+from core.loader.settings import merged
 from core.plugin import PluginInfo
 from core.testing.clock import ManualClock
 from core.testing.model import ScriptedModel
@@ -160,7 +161,7 @@ class TestBot:
                 await asyncio.sleep(0.005)
 
     def _write_config(self, toml: str) -> None:
-        _merge(self._config, tomllib.loads(textwrap.dedent(toml)))
+        self._config = merged(self._config, tomllib.loads(textwrap.dedent(toml)))
         (self.home / CONFIG_FILE).write_text(tomlkit.dumps(self._config), encoding="utf-8")
 
 
@@ -252,11 +253,3 @@ class TestChat:
                 return await self._bot.platform.unread[self.sid].get()
         except TimeoutError:
             raise TimeoutError(f"the bot sent nothing to {self.sid} in {TIMEOUT} s") from None
-
-
-def _merge(under: dict[str, Any], over: dict[str, Any]) -> None:
-    for key, value in over.items():
-        if isinstance(value, dict) and isinstance(under.get(key), dict):
-            _merge(under[key], value)
-        else:
-            under[key] = value

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import itertools
 import json
 from collections import deque
@@ -12,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from core.base.awaiting import awaited
 from core.config import ProviderSettings
 from core.llm import LLMResponse, ProviderAPIError
 from core.provider.api import ChatCall, ModelAPI
@@ -87,8 +87,7 @@ class ScriptedModel:
             self.objections.append(objection)
             raise ProviderAPIError(objection, "refused")
         answer: Any = self._script.popleft() if self._script else self.default
-        answer = answer(request) if callable(answer) else answer
-        answer = await answer if inspect.isawaitable(answer) else answer
+        answer = await awaited(answer(request) if callable(answer) else answer)
         if isinstance(answer, Exception):
             raise answer
         response = deepcopy(answer) if isinstance(answer, LLMResponse) else LLMResponse(answer)

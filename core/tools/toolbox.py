@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
@@ -32,25 +33,18 @@ class RefusalError(LookupError):
     pass
 
 
+@dataclass(eq=False, repr=False)
 class Toolbox:
-    def __init__(
-        self,
-        config: Callable[[], Config],
-        registry: Registry,
-        guard: Guard,
-        bus: Bus,
-        access: Access,
-        approvals: Approvals,
-        media: MediaBackend,
-    ) -> None:
-        self._config = config
-        self._registry = registry
-        self._guard = guard
-        self._bus = bus
-        self._access = access
-        self.decide = approvals.decide
-        self._approvals = approvals
-        self._media = media
+    _config: Callable[[], Config]
+    _registry: Registry
+    _guard: Guard
+    _bus: Bus
+    _access: Access
+    _approvals: Approvals
+    _media: MediaBackend
+
+    def __post_init__(self) -> None:
+        self.decide = self._approvals.decide
 
     def offered(self, event: ChatEvent, *, bundled: bool = True) -> list[BaseTool]:
         handlers = self._access.permitted(event, self._registry.live.tools.values())

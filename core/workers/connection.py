@@ -15,7 +15,7 @@ from functools import partial
 from time import monotonic
 from typing import Any
 
-from core.base.errors import RoostError, describe, is_for_user
+from core.base.errors import RoostError, describe
 from core.base.logs import log
 from core.workers.child import wire
 from core.workers.launch import Launch
@@ -202,7 +202,7 @@ class Connection:
                 raise WorkerError(f"the host does not offer {message['call']} at this point")
             self._send({"id": message["id"], "result": await offers[message["call"]](**message["arguments"])})
         except Exception as error:
-            self._send({"id": message.get("id"), "error": describe(error), "for_user": is_for_user(error)})
+            self._send({"id": message.get("id"), "error": describe(error)})
 
     def _send(self, message: dict[str, Any]) -> None:
         if self._process and (pipe := self._process.stdin) and not pipe.is_closing():

@@ -30,10 +30,6 @@ _current_call: ContextVar[int | None] = ContextVar("current_call", default=None)
 class HostError(Exception):
     """The host refused a call, or failed in it."""
 
-    def __init__(self, reason: str, for_user: bool = False) -> None:
-        super().__init__(reason)
-        self.for_user = for_user
-
 
 class Refusal(Exception):  # noqa: N818
     """Raised by a program, its message reaches the host as it is, without a type or a traceback."""
@@ -91,9 +87,7 @@ class Host:
             if self._loop:
                 self._loop.call_soon_threadsafe(self._cancel, message["cancel"])
         elif "error" in message:
-            self._asked.pop(message["id"]).set_exception(
-                HostError(message["error"], message.get("for_user", False))
-            )
+            self._asked.pop(message["id"]).set_exception(HostError(message["error"]))
         elif "result" in message:
             self._asked.pop(message["id"]).set_result(message["result"])
         elif inspect.iscoroutinefunction(getattr(self._program, message["call"], None)):

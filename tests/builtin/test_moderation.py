@@ -107,13 +107,14 @@ async def test_all_that_goes_out_is_masked(bot):
             async def insult(self, event):
                 self.ctx.chats.progress(event.session, "finding a turnip")
                 await event.reply("tur", "nip")
-                await event.reply(Forward([MessageChain.of("萝卜")]))
+                await event.reply(Forward([MessageChain.of("萝卜")], authors=[("7", "Bo")]))
                 return "Turnip."
         """,
     )
     bot.model.will("You **tur**nip!")
     assert await bot.group().ask("insult me") == "You **■■■!"
     assert await bot.group().ask("/insult") == "■■■\n[Forward ■■■]\n■■■."
+    assert [name for _, name in bot.platform.sent[-2].chain[0].authors] == ["Bo"]
     assert [activity.text for _, activity in bot.platform.activities if activity.text] == ["finding a ■■■"]
     assert await bot.private().ask("/insult") == "turnip\n[Forward 萝卜]\nTurnip."
 

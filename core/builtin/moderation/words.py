@@ -40,7 +40,7 @@ class WordFilter:
             return Text(self.mask(element.transcript))
         if isinstance(element, Forward):
             chains = [MessageChain(self.mask_chain(chain)) for chain in element.chains]
-            return Forward(chains, element.message_id, element.merge)
+            return Forward(chains, element.message_id, element.merge, element.authors)
         return element
 
 

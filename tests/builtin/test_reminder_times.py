@@ -26,6 +26,8 @@ WEDNESDAY = datetime(2041, 3, 27, 13, 0, tzinfo=OSLO)
         ("08:30", "03-28 08:30"),
         ("12 a.m.", "03-28 00:00"),
         ("tonight at 10", "03-27 22:00"),
+        ("tonight at midnight", "03-28 00:00"),
+        ("tonight at 1:30", "03-28 01:30"),
         ("Tomorrow at 7:15 PM", "03-28 19:15"),
         ("tomorrow", "03-28 09:00"),
         ("the day after tomorrow at noon", "03-29 12:00"),
@@ -45,6 +47,12 @@ def test_a_time_that_comes_once(text, moment):
     assert f"{datetime.fromtimestamp(read_when(text, WEDNESDAY), OSLO):%Y-%m-%d %H:%M}" == f"2041-{moment}"
 
 
+@pytest.mark.parametrize("year", [2041, 2043, 2044])
+def test_the_29th_of_february_is_the_next_that_comes(year):
+    due = read_when("29 February", datetime(year, 1, 10, tzinfo=OSLO))
+    assert datetime.fromtimestamp(due, OSLO) == datetime(2044, 2, 29, 9, tzinfo=OSLO)
+
+
 @pytest.mark.parametrize(
     ("text", "cron"),
     [
@@ -52,6 +60,8 @@ def test_a_time_that_comes_once(text, moment):
         ("every morning", "0 9 * * *"),
         ("daily 7:30pm", "30 19 * * *"),
         ("weekdays 8:30", "30 8 * * 1-5"),
+        ("weekends at 10", "0 10 * * 6,0"),
+        ("every week", "0 9 * * 3"),
         ("Mondays and Thursdays at 6pm", "0 18 * * 1,4"),
         ("every Friday to Sunday at noon", "0 12 * * 5,6,0"),
         ("every month on the 1st", "0 9 1 * *"),
@@ -73,6 +83,7 @@ def test_a_time_that_repeats(text, cron):
         "at 8 and at 9",
         "30 February",
         "25:00",
+        "tonightly",
         "9am in Tokyo",
         "in 999999 weeks",
         pytest.param("at " * 10_000, id="very long"),

@@ -5,6 +5,7 @@ skip those that they do not know, and so read "every Monday" as one Monday.
 """
 
 import re
+from calendar import isleap
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 
@@ -55,7 +56,9 @@ class _Phrase:
     """Each part is cut from the text as it is read. Raises ValueError."""
 
     def __init__(self, text: str, now: datetime) -> None:
-        self._text = _in_digits(text.lower().replace(",", " ").replace("tonight", "today night"))
+        text = text.lower().replace(",", " ")
+        self._text = _in_digits(text.replace("tonight", "today" if "midnight" in text else "today night"))
+        self._is_tonight = "tonight" in text
         self._now = now
 
     def read(self) -> datetime | str:
@@ -99,8 +102,8 @@ class _Phrase:
         clocks = self._clocks()
         if not (days or clocks):
             raise ValueError
-        if clocks == [time(0)] and days == [today]:
-            days = []
+        if days == [today] and (clocks == [time(0)] or (self._is_tonight and clocks and clocks[0].hour < 5)):
+            days = []  # The night ends tomorrow.
         if days and days != [today]:
             clocks = clocks[:1]
         moments = [
@@ -117,8 +120,11 @@ class _Phrase:
         if found := self._take(r"\d{4}-\d\d-\d\d"):
             return [date.fromisoformat(found[0])]
         if found := self._take(rf"{_DAY} (?:of )?{_MONTH}{_YEAR}") or self._take(rf"{_MONTH} {_DAY}{_YEAR}"):
+            month, day = MONTHS.index(found["month"]) + 1, int(found["day"])
             years = [int(found["year"])] if found["year"] else [today.year, today.year + 1]
-            return [date(year, MONTHS.index(found["month"]) + 1, int(found["day"])) for year in years]
+            if (month, day) == (2, 29) and not found["year"]:
+                years = list(filter(isleap, range(today.year, today.year + 9)))
+            return [date(year, month, day) for year in years]
         if found := self._take(r"today|(day after )?(tomorrow)"):
             return [today + timedelta(bool(found[1]) + bool(found[2]))]
         if weekday:

@@ -12,7 +12,8 @@ import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal, Union
+from types import EllipsisType
+from typing import Annotated, Any, Literal, TypeGuard, Union
 
 import pydantic
 from pydantic import BaseModel, ConfigDict, Field, create_model
@@ -92,8 +93,8 @@ class _Reader:
 
     def _type_of(self, node: ast.AST) -> Any:
         match node:
-            case ast.Constant(None):
-                return None
+            case ast.Constant(None | EllipsisType() as value):  # As in `tuple[int, ...]`.
+                return value
             case ast.Constant(str(text)):
                 return self.type_of(ast.parse(text, mode="eval").body)
             case ast.Name(name) | ast.Attribute(attr=name):
@@ -112,8 +113,8 @@ class _Reader:
                 values = tuple(map(self._value, parts))
                 return Any if _UNKNOWN in values else Literal[values]
             case "Annotated":
-                options = {key: value for part in parts[1:] for key, value in self._options(part).items()}
-                return Annotated[self.type_of(parts[0]), Field(**options)]
+                fields = [self._field(part) for part in parts[1:] if _is_field(part)]
+                return Annotated[self.type_of(parts[0]), Field(), *fields]
             case "Secret":
                 return pydantic.SecretStr
         types = tuple(map(self.type_of, parts))
@@ -141,9 +142,11 @@ class _Reader:
         )
 
     def _field(self, node: ast.expr | None) -> Any:
-        options = self._options(node)
-        if isinstance(node, ast.Call) and _name_of(node.func) == "Field":
-            given = {each.arg: each.value for each in node.keywords}
+        options: dict[str, Any] = {}
+        if _is_field(node):
+            given = {str(each.arg): each.value for each in node.keywords}
+            values = {key: self._value(value) for key, value in given.items() if key in _FIELD_OPTIONS}
+            options = {key: value for key, value in values.items() if value is not _UNKNOWN}
             if factory := given.get("default_factory"):
                 node = factory.body if isinstance(factory, ast.Lambda) else ast.Call(factory, [], [])
             else:
@@ -152,15 +155,14 @@ class _Reader:
             return Field(**options)
         return Field(None if default is _UNKNOWN else default, **options)
 
-    def _options(self, node: ast.expr | None) -> dict[str, Any]:
-        keywords = node.keywords if isinstance(node, ast.Call) and _name_of(node.func) == "Field" else []
-        values = {each.arg: self._value(each.value) for each in keywords if each.arg in _FIELD_OPTIONS}
-        return {str(key): value for key, value in values.items() if value is not _UNKNOWN}
-
     def _value(self, node: ast.AST) -> Any:
         with suppress(ValueError, TypeError):
             return ast.literal_eval(self._names.get(node.id, node) if isinstance(node, ast.Name) else node)
         return _UNKNOWN
+
+
+def _is_field(node: ast.expr | None) -> TypeGuard[ast.Call]:
+    return isinstance(node, ast.Call) and _name_of(node.func) == "Field"
 
 
 def _name_of(node: ast.AST) -> str:

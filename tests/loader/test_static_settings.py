@@ -1,5 +1,8 @@
 """The form of a plugin that is off, which is read from its files."""
 
+import pytest
+from pydantic import ValidationError
+
 from core.formats import Source
 from core.formats.scanning import code_of
 from core.loader.static_settings import read_model
@@ -31,3 +34,21 @@ class Options(Login):
     }
     fields = read_model(files).model_json_schema()["properties"]
     assert fields["pin"]["format"] == fields["spares"]["items"]["format"] == "password"
+
+
+def test_the_copy_takes_and_refuses_what_the_real_model_would():
+    code = b"""
+class Mode(str, Enum):
+    FAST = "fast"
+class Shop(BasePlugin):
+    class Settings(BaseModel):
+        ports: tuple[int, ...] = ()
+        tries: Annotated[int, Field(default=4, ge=1)]
+        note: Annotated[str, "a remark"] = ""
+        mode: Mode = Mode.FAST
+"""
+    model = read_model({"main.py": code})
+    assert model.model_validate({"ports": [1, 2, 3], "mode": "fast"}).tries == 4
+    for wrong in ({"ports": ["x"]}, {"tries": 0}, {"mode": "slow"}):
+        with pytest.raises(ValidationError):
+            model.model_validate(wrong)

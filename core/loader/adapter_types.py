@@ -52,7 +52,7 @@ async def adapter_class(home: Path, name: str, kind: object) -> type[Adapter]:
         raise config_error(where, f"the adapter {kind} cannot be imported: {describe(error)}") from None
     if found is None:
         known = bundled_types()
-        raise config_error(where, f"expected one of: {', '.join(known)}.{suggestion(str(kind), known)}")
+        raise config_error(where, f"expected one of: {', '.join(known)}.{suggestion(str(kind or ''), known)}")
     values = [found] if isinstance(found, type) else vars(found).values()
     kinds = [
         v for v in values if isinstance(v, type) and issubclass(v, Adapter) and not inspect.isabstract(v)

@@ -73,6 +73,7 @@ def test_a_mistake_is_named_with_what_was_expected(tmp_path, text, said):
     [
         (None, "roost init"),
         ('[adapters.qq]\ntype = "onbot"', "adapters.qq.type: expected one of"),
+        ('[adapters.qq]\nallow = ["*"]', "whatsapp.\n"),  # With no type, there is nothing to guess from.
         ('[adapters.qq]\ntype = "onebot"\nurll = "ws://x"', 'Did you mean "url"?'),
         ('[providers.a]\ntype = "opnai"', 'Did you mean "openai"?'),
     ],

@@ -7,6 +7,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 
 from core.base.clock import Clock
+from core.chat import MessageChain, Reply
 from core.config import Config
 from core.pipeline.work_queue import Backlog
 from core.store import CloseReason, InboxEntry, Store
@@ -113,6 +114,17 @@ class TurnQueue:
         for entry in entries:
             entry.state = "trigger"
 
+    def revise(self, message_id: str, chain: MessageChain | None) -> None:
+        for entry in list(self.entries):
+            if entry.message.message_id != message_id:
+                if chain is None and _empty_quotation(entry.message.chain, message_id):
+                    self._inbox.route(entry)
+            elif chain is None:
+                self.drop([entry], CloseReason.WITHDRAWN)
+            else:
+                entry.message.chain = chain
+                self._inbox.route(entry)
+
     def note_reset(self, entries: list[InboxEntry]) -> None:
         self._inbox.note_reset(entries)
 
@@ -145,3 +157,11 @@ class TurnQueue:
 
     def is_woken(self) -> bool:
         return self._sleeping is None or self._sleeping.done() or self._sleeping.cancelling() > 0
+
+
+def _empty_quotation(chain: MessageChain, message_id: str) -> bool:
+    for index, element in enumerate(chain):
+        if isinstance(element, Reply) and element.message_id == message_id:
+            chain[index] = Reply(message_id)
+            return True
+    return False

@@ -157,6 +157,12 @@ class Chat:
             elif any(each.sender.user_id == user_id for each in turn.event.messages):
                 turn.forget(erase=True)
 
+    def revise(self, message_id: str, chain: MessageChain | None) -> None:
+        """Change a message that waits, or that a turn is reading. With no chain, it is withdrawn."""
+        self.queue.revise(message_id, chain)
+        for turn in self.turns:
+            turn.revise(message_id, chain)
+
     def held(self) -> list[Held]:
         entries = [entry for turn in self.turns for entry in turn.entries]
         return [*self.queue.entries, *entries, *(turn.record for turn in self.turns), *self.sender.unsent()]

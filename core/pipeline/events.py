@@ -5,10 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from core.bus import Bus
-from core.chat import Message, MessageChain, MessageEvent, PlatformEvent, Reply
+from core.chat import MessageChain, MessageEvent, PlatformEvent
 from core.pipeline.chats import ActiveChats
-from core.store import CloseReason, Store
-from core.store.turns import rewrite
+from core.store import Store
 
 QUESTION_BUTTON = "ask:"
 """The start of the value of each button that `event.ask` shows."""
@@ -39,34 +38,6 @@ class Events:
 
     async def _revise(self, sid: str, message_id: str, chain: MessageChain | None) -> None:
         """Change a message wherever the model would read it. With no chain, it is withdrawn."""
-        from core.store.redaction import unquote
-
-        for chat in self._chats.all(sid):
-            for entry in [each for each in chat.queue.entries if each.message.message_id == message_id]:
-                if chain is None:
-                    chat.queue.drop([entry], CloseReason.WITHDRAWN)
-                else:
-                    entry.message.chain = chain
-                    self._store.inbox.route(entry)
-            for entry in chat.queue.entries if chain is None else ():
-                if _empty_quotation(entry.message.chain, message_id):
-                    self._store.inbox.route(entry)
-            for turn in chat.turns:
-                if chain is None:
-                    unquote(turn.record.messages, message_id)
-                for message in _with_id(turn.event.messages, message_id):
-                    rewrite(turn.record.messages, message, chain)
-                    message.chain = MessageChain() if chain is None else chain
+        if chat := self._chats.get(sid):
+            chat.revise(message_id, chain)
         await self._store.revise_message(sid, message_id, chain)
-
-
-def _with_id(messages: list[Message], message_id: str) -> list[Message]:
-    return [message for message in messages if message.message_id == message_id]
-
-
-def _empty_quotation(chain: MessageChain, message_id: str) -> bool:
-    for index, element in enumerate(chain):
-        if isinstance(element, Reply) and element.message_id == message_id:
-            chain[index] = Reply(message_id)
-            return True
-    return False

@@ -32,6 +32,7 @@ from core.llm import AgentStep, LLMResponse, ProviderAPIError
 from core.llm.client import MonthlyBudgetError
 from core.pipeline.output import TurnOutput
 from core.pipeline.policy import awaits_answer
+from core.pipeline.revisions import Revisions
 from core.pipeline.sender import Sender
 from core.platforms import Platform
 from core.platforms.attachments import Attachments
@@ -82,6 +83,7 @@ class Turn:
         self._is_closed = self._is_erased = self._is_cut_off = False
         self._posts: list[TranscriptMessage] = []
         self._steps: list[StepResult] = []
+        self._revisions: Revisions | None = None
         self._output = TurnOutput(
             self._config, self._store, self._bus, self._replies, self._sender, self.event
         )
@@ -116,6 +118,7 @@ class Turn:
             if self._aborted:
                 self._aborted.set()
         if not self._is_closed:
+            await self._resume()  # It may have been stopped before it had done so.
             self.record.outcome = "stopped"
             await self._transaction().commit()
         self._report()
@@ -137,14 +140,17 @@ class Turn:
         self.record.keep, self._is_erased = False, self._is_erased or erase
         self._store.inbox.note_reset(self.entries)
 
+    def revise(self, message_id: str, chain: MessageChain | None) -> None:
+        self._revisions = self._revisions or Revisions()
+        self._revisions.add(self.event.messages, message_id, chain)
+        self._revisions.apply(self.record.messages)
+
     async def _answer(self) -> None:
         event = self.event
         if self.entries[0].state == "deferred":
             await self._store.inbox.count_attempt(self.entries, self.entries[0].attempts + 1)
-        if (begun := self.entries[0].turn_id) and (saved := await self._store.turns.get(begun)):
-            saved.entry_ids, saved.keep, self.record = self.record.entry_ids, self.record.keep, saved
-            self._trace.spans += saved.trace[-RESUMED_SPANS:]
-            record("resumed", "after an outage or a restart", perf_counter())
+        if self.entries[0].turn_id:
+            await self._resume()
         await self._store.transcript.complete_quotations(self.record.sid, event.messages)
         await self._attachments.fetch_for_turn(event.messages)
         for message in event.messages:
@@ -159,6 +165,14 @@ class Turn:
             await self._converse()
         if self._steps:
             await self._bus.emit("final_result", event, FinalResult(self._steps))
+
+    async def _resume(self) -> None:
+        """Go on with the record of an earlier attempt, unless that is the one in use."""
+        begun = self.entries[0].turn_id
+        if begun and begun != self.record.id and (saved := await self._store.turns.get(begun)):
+            saved.entry_ids, saved.keep, self.record = self.record.entry_ids, self.record.keep, saved
+            self._trace.spans += saved.trace[-RESUMED_SPANS:]
+            record("resumed", "after an outage or a restart", perf_counter())
 
     async def _converse(self) -> None:
         turn = self.record
@@ -292,6 +306,8 @@ class Turn:
         turn, transaction = self.record, self._store.transaction()
         turn.trace, turn.ms = self._trace.spans, int((perf_counter() - self._trace.began) * 1e5) / 100
         self._is_closed = turn.outcome is not None
+        if self._revisions:
+            self._revisions.apply(turn.messages)
         transaction.save_turn(
             replace(turn, messages=[], said=0, early_results=[]) if self._is_erased else turn
         )

@@ -1,5 +1,6 @@
 """`roost backup`."""
 
+import os
 from pathlib import Path
 
 import click
@@ -12,9 +13,9 @@ from core.store import Store
 
 
 @click.command()
-@click.argument("target", required=False, type=click.Path(path_type=Path))
+@click.argument("target", required=False, type=click.Path())
 @click.pass_obj
-def command(home: Path, target: Path | None) -> None:
+def command(home: Path, target: str | None) -> None:
     """Save the home as one zip file. The bot may be running.
 
     TARGET is the file to write, or a folder for it; the default is data/backups. Environments, caches
@@ -25,7 +26,7 @@ def command(home: Path, target: Path | None) -> None:
         raise RoostError(f"There is no bot in {home}. Name its home with --home.")
     usual = store.new_backup_path()
     path = as_typed(target) if target else usual
-    if path.is_dir():
+    if path.is_dir() or (target and target.endswith(("/", os.sep))):
         path /= usual.name
     if path.exists():
         raise RoostError(f"{path} exists already. Choose another name, or remove it first.")

@@ -85,6 +85,11 @@ def test_check_reports_and_leaves_the_folder_alone(roost, write, tmp_path):
     assert [path.name for path in (tmp_path / "hello").iterdir()] == ["main.py"]
 
 
+def test_check_takes_the_name_of_an_installed_plugin(roost, write, home):
+    write(home / "data/plugins/hello", {"main.py": HELLO})
+    assert roost("plugin", "check", "hello").stdout.startswith("hello: running")
+
+
 def test_check_fails_with_the_place_of_the_fault(roost, write, tmp_path):
     write(tmp_path / "broken", BROKEN)
     write(tmp_path / "hello", {"main.py": HELLO})

@@ -9,7 +9,7 @@ import click
 
 from core.app import Bot
 from core.base.errors import RoostError
-from core.cli.commands.plugin._shared import located
+from core.cli.commands.plugin._shared import plugin_folder
 from core.cli.plugins_only import plugins_only
 from core.config import CONFIG_FILE, Config, PluginEntry
 from core.formats import BuildRequest, Finding
@@ -31,9 +31,7 @@ def command(ctx: click.Context, folders: tuple[str, ...], load: bool | None) -> 
 
     The exit status is 1 if one fails.
     """
-    paths = [Path(located(folder)) for folder in folders]
-    if missing := [path for path in paths if not path.is_dir()]:
-        raise RoostError(f"{missing[0]} is not a folder. Name the folder that holds the plugin.")
+    paths = [plugin_folder(ctx.obj, folder) for folder in folders]
     passed = True
     with tempfile.TemporaryDirectory(prefix="roost-check-", ignore_cleanup_errors=True) as name:
         home = Path(name).resolve()

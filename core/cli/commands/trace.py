@@ -34,7 +34,7 @@ _OUTCOMES = {
     "silent": "Not answered: the model chose to say nothing.",
     "stopped": "Not answered in full: a plugin or a user stopped the turn.",
     "model_failed": "Not answered: no model could be reached.",
-    "no_model": "Not answered: no model is set up.",
+    "no_model": "Not answered: no model is set up, or its set-up has a fault.",
     "over_budget": "Not answered: the day's budget was spent.",
     "over_monthly_budget": "Not answered: the month's budget was spent.",
     "too_long": "Not answered: it is too long for the model.",

@@ -1,14 +1,12 @@
 import json
 import tomllib
-from pathlib import Path
 
 import pytest
 import yaml
 from jsonschema import Draft7Validator
 
 from scripts.schemas import FOLDER, generate
-
-ROOT = Path(__file__).parents[1]
+from tests.files import ROOT
 
 
 def accepts(name, data):

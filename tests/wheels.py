@@ -1,8 +1,12 @@
 """Packages made on the spot, so that tests of installing need no network."""
 
+import subprocess
+import sys
 import sysconfig
 from pathlib import Path
 from zipfile import ZipFile
+
+from tests.files import ROOT
 
 
 def make_wheel(folder: Path, name: str, version: str, requires: str = "", *, lent: bool = False) -> None:
@@ -31,3 +35,9 @@ def use_local_index(folder: Path, monkeypatch) -> Path:
     monkeypatch.setenv("UV_OFFLINE", "1")
     monkeypatch.setenv("UV_CACHE_DIR", str(folder / "uv-cache"))
     return wheels
+
+
+def install_roost(site: Path) -> None:
+    """Build Roost's own wheel and install it in this folder, without its requirements."""
+    install = ["-m", "uv", "pip", "install", "--offline", "--no-deps", "--no-build-isolation", "--no-cache"]
+    subprocess.run([sys.executable, *install, "--python", sys.executable, "--target", site, ROOT], check=True)

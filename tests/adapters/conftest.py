@@ -3,6 +3,7 @@ from contextlib import AsyncExitStack
 import pytest
 
 from tests.adapters import servers
+from tests.adapters.fake import fake_class
 
 
 @pytest.fixture(scope="session")
@@ -21,3 +22,11 @@ def synapse_port(tmp_path_factory):
 async def stack():
     async with AsyncExitStack() as stack:
         yield stack
+
+
+@pytest.fixture
+async def platform(request, stack):
+    """The fake, before the bot knows of it."""
+    fake = fake_class(request.param)()
+    await fake.start(stack, request)
+    return fake

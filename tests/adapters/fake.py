@@ -1,11 +1,13 @@
 """A platform as its users see it. The contract suite runs on each `Fake` in fakes/*.py."""
 
 import asyncio
+import base64
 import socket
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import Literal
 
 import pytest
@@ -39,6 +41,12 @@ class Attachment:
     name: str
     data: bytes
     mime: str = "application/octet-stream"
+
+
+_PIXEL = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+)
+PICTURE = Attachment("dot.png", _PIXEL, "image/png")
 
 
 @dataclass
@@ -181,6 +189,11 @@ class Fake(ABC):
             raise AssertionError(f"Waited in vain. The bot has sent: {self.sent!r:.2000}") from None
         return found
 
+    async def ask(self, text: str, **how) -> Sent:
+        """Say this, and wait for the scripted model's answer, which is "re: " and the question."""
+        await self.say(text, **how)
+        return await self.hear(text)
+
     async def hear(self, text: str) -> Sent:
         """The first message of the bot's that holds this text."""
         return await self.until(lambda: next((sent for sent in self.sent if text in sent.text), None))
@@ -190,3 +203,11 @@ def free_port() -> int:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def fake_class(name: str) -> type[Fake]:
+    """The fake in fakes/NAME.py."""
+    module = import_module(f"tests.adapters.fakes.{name}")
+    own = [kind for kind in vars(module).values() if getattr(kind, "__module__", "") == module.__name__]
+    [found] = [kind for kind in own if isinstance(kind, type) and issubclass(kind, Fake)]
+    return found

@@ -4,9 +4,21 @@ import pytest
 
 from core.adapter import CatchUp, RateLimitedError, RecentChat, RefusedError, catch_up
 from core.chat import Message, MessageChain, Session, User
+from tests.adapters.connecting import connect
 from tests.adapters.fakes.onebot import FakeOneBot
 from tests.adapters.harness import Harness
-from tests.adapters.test_contract import PLUGIN, ask, connect
+
+LISTENER = """
+from core.plugin import BasePlugin, on
+
+class Listener(BasePlugin):
+    async def initialize(self):
+        self.seen = []
+
+    @on.im_message
+    async def see(self, event):
+        self.seen.append(event)
+"""
 
 
 def said(text, time, user="ann"):
@@ -81,14 +93,14 @@ async def test_a_failure_holds_nothing_up_and_leaves_the_gap_for_the_next_start(
 
 async def test_what_a_user_has_had_forgotten_does_not_come_back(bot, stack, request):
     await (fake := FakeOneBot()).start(stack, request)
-    await bot.install("everywhere", PLUGIN)
+    await bot.install("listener", LISTENER)
     await connect(bot, fake)
     await fake.post("somebody else's talk", group=30003, user=7)
-    await ask(fake, "a secret", chat="group", mention=True)
+    await fake.ask("a secret", chat="group", mention=True)
     await fake.say("/forget me", chat="group", mention=True)
     await fake.until(lambda: len(fake.sent) == 2)
     await bot.settle()
     await bot.restart()
-    await ask(fake, "hello again", chat="group", mention=True)
+    await fake.ask("hello again", chat="group", mention=True)
     assert fake.params_of("get_group_msg_history")
-    assert [event.text.strip() for event in bot.plugin("everywhere").seen] == ["hello again"]
+    assert [event.text.strip() for event in bot.plugin("listener").seen] == ["hello again"]

@@ -3,27 +3,22 @@
 test_contract_actions.py has events, actions, members and buttons.
 """
 
-import base64
 import hashlib
 import subprocess
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import pytest
-import tomlkit
 
 from core.llm import LLMResponse
 from core.loader.adapter_types import bundled_types
 from core.testing import call
-from tests.adapters.fake import Attachment, Fake
+from tests.adapters.connecting import configure, connect, connection
+from tests.adapters.contract import FAKES, on_fakes
+from tests.adapters.fake import PICTURE, Attachment
 
 pytestmark = pytest.mark.timeout(600)  # The first run installs the servers.
 
-PNG = base64.b64decode(
-    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
-)
-PICTURE = Attachment("dot.png", PNG, "image/png")
 TABLE = Attachment("table.csv", b"a,b\n1,2\n", "text/csv")
 
 PLUGIN = '''
@@ -63,53 +58,12 @@ PLUGIN = '''
 '''
 
 
-def _fake_in(name: str) -> type[Fake]:
-    module = import_module(f"tests.adapters.fakes.{name}")
-    own = [kind for kind in vars(module).values() if getattr(kind, "__module__", "") == module.__name__]
-    [found] = [kind for kind in own if isinstance(kind, type) and issubclass(kind, Fake)]
-    return found
-
-
-FAKES = {file.stem: _fake_in(file.stem) for file in sorted(Path(__file__).with_name("fakes").glob("*.py"))}
-
-
-def on_fakes(*features):
-    """Run the test on each fake that has these features. The fast tier takes one platform."""
-    names = [name for name, fake in FAKES.items() if fake.features.issuperset(features)]
-    marked = [pytest.param(name, marks=[] if name == "onebot" else [pytest.mark.slow]) for name in names]
-    return pytest.mark.parametrize("platform", marked, indirect=True)
-
-
-@pytest.fixture
-async def platform(request, stack):
-    """The fake, before the bot knows of it."""
-    fake = FAKES[request.param]()
-    await fake.start(stack, request)
-    return fake
-
-
 @pytest.fixture
 async def fake(platform, bot):
     """The fake, with the bot connected to it as "it" and running the plugin."""
     await bot.install("everywhere", PLUGIN)
     await connect(bot, platform)
-    await bot.until(lambda: connection(bot).state == "up")
     return platform
-
-
-async def connect(bot, fake, **changes):
-    table = {**fake.settings, "allow": ["*"], "send_rate_limit": 0, **changes}
-    await bot.configure(tomlkit.dumps({**fake.config, "adapters": {"it": table}}))
-
-
-def connection(bot):
-    return bot.app.host.platforms.running["it"].connection
-
-
-async def ask(fake, text, **how):
-    """The scripted model answers with "re: " and the question."""
-    await fake.say(text, **how)
-    return await fake.hear(text)
 
 
 def test_every_platform_has_a_fake():
@@ -168,7 +122,7 @@ async def test_a_message_with_half_a_surrogate_pair_is_answered(fake):
 @on_fakes("groups")
 async def test_in_a_group_the_bot_speaks_when_it_is_addressed(fake, bot):
     await fake.say("lunch is at noon", chat="group")
-    assert (await ask(fake, "when is lunch", chat="group", mention=True)).chat == "group"
+    assert (await fake.ask("when is lunch", chat="group", mention=True)).chat == "group"
     await fake.say("/add 2 3", chat="group", mention=True)
     assert (await fake.hear("The sum is 5")).chat == "group"
     [request] = bot.model.requests
@@ -189,8 +143,8 @@ async def test_no_text_pings_everyone(fake, bot):
 
 @on_fakes("threads")
 async def test_a_thread_is_a_chat_of_its_own(fake, bot):
-    await ask(fake, "said outside", chat="group", mention=True)
-    assert (await ask(fake, "said inside", chat="thread", mention=True)).chat == "thread"
+    await fake.ask("said outside", chat="group", mention=True)
+    assert (await fake.ask("said inside", chat="thread", mention=True)).chat == "thread"
     assert "said outside" not in bot.model.last.text
 
 
@@ -198,7 +152,7 @@ async def test_a_thread_is_a_chat_of_its_own(fake, bot):
 async def test_a_reply_to_the_bot_addresses_it_and_has_the_quotation(fake, bot):
     bot.model.will("Noon it is")
     await fake.say("when is lunch", chat="group", mention=True)
-    await ask(fake, "are you sure", chat="group", reply_to=await fake.hear("Noon it is"))
+    await fake.ask("are you sure", chat="group", reply_to=await fake.hear("Noon it is"))
     assert "Noon it is" in bot.plugin("everywhere").seen[-1].message.chain.render()
 
 
@@ -269,16 +223,16 @@ async def test_the_plugins_command_is_in_the_menu(fake):
 
 @on_fakes("redelivery")
 async def test_a_message_that_comes_twice_is_answered_once(fake, bot):
-    await ask(fake, "first")
+    await fake.ask("first")
     await fake.redeliver()
-    await ask(fake, "second")
+    await fake.ask("second")
     assert [event.message.chain.plain_text for event in bot.plugin("everywhere").seen] == ["first", "second"]
     assert len(fake.sent) == 2
 
 
 @on_fakes("outages")
 async def test_an_answer_outlives_a_broken_connection(fake, bot):
-    await ask(fake, "before")
+    await fake.ask("before")
     await bot.settle()
 
     async def answer(request):
@@ -288,12 +242,12 @@ async def test_an_answer_outlives_a_broken_connection(fake, bot):
     bot.model.will(answer)
     await fake.say("during")
     await fake.hear("Written during the outage")
-    await ask(fake, "afterwards")
+    await fake.ask("afterwards")
 
 
 @on_fakes("pushes")
 async def test_what_waits_in_the_outbox_is_sent_after_a_restart(fake, bot):
-    await ask(fake, "hello")
+    await fake.ask("hello")
     await bot.settle()
     plugin = bot.plugin("everywhere")
     connection(bot).disconnected("an outage")
@@ -307,7 +261,7 @@ async def test_what_waits_in_the_outbox_is_sent_after_a_restart(fake, bot):
 async def test_what_was_said_while_the_bot_was_down_is_answered_once_and_in_order(fake, bot):
     chats = ["private", "group", *["thread"] * ("threads" in fake.features)]
     for chat in chats:
-        await ask(fake, f"before in {chat}", chat=chat, mention=chat != "private")
+        await fake.ask(f"before in {chat}", chat=chat, mention=chat != "private")
     await bot.settle()
     await bot.stop()
     missed = [f"missed {number} in {chat}" for chat in chats for number in (1, 2)]
@@ -315,7 +269,7 @@ async def test_what_was_said_while_the_bot_was_down_is_answered_once_and_in_orde
         await fake.say_while_away(text, chat=text.split()[-1])
     fake.sent.clear()
     await bot.start()
-    await ask(fake, "afterwards in private")
+    await fake.ask("afterwards in private")
     for chat in chats:
         assert (await fake.hear(f"in {chat}")).chat == chat
     await bot.until(lambda: len(bot.plugin("everywhere").seen) > len(missed))
@@ -326,7 +280,7 @@ async def test_what_was_said_while_the_bot_was_down_is_answered_once_and_in_orde
 
 @on_fakes("credentials")
 async def test_a_wrong_token_stops_that_adapter_alone_and_says_what_to_do(platform, bot):
-    await connect(bot, platform, **platform.wrong_settings)
+    await configure(bot, platform, **platform.wrong_settings)
     await bot.until(lambda: connection(bot).state == "failed")
     alert = (await bot.private("admin").next()).text
     for key, secret in platform.wrong_settings.items():
@@ -335,8 +289,7 @@ async def test_a_wrong_token_stops_that_adapter_alone_and_says_what_to_do(platfo
     assert "still there" in await bot.private().ask("still there")
 
     await connect(bot, platform)
-    await bot.until(lambda: connection(bot).state == "up")
-    await ask(platform, "fixed")
+    await platform.ask("fixed")
 
 
 @on_fakes("groups")

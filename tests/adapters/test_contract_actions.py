@@ -5,8 +5,8 @@ import pytest
 from core.adapter import RefusedError
 from core.chat import Buttons, MessageChain, Reply
 from core.loader.adapter_types import adapter_class
+from tests.adapters.contract import on_fakes
 from tests.adapters.harness import Harness
-from tests.adapters.test_contract import FAKES, on_fakes
 
 pytestmark = pytest.mark.timeout(600)  # The first run installs the servers.
 
@@ -43,19 +43,17 @@ class Room:
 
 
 @pytest.fixture
-async def platform(request, stack, tmp_path):
+async def room_with(platform, stack, tmp_path):
     """Gives the room, or skips the test if the adapter lacks one of the capabilities."""
 
     async def room_with(*capabilities, promoted=True):
-        fake = FAKES[request.param]()
-        await fake.start(stack, request)
-        harness = Harness(await adapter_class(tmp_path, "it", request.param), fake, stack)
-        await harness.start(**fake.opt_in)
+        harness = Harness(await adapter_class(tmp_path, "it", platform.settings["type"]), platform, stack)
+        await harness.start(**platform.opt_in)
         if missing := set(capabilities) - set(harness.adapter.supports):
             pytest.skip(f"no {', '.join(missing)}")
         room = await Room(harness).open()
         if promoted:
-            await fake.promote()
+            await platform.promote()
         return room
 
     return room_with
@@ -65,8 +63,8 @@ in_groups = on_fakes("groups")
 
 
 @in_groups
-async def test_leaving_and_joining_are_reported_with_a_name(platform):
-    room = await platform("member_left", "member_joined")
+async def test_leaving_and_joining_are_reported_with_a_name(room_with):
+    room = await room_with("member_left", "member_joined")
     await room.fake.leave()
     assert (await room.event("member_left")).sender.user_id == room.fake.user_id
     await room.fake.join()
@@ -76,8 +74,8 @@ async def test_leaving_and_joining_are_reported_with_a_name(platform):
 
 
 @in_groups
-async def test_each_edit_is_reported_and_is_no_new_message(platform):
-    room = await platform("message_edited")
+async def test_each_edit_is_reported_and_is_no_new_message(room_with):
+    room = await room_with("message_edited")
     for number, text in enumerate(["second thoughts", "third thoughts"], 1):
         await room.fake.edit(room.said.message_id, text)
         event = await room.event("message_edited", number)
@@ -89,15 +87,15 @@ async def test_each_edit_is_reported_and_is_no_new_message(platform):
 
 
 @in_groups
-async def test_a_deletion_is_reported(platform):
-    room = await platform("message_deleted")
+async def test_a_deletion_is_reported(room_with):
+    room = await room_with("message_deleted")
     await room.fake.withdraw(room.said.message_id)
     assert (await room.event("message_deleted")).message_id == room.said.message_id
 
 
 @in_groups
-async def test_a_reaction_and_its_removal_are_reported(platform):
-    room = await platform("reaction")
+async def test_a_reaction_and_its_removal_are_reported(room_with):
+    room = await room_with("reaction")
     sent = await room.post("vote here")
     for number, removed in enumerate([False, True], 1):
         await room.fake.react(sent, "👍", removed=removed)
@@ -107,8 +105,8 @@ async def test_a_reaction_and_its_removal_are_reported(platform):
 
 
 @in_groups
-async def test_a_press_is_reported_and_acknowledged_also_after_a_restart(platform):
-    room = await platform("button")
+async def test_a_press_is_reported_and_acknowledged_also_after_a_restart(room_with):
+    room = await room_with("button")
     longest = "是" * 21 + "!"
     sent = await room.post("Tea?", Buttons({longest: "Yes <please>", "no": "No"}))
     assert (sent.text, sent.buttons) == ("Tea?", ["Yes <please>", "No"])
@@ -121,8 +119,8 @@ async def test_a_press_is_reported_and_acknowledged_also_after_a_restart(platfor
 
 
 @in_groups
-async def test_the_most_buttons_fit_and_an_edit_takes_them_away(platform):
-    room = await platform("button", "edit")
+async def test_the_most_buttons_fit_and_an_edit_takes_them_away(room_with):
+    room = await room_with("button", "edit")
     labels = [f"Choice {number}" for number in range(Buttons.MAX_COUNT)]
     sent = await room.post("Which?", Buttons(labels))
     assert sent.buttons == labels
@@ -131,8 +129,8 @@ async def test_the_most_buttons_fit_and_an_edit_takes_them_away(platform):
 
 
 @in_groups
-async def test_the_bot_edits_its_message(platform):
-    room = await platform("edit")
+async def test_the_bot_edits_its_message(room_with):
+    room = await room_with("edit")
     sent = await room.post("Score: 0")
     for _ in range(2):
         await room.act("edit", message_id=sent.id, chain=MessageChain.of("Score: 1 < 2"))
@@ -142,8 +140,8 @@ async def test_the_bot_edits_its_message(platform):
 
 
 @in_groups
-async def test_the_bot_deletes_a_message_and_doing_so_again_is_no_error(platform):
-    room = await platform("delete")
+async def test_the_bot_deletes_a_message_and_doing_so_again_is_no_error(room_with):
+    room = await room_with("delete")
     sent = await room.post("Oops")
     for _ in range(2):
         await room.act("delete", message_id=sent.id)
@@ -155,16 +153,16 @@ async def test_the_bot_deletes_a_message_and_doing_so_again_is_no_error(platform
 
 
 @in_groups
-async def test_the_bot_reacts_and_doing_so_again_is_no_error(platform):
-    room = await platform("react")
+async def test_the_bot_reacts_and_doing_so_again_is_no_error(room_with):
+    room = await room_with("react")
     for _ in range(2):
         await room.act("react", message_id=room.said.message_id, user_id=room.fake.user_id, emoji="👍")
     await room.fake.until(lambda: (room.said.message_id, "👍") in room.fake.reactions)
 
 
 @in_groups
-async def test_the_bot_mutes_and_unmutes(platform):
-    room = await platform("mute", "unmute")
+async def test_the_bot_mutes_and_unmutes(room_with):
+    room = await room_with("mute", "unmute")
     await room.act("mute", user_id=room.fake.user_id, seconds=600)
     await room.fake.until(lambda: room.fake.is_muted)
     await room.act("unmute", user_id=room.fake.user_id)
@@ -172,15 +170,15 @@ async def test_the_bot_mutes_and_unmutes(platform):
 
 
 @in_groups
-async def test_a_kick_is_no_ban(platform):
-    room = await platform("kick")
+async def test_a_kick_is_no_ban(room_with):
+    room = await room_with("kick")
     await room.act("kick", user_id=room.fake.user_id, reason="spam\nand 更多")
     await room.fake.until(lambda: not room.fake.is_in_group and not room.fake.is_banned)
 
 
 @in_groups
-async def test_the_bot_bans_and_unbans(platform):
-    room = await platform("ban")
+async def test_the_bot_bans_and_unbans(room_with):
+    room = await room_with("ban")
     await room.act("ban", user_id=room.fake.user_id, reason="spam")
     await room.fake.until(lambda: room.fake.is_banned and not room.fake.is_in_group)
     if "unban" in room.adapter.supports:
@@ -190,16 +188,16 @@ async def test_the_bot_bans_and_unbans(platform):
 
 @on_fakes("groups", "rights")
 @pytest.mark.parametrize("kind", ["delete", "mute", "kick", "ban"])
-async def test_without_the_right_the_refusal_says_what_the_bot_needs(platform, kind):
-    room = await platform(kind, promoted=False)
+async def test_without_the_right_the_refusal_says_what_the_bot_needs(room_with, kind):
+    room = await room_with(kind, promoted=False)
     with pytest.raises(RefusedError, match=r"(?i)admin|permission|operator|power level|scope"):
         await room.act(kind, message_id=room.said.message_id, user_id=room.fake.user_id, seconds=600)
     assert (room.fake.is_in_group, room.fake.is_muted, room.fake.deleted) == (True, False, [])
 
 
 @in_groups
-async def test_a_member_is_looked_up(platform):
-    room = await platform("members")
+async def test_a_member_is_looked_up(room_with):
+    room = await room_with("members")
     member = await room.adapter.get_member(room.session, room.fake.user_id)
     assert member.user_id == room.fake.user_id
     assert room.fake.user_name.lower() in member.nickname.lower()
@@ -207,8 +205,8 @@ async def test_a_member_is_looked_up(platform):
 
 
 @in_groups
-async def test_the_members_are_listed_unless_the_platform_hides_them(platform):
-    room = await platform("members")
+async def test_the_members_are_listed_unless_the_platform_hides_them(room_with):
+    room = await room_with("members")
     if "member_list" not in room.fake.features:
         with pytest.raises(RefusedError, match="list"):
             await room.adapter.list_members(room.session)
@@ -218,8 +216,8 @@ async def test_the_members_are_listed_unless_the_platform_hides_them(platform):
 
 
 @on_fakes("groups", "replies")
-async def test_a_quotation_names_its_author(platform):
-    room = await platform("members")
+async def test_a_quotation_names_its_author(room_with):
+    room = await room_with("members")
     answer = await room.say("are you sure", reply_to=await room.post("Noon it is"))
     [quotation] = [element for element in answer.chain if isinstance(element, Reply)]
     assert quotation.sender_id == room.adapter.self_id

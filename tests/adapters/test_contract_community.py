@@ -7,7 +7,8 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from tests.adapters.test_contract import connect, connection, on_fakes, platform  # noqa: F401
+from tests.adapters.connecting import connect, connection
+from tests.adapters.contract import on_fakes
 
 pytestmark = pytest.mark.timeout(600)  # The first run installs the servers.
 
@@ -27,12 +28,11 @@ POLL = """
 
 
 @pytest.fixture
-async def connected(platform, bot):  # noqa: F811
+async def connected(platform, bot):
     """Gives the fake, or skips the test if the adapter lacks one of the capabilities."""
 
     async def connected(*capabilities):
         await connect(bot, platform, **platform.opt_in)
-        await bot.until(lambda: connection(bot).state == "up")
         if missing := set(capabilities) - set(connection(bot).adapter.supports):
             pytest.skip(f"no {', '.join(missing)}")
         if "groups" in platform.features:

@@ -9,6 +9,7 @@ from adapters.http.answer import Answer
 from core.llm import LLMResponse
 from core.testing import call
 from tests.adapters.fakes.http import FakeHttp
+from tests.chatting import hold_model
 
 PLUGIN = """
 from core.plugin import BasePlugin, register
@@ -132,13 +133,7 @@ def test_a_step_that_is_delivered_after_the_next_one_began_is_not_repeated():
 @pytest.fixture
 async def release(bot):
     """The model's next answer waits for this."""
-    release = asyncio.Event()
-
-    async def late(request):
-        await release.wait()
-        return "late"
-
-    bot.model.will(late)
+    release = hold_model(bot, "late")
     yield release
     release.set()
 
@@ -218,13 +213,7 @@ async def test_a_name_that_cannot_be_a_chats_and_a_body_that_is_no_json_are_expl
 
 
 async def test_while_the_bot_stops_a_request_is_refused_and_not_given_an_empty_answer(bot, client):
-    client, go = client.with_options(max_retries=0), asyncio.Event()
-
-    async def slow(request):
-        await go.wait()
-        return "slow"
-
-    bot.model.will(slow)
+    go = hold_model(bot, "slow")
     begun = asyncio.create_task(ask(client, "one", user="ann"))
     await bot.until(lambda: bot.model.requests)
     behind = asyncio.create_task(ask(client, "two", user="ann"))

@@ -10,6 +10,7 @@ import pytest
 import tomlkit
 from aiohttp.web import Response
 
+from tests.adapters.connecting import configure
 from tests.adapters.fake import Attachment, free_port
 from tests.adapters.fakes.discord import FakeDiscord
 from tests.adapters.fakes.slack import FakeSlack
@@ -58,9 +59,7 @@ async def test_a_folder_can_extend_a_bundled_adapter(bot, stack, request):
     """
     await bot.install("signing", {"adapter.py": code})
     await (fake := FakeTelegram()).start(stack, request)
-    await bot.configure(
-        tomlkit.dumps({"adapters": {"tg": fake.settings | {"type": "signing", "allow": "*"}}})
-    )
+    await configure(bot, fake, type="signing")
     await fake.say("hello")
     assert (await fake.hear("hello")).text == "re: hello (signed)"
 
@@ -115,7 +114,7 @@ async def test_a_token_in_an_error_page_reaches_neither_the_log_nor_the_model(bo
     token = fake.settings["token"]
     for method in ("getMe", "getFile", "sendMessage"):
         fake.calls.answer_next(method, Response(status=502, text=f"No route for /bot{token}/{method}"))
-    await bot.configure(tomlkit.dumps({"adapters": {"tg": fake.settings | {"allow": "*"}}}))
+    await configure(bot, fake)
     await fake.say("look", attachment=Attachment("owl.png", b"", "image/png"))
     await fake.hear("re: ")
     assert "No route for" in bot.log

@@ -15,6 +15,7 @@ from tests.adapters.fake import free_port
 from tests.adapters.fakes.onebot import BOT, GROUP, TOKEN, USER, FakeOneBot, RefusalError, segment
 from tests.adapters.harness import Harness
 from tests.adapters.relay import Relay
+from tests.adapters.standin import serve
 
 PRIVATE, IN_GROUP = f"dm:{USER}", f"gm:{GROUP}"
 THE_GROUP = Session("it", "gm", str(GROUP))
@@ -470,10 +471,8 @@ class TestForwardConnection:
             await socket.close()
             return socket
 
-        await (runner := web.ServerRunner(web.Server(as_napcat))).setup()
-        stack.push_async_callback(runner.cleanup)
-        await web.TCPSite(runner, "127.0.0.1", 0).start()
-        harness = start(url=f"ws://127.0.0.1:{runner.addresses[0][1]}/")
+        url = await serve(stack, [web.get("/", as_napcat)])
+        harness = start(url=url.replace("http", "ws"))
         await harness.running
         assert "access_token" in harness.alerts[0]
         with pytest.raises(SetupError, match="access_token"):

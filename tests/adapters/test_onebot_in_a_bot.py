@@ -1,9 +1,9 @@
 """What QQ's peculiarities come to in a running bot."""
 
 import pytest
-import tomlkit
 
 from core.chat import File
+from tests.adapters.connecting import connect
 from tests.adapters.fakes.onebot import BOT, GROUP, USER, FakeOneBot, RefusalError, segment
 
 
@@ -12,8 +12,7 @@ async def join(stack, request, bot):
     async def join(name, **settings):
         fake = FakeOneBot()
         await fake.start(stack, request)
-        table = {**fake.settings, "allow": ["*"], "send_rate_limit": 0, **settings}
-        await bot.configure(tomlkit.dumps({"adapters": {name: table}}))
+        await connect(bot, fake, name, **settings)
         return fake
 
     return join

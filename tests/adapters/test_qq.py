@@ -14,9 +14,10 @@ from core.adapter import RefusedError, SetupError, WindowClosedError, live
 from core.chat import At, Buttons, Emoji, File, Record, Reply
 from core.chat.elements import Verbatim
 from core.config import ConfigError
+from tests.adapters.connecting import connect
+from tests.adapters.fake import PICTURE
 from tests.adapters.fakes.qq import APP_ID, BOT_IN_GROUP, GROUP, SECRET, USER, FakeQQ, refusal
 from tests.adapters.harness import Harness
-from tests.adapters.test_contract import PICTURE, connect
 
 PRIVATE, IN_GROUP = f"it:dm:{USER}", f"it:gm:{GROUP}"
 

@@ -1,13 +1,12 @@
 """A group that becomes a supergroup keeps all that it had."""
 
-import asyncio
-
 import pytest
 import tomlkit
 
 from core.config import editing
 from core.testing import call
 from tests.adapters.fakes.telegram import BASIC, GROUP, FakeTelegram
+from tests.chatting import hold_model
 
 OLD, NEW = "tg:gm:-55", f"tg:gm:{GROUP['id']}"
 
@@ -65,16 +64,9 @@ async def test_reminders_and_facts_follow(tg, bot):
 
 
 async def test_a_turn_that_was_running_is_answered_and_remembered(tg, bot):
-    asked, may_answer = asyncio.Event(), asyncio.Event()
-
-    async def answer(request):
-        asked.set()
-        await may_answer.wait()
-        return "a late answer"
-
-    bot.model.will(answer)
+    may_answer = hold_model(bot, "a late answer")
     tg.push(tg.message("@roost_bot slow question", BASIC))
-    await asked.wait()
+    await bot.until(lambda: bot.model.requests)
     upgrade(tg)
     await bot.until(lambda: NEW in bot.app.host.config.chats)
     may_answer.set()

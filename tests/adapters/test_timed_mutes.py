@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.adapters.test_contract import FAKES, connect, connection
+from tests.adapters.connecting import connect
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]  # The first run installs the servers.
 
@@ -16,19 +16,11 @@ PLUGIN = """
 """
 
 
-@pytest.fixture
-async def fake(request, stack, bot):
-    fake = FAKES[request.param]()
-    await fake.start(stack, request)
+@pytest.mark.parametrize("platform", ["irc", "matrix"], indirect=True)
+async def test_a_mute_ends_by_itself(platform, bot):
     await bot.install("host", PLUGIN)
-    await connect(bot, fake)
-    await bot.until(lambda: connection(bot).state == "up")
-    return fake
-
-
-@pytest.mark.parametrize("fake", ["irc", "matrix"], indirect=True)
-async def test_a_mute_ends_by_itself(fake):
-    await fake.promote()
-    await fake.say("/hush", chat="group", mention=True)
-    await fake.until(lambda: fake.is_muted)
-    await fake.until(lambda: not fake.is_muted)
+    await connect(bot, platform)
+    await platform.promote()
+    await platform.say("/hush", chat="group", mention=True)
+    await platform.until(lambda: platform.is_muted)
+    await platform.until(lambda: not platform.is_muted)

@@ -10,11 +10,12 @@ from aiohttp import web
 from adapters.whatsapp import WhatsAppAdapter
 from core.adapter import MenuCommand, SetupError
 from core.chat import Buttons, Image, MessageChain, Session
+from tests.adapters.connecting import connect
+from tests.adapters.fake import PICTURE
 from tests.adapters.fakes import whatsapp as meta
 from tests.adapters.fakes.whatsapp import GROUP, HIDDEN_USER, USER, FakeWhatsApp, refusal
 from tests.adapters.harness import Harness
 from tests.adapters.standin import serve
-from tests.adapters.test_contract import PICTURE, connect, connection
 
 PRIVATE = f"it:dm:{USER}"
 
@@ -30,7 +31,6 @@ async def whatsapp(bot, stack, request):
     """With a whole bot behind it."""
     await (fake := FakeWhatsApp()).start(stack, request)
     await connect(bot, fake)
-    await bot.until(lambda: connection(bot).state == "up")
     return fake
 
 

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from core.llm import LLMResponse
-from tests.reliability.kit import query
+from tests.database import query
 
 SPENT = "Today's budget is spent, so I cannot answer until tomorrow."
 ASKER = """

@@ -1,7 +1,7 @@
 import pytest
 
-from core.llm import LLMResponse
 from core.testing import call
+from tests.chatting import together
 
 PLUGIN = """
 import asyncio
@@ -49,8 +49,7 @@ class Meeting(BasePlugin):
 
 def calls(*wanted):
     """Each is "TOOL KEY"."""
-    made = [call(each.split()[0], key=each.split()[1]).tool_calls[0] for each in wanted]
-    return LLMResponse(tool_calls=[each | {"id": f"call_{index}"} for index, each in enumerate(made)])
+    return together(*(call(tool, key=key) for tool, key in map(str.split, wanted)))
 
 
 async def begin(bot, *wanted):

@@ -1,19 +1,17 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
+from tests.wheels import install_roost
 
 
 @pytest.fixture(scope="session")
 def site(tmp_path_factory):
     """Roost as its wheel installs it."""
     site = tmp_path_factory.mktemp("site")
-    install = ["-m", "uv", "pip", "install", "--offline", "--no-deps", "--no-build-isolation", "--no-cache"]
-    subprocess.run([sys.executable, *install, "--python", sys.executable, "--target", site, ROOT], check=True)
+    install_roost(site)
     return site
 
 

@@ -9,7 +9,7 @@ from core.builtin.pieces import pieces
 from core.chat import File
 from core.plugin import RoostError, read_document
 from core.testing import call
-from tests.builtin.test_knowledge import drop, indexed, pdf, search
+from tests.builtin.documents import drop, indexed, pdf, search
 
 HEADER = ["product", "cost", "shelf"]
 ROWS = [[f"item{number}", "1. Good", f"{number:03}"] for number in range(200)]

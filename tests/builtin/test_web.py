@@ -4,7 +4,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from core.testing import call
+from tests.chatting import use
 
 TRUST = '[media]\ntrusted_hosts = "127.0.0.1"'
 
@@ -37,11 +37,6 @@ async def site():
     async with TestServer(app, host="127.0.0.1") as server:
         server.visits, server.address = visits, f"http://127.0.0.1:{server.port}"
         yield server
-
-
-async def use(bot, tool, **arguments):
-    bot.model.will(call(tool, **arguments))
-    return await bot.private().ask("look")
 
 
 async def test_a_private_address_is_read_only_when_the_owner_allows_it(bot, site):
@@ -84,5 +79,5 @@ async def test_search_needs_a_searxng_whose_host_stays_closed_to_read_page(bot, 
     assert "search_web" not in bot.model.last.tools
     await bot.configure(f'[plugins.web.settings]\nsearxng = "{site.address}/"')
     found = await use(bot, "search_web", query="hens & format=html")
-    assert found == "re: hens & format=html\nhttps://example.org/\nAll about it."
+    assert found == "hens & format=html\nhttps://example.org/\nAll about it."
     assert "private address" in await use(bot, "read_page", url=f"{site.address}/page")

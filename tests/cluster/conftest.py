@@ -1,6 +1,6 @@
 import pytest
 
-from tests.cluster.kit import Bots
+from tests.cluster.bots import Bots
 
 
 @pytest.fixture

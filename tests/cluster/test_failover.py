@@ -12,7 +12,8 @@ from core.chat import MessageChain, Session
 from core.store.postgres.schema import newest_format
 from core.testing import call
 from tests.adapters.fakes.telegram import GROUP, FakeTelegram
-from tests.cluster.kit import chat_on, held, texts
+from tests.chatting import hold_model, texts
+from tests.cluster.bots import chat_on, held
 
 pytestmark = pytest.mark.slow
 
@@ -60,18 +61,6 @@ schema.prepare(address.Address(sys.argv[1]), may_change=True)
 """
 
 
-def hold_back(bot):
-    """The model's next answer waits for the event."""
-
-    async def answer(request):
-        await go.wait()
-        return f"late: {request.question}"
-
-    go = asyncio.Event()
-    bot.model.will(answer)
-    return go
-
-
 async def test_a_holder_that_is_cut_off_leaves_all_that_it_had_begun_to_the_next(bots):
     first, second = await bots.start(2, plugin=WAITING)
     assert (held(first), held(second)) == ({"test"}, set())
@@ -79,7 +68,7 @@ async def test_a_holder_that_is_cut_off_leaves_all_that_it_had_begun_to_the_next
     first.model.will(call("stubborn"))
     await first.private("tim").say("tool")
     await first.until(lambda: first.plugin("probe").entered)
-    go = hold_back(first)
+    go = hold_model(first, "from the old holder")
     for user, text in {"ann": "model", "bob": "hook", "cat": "/slow"}.items():
         await first.private(user).say(text)
     await first.until(lambda: len(first.plugin("probe").entered) == 3 and len(first.model.requests) == 3)
@@ -169,7 +158,7 @@ async def test_adapters_spread_and_each_is_handed_over_when_its_chats_are_done(b
     await first.until(lambda: len(held(first) | held(second)) == 4)
     assert (len(held(first)), len(held(second))) == (2, 2)
 
-    (busy, idle), go = held(first), hold_back(first)
+    (busy, idle), go = held(first), hold_model(first, "late: one")
     await chat_on(first, busy).say("one")
     await first.until(lambda: first.model.requests)
     running, stopping = first.app.host.platforms.running, asyncio.create_task(first.stop())

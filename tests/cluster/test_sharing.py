@@ -9,7 +9,8 @@ from core.host.cli_sends import queue_cli_send
 from core.plugin import Timer
 from core.store import Store
 from core.workers import WorkFolder
-from tests.cluster.kit import chat_on, held, texts
+from tests.chatting import texts
+from tests.cluster.bots import chat_on, held
 
 pytestmark = pytest.mark.slow
 

@@ -5,7 +5,8 @@ import asyncio
 import aiohttp
 import pytest
 
-from tests.cluster.kit import TOKEN, held, texts
+from tests.chatting import texts
+from tests.cluster.bots import TOKEN, held
 
 pytestmark = pytest.mark.slow
 

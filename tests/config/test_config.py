@@ -6,15 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from core.config import ConfigError, load_config
+from core.config import ConfigError
 from core.config.editing import edit_config, edited, save_secret
+from tests.config.loading import load
 
 MAIN = Path(__file__).parents[2] / "main.py"
-
-
-def load(home, text):
-    (home / "config.toml").write_bytes(text if isinstance(text, bytes) else text.encode())
-    return load_config(home)
 
 
 @pytest.mark.parametrize(

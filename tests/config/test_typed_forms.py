@@ -2,17 +2,13 @@
 
 import pytest
 
-from core.config import ConfigError, load_config
+from core.config import ConfigError
 from core.config.editing import edit_config
 from core.config.reading import read_env_file
 from core.config.warnings import id_warnings
+from tests.config.loading import load
 
 QQ = '[adapters.qq]\ntype = "onebot"\n'
-
-
-def load(home, text):
-    (home / "config.toml").write_text(text, encoding="utf-8")
-    return load_config(home)
 
 
 def test_ids_and_rules_from_a_chinese_keyboard(tmp_path):

@@ -1,15 +1,14 @@
 import re
 import textwrap
 from importlib import import_module
-from pathlib import Path
 
 import pytest
 
 from core.config import Config
 from core.formats.native.entry import plugin_class_in
 from core.loader.discovery import Discovery
+from tests.files import ROOT
 
-ROOT = Path(__file__).parents[2]
 PAGES = {
     path.relative_to(ROOT).as_posix(): path.read_text(encoding="utf-8")
     for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])

@@ -15,7 +15,8 @@ from adapters.onebot.adapter import OneBotAdapter
 from adapters.onebot.client import Client
 from core.config.reading import parse_config
 from core.loader.discovery import Discovery
-from tests.docs.manual import ROOT, blocks, bundled_settings
+from tests.docs.manual import blocks, bundled_settings
+from tests.files import ROOT
 
 pytestmark = pytest.mark.slow
 

@@ -10,7 +10,8 @@ import pytest
 from core.config import Config
 from core.plugin import api, records, register
 from core.plugin.hooks import HOOKS
-from tests.docs.manual import PAGES, ROOT, bundled_settings, section, words_in_code
+from tests.docs.manual import PAGES, bundled_settings, section, words_in_code
+from tests.files import ROOT
 
 REFERENCE = "docs/plugin-api.md"
 FOR_AUTHORS = PAGES["docs/plugins.md"] + PAGES[REFERENCE]

@@ -1,19 +1,17 @@
 import shutil
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.slow
+from tests.files import ROOT
+from tests.wheels import install_roost
 
-ROOT = Path(__file__).parents[2]
+pytestmark = pytest.mark.slow
 
 
 def test_an_installed_wheel_makes_a_home_and_runs_in_it(roost, model, tmp_path, monkeypatch):
     site = tmp_path / "site"
-    install = ["-m", "uv", "pip", "install", "--offline", "--no-deps", "--no-build-isolation", "--no-cache"]
-    subprocess.run([sys.executable, *install, "--python", sys.executable, "--target", site, ROOT], check=True)
+    install_roost(site)
     roost.command = [shutil.which("roost", path=site / "bin")]
     roost.env["PYTHONPATH"] = str(site)
 

@@ -6,7 +6,7 @@ import pytest
 
 from core.chat import Image
 from core.testing import call
-from tests.formats.helpers import use
+from tests.chatting import use
 from tests.wheels import make_wheel, use_local_index
 
 pytestmark = pytest.mark.slow

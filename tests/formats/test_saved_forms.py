@@ -8,7 +8,7 @@ from core.formats import Source
 from core.formats.requirements import read_requirements
 from core.loader.discovery import Discovery
 from core.testing import call
-from tests.formats.helpers import write
+from tests.files import write
 from tests.wheels import make_wheel, use_local_index
 
 PLUGINS = {

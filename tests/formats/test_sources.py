@@ -8,6 +8,7 @@ import pytest
 
 from core.formats.worker_plugins import legal_name
 from core.tools.function import LEGAL_NAME
+from tests.files import commit
 
 pytestmark = pytest.mark.slow
 
@@ -31,18 +32,9 @@ async def test_one_folder_serves_under_several_ids(bot):
     assert bot.info("hello").state == "running"
 
 
-@pytest.fixture
-def repository(tmp_path):
-    (folder := tmp_path / "hello").mkdir()
-    (folder / "main.py").write_text(HELLO)
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
-    for arguments in (["init"], ["add", "."], ["commit", "-m", "Start"]):
-        subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True)
-    return folder
-
-
-async def test_a_git_source_is_cloned_once(bot, repository):
-    await bot.configure(f"plugins.cloned.source = '{repository.as_uri()}'")
+async def test_a_git_source_is_cloned_once(bot, tmp_path):
+    url = commit(repository := tmp_path / "hello", {"main.py": HELLO})
+    await bot.configure(f"plugins.cloned.source = '{url}'")
     assert type(bot.plugin("cloned")).__name__ == "Hello"
     repository.rename(repository.with_name("gone"))
     await bot.restart()

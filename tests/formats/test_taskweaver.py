@@ -17,7 +17,8 @@ from core.loader.discovery import Discovery
 from core.plugin import on
 from core.testing import call
 from core.workers import Tables
-from tests.formats.helpers import use
+from tests.chatting import use
+from tests.formats.taskweaver_samples import pair
 from tests.wheels import make_wheel, use_local_index
 
 pytestmark = pytest.mark.slow
@@ -33,15 +34,6 @@ def wheels(tmp_path, monkeypatch):
     for name in ("numpy", "pandas", "pyarrow"):
         make_wheel(wheels, name, "1.0", lent=True)
     return wheels
-
-
-def pair(name, body, signature="", spec=""):
-    code = "from taskweaver.plugin import Plugin, register_plugin\n@register_plugin\nclass Sample(Plugin):\n"
-    code += f"    def __call__(self, {signature}):\n{textwrap.indent(textwrap.dedent(body), ' ' * 8)}\n"
-    return {
-        f"{name}.py": code,
-        f"{name}.yaml": f"name: {name}\ndescription: A sample.\n{textwrap.dedent(spec)}",
-    }
 
 
 COUNT = "self.count = getattr(self, 'count', 0) + 1\nreturn self.count"

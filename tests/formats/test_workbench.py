@@ -1,6 +1,5 @@
 import json
 import os
-import subprocess
 import sys
 import textwrap
 from pathlib import Path
@@ -13,7 +12,8 @@ from core.chat import Reply
 from core.config import PluginEntry
 from core.formats import BuildRequest, Manifest, Source
 from core.formats.workbench.dependencies import read_dependencies
-from tests.formats.helpers import use
+from tests.chatting import use
+from tests.files import commit
 from tests.wheels import make_wheel, use_local_index
 
 pytestmark = pytest.mark.slow
@@ -191,11 +191,7 @@ async def test_a_fault_fails_the_plugin_with_the_file_and_the_reason(bot, files,
 
 
 async def test_sw_config_brings_its_entries(bot, tmp_path):
-    (remote := tmp_path / "far.git").mkdir()
-    for name, text in plugin("summarizer", "return ['far']", name="Far").items():
-        (remote / name).write_text(text)
-    for arguments in ("init", "add .", "-c user.name=test -c user.email=test@example.com commit -m first"):
-        subprocess.run(["git", *arguments.split()], cwd=remote, check=True, capture_output=True)  # noqa: ASYNC221
+    remote = commit(tmp_path / "far.git", plugin("summarizer", "return ['far']", name="Far"))
     body = "return [os.environ['model'] + os.environ['zone'] + os.environ['api_key']]"
     generic = plugin("metric", body, name="G-{model}") | plugin("summarizer", "pass", name="G-{model}")
     generic["model_setup.py"] = "import os\nassert 'zone' not in os.environ"
@@ -207,7 +203,7 @@ async def test_sw_config_brings_its_entries(bot, tmp_path):
           - {{source: ./metrics/generic, environment: {{model: l}}}}
           - {{source: ./metrics/off, disabled: true}}
         summarizers:
-          - {remote.as_uri()}
+          - {remote}
     """
     (file := bot.home / "data" / "plugins" / "sw-config.yaml").write_text(textwrap.dedent(listing))
     await bot.sync()

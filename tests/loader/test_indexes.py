@@ -1,15 +1,14 @@
-import asyncio
 import json
 import os
-import subprocess
-import sys
 
 import pytest
 from aiohttp import ClientSession, web
 from aiohttp.test_utils import TestServer
 
 from core.base.errors import RoostError
-from tests.loader.test_installing import DICE, written, zipped
+from tests.files import commit, git, write, zipped
+from tests.loader.dice import DICE
+from tests.processes import run_roost
 
 ASTRBOT = {
     "$meta": {"schema_version": 1, "repository": "https://example.org/index"},
@@ -144,13 +143,10 @@ async def test_from_a_search_to_a_rollback_on_the_dashboard(bot, site, unused_tc
 @pytest.mark.slow
 async def test_the_command_line_asks_before_it_installs_by_name(site, tmp_path):
     async def roost(*arguments, answer=""):
-        command = [sys.executable, "-m", "main", "--home", home, "plugin", *arguments]
-        done = await asyncio.to_thread(
-            subprocess.run, command, input=answer, capture_output=True, encoding="utf-8"
-        )
-        return done.stdout + done.stderr
+        ran = await run_roost(home, "plugin", *arguments, input=answer)
+        return ran.out + ran.err
 
-    home = written(tmp_path / "other", {"config.toml": site.config})
+    home = write(tmp_path / "other", {"config.toml": site.config})
     assert "strangers' code" in await roost("install", "dice")
     assert "/dice.zip" not in site.asked
     assert "dice loads, with /roll" in await roost("install", "dice", answer="y\n")
@@ -162,27 +158,15 @@ async def test_the_command_line_asks_before_it_installs_by_name(site, tmp_path):
 
 @pytest.mark.slow
 async def test_a_name_with_a_ref_pins_and_an_update_moves_the_pin(site, tmp_path, monkeypatch):
-    def git(*arguments):
-        who = ["-c", "user.name=Tests", "-c", "user.email=tests@example.org"]
-        subprocess.run(["git", *who, *arguments], cwd=repository, check=True, capture_output=True)
-
-    async def roost(*arguments):
-        command = [sys.executable, "-m", "main", "--home", home, "plugin", *arguments, "--yes"]
-        return await asyncio.to_thread(subprocess.check_output, command, encoding="utf-8")
-
     repository, url = tmp_path / "dice", "https://dice.invalid/dice.git"
-    written(repository, DICE)
-    git("init")
     for tag, name in (("v1", "roll"), ("v2", "throw"), ("v3", "cast")):
-        written(repository, {"main.py": DICE["main.py"].replace("roll", name)})
-        git("add", ".")
-        git("commit", "-m", tag)
-        git("tag", tag)
+        commit(repository, DICE | {"main.py": DICE["main.py"].replace("roll", name)})
+        git(repository, "tag", tag)
     (tmp_path / ".gitconfig").write_text(f'[url "{repository.as_uri()}"]\ninsteadOf = {url}')
     monkeypatch.setenv("HOME", str(tmp_path))
     site.files["/own"] = [{"name": "dice", "repo": url}]
-    home = written(tmp_path / "other", {"config.toml": site.config})
-    assert "with /roll" in await roost("install", "dice@v1")
-    moved = await roost("update", "dice", "dice@v2")
+    home = write(tmp_path / "other", {"config.toml": site.config})
+    assert "with /roll" in (await run_roost(home, "plugin", "install", "dice@v1", "--yes")).out
+    moved = (await run_roost(home, "plugin", "update", "dice", "dice@v2", "--yes")).out
     assert "pinned to v2" in moved
     assert "with /throw" in moved

@@ -1,31 +1,22 @@
 import asyncio
-import io
 import os
 import socket
 import subprocess
 import sys
 import tomllib
-import zipfile
 
 import pytest
 from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 
 from core.base.errors import RoostError
 from core.formats.git import split_ref
 from core.loader.installing import Installer
+from tests.files import commit, git, write, zipped
+from tests.loader.dice import DICE, MAIN
 
 pytestmark = pytest.mark.slow
 
-MAIN = """
-from core.plugin import BasePlugin, register
-from .number import N
-
-class Dice(BasePlugin):
-    @register.command
-    async def roll(self, event):
-        return str(N)
-"""
-DICE = {"main.py": MAIN, "number.py": "N = 1"}
 SPEC = "name: {0}\nenabled: false\ndescription: d\nparameters: []\nreturns: []\n"
 PAIRS = {
     file: text
@@ -37,28 +28,6 @@ PAIRS = {
 @pytest.fixture
 def installer(bot):
     return Installer(bot.home)
-
-
-def zipped(files, prefix=""):
-    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
-        for name, text in files.items():
-            archive.writestr(prefix + name, text)
-    return packed.getvalue()
-
-
-def written(folder, files):
-    folder.mkdir(exist_ok=True)
-    for name, text in files.items():
-        (folder / name).write_text(text)
-    return str(folder)
-
-
-def commit(folder, files):
-    written(folder, files)
-    git = ["git", "-C", folder, "-c", "user.name=t", "-c", "user.email=t@example.com"]
-    for step in (["init", "-q"], ["add", "."], ["commit", "-qm", "change", "--no-gpg-sign"]):
-        subprocess.run([*git, *step], check=True)
-    return folder.as_uri()
 
 
 def installed(bot):
@@ -99,17 +68,13 @@ async def test_a_zip_by_its_url(bot, installer):
     async def serve(request):
         return web.Response(body=zipped(DICE))
 
-    await (runner := web.ServerRunner(web.Server(serve))).setup()
-    await web.TCPSite(runner, "127.0.0.1", 0).start()
-    try:
-        assert await installer.install(f"http://127.0.0.1:{runner.addresses[0][1]}/dice.zip") == ["dice"]
+    async with RawTestServer(serve) as server:
+        assert await installer.install(f"http://127.0.0.1:{server.port}/dice.zip") == ["dice"]
         await installer.remove("dice")
-        await bot.configure(f'[media]\nproxy = "http://127.0.0.1:{runner.addresses[0][1]}"')
+        await bot.configure(f'[media]\nproxy = "http://127.0.0.1:{server.port}"')
         with socket.socket() as deaf:  # Only the proxy answers for this address.
             deaf.bind(("127.0.0.1", 0))
             assert await installer.install(f"http://127.0.0.1:{deaf.getsockname()[1]}/dice.zip") == ["dice"]
-    finally:
-        await runner.cleanup()
     assert await roll(bot) == "1"
 
 
@@ -137,7 +102,7 @@ async def test_a_bad_zip_leaves_nothing(bot, installer, tmp_path, content, probl
 
 
 async def test_no_name_leads_out_of_the_plugins_folder(bot, installer, tmp_path):
-    written(outside := tmp_path / "outside", DICE)
+    write(outside := tmp_path / "outside", DICE)
     for name in ("../../../outside", str(outside), "..", ".", ""):
         with pytest.raises(RoostError, match="cannot be the name"):
             await installer.install(zipped(DICE), name)
@@ -151,7 +116,7 @@ async def test_no_name_leads_out_of_the_plugins_folder(bot, installer, tmp_path)
 
 @pytest.mark.skipif(os.name == "nt", reason="links")
 async def test_links_are_not_followed(bot, installer, tmp_path):
-    source = written(tmp_path / "dice", DICE)
+    source = str(write(tmp_path / "dice", DICE))
     (tmp_path / "dice" / "notes.txt").symlink_to("../home/config.toml")
     with pytest.raises(RoostError, match="links out of the plugin"):
         await installer.install(source)
@@ -163,7 +128,7 @@ async def test_links_are_not_followed(bot, installer, tmp_path):
 
 async def test_an_update_from_git_keeps_what_the_plugin_wrote(bot, installer, tmp_path):
     await installer.install(commit(tmp_path / "dice", DICE | {"old.txt": ""}))
-    written(folder := bot.home / "data/plugins/dice", {"scores.json": "[6]"})
+    write(folder := bot.home / "data/plugins/dice", {"scores.json": "[6]"})
     (tmp_path / "dice" / "old.txt").unlink()
     commit(tmp_path / "dice", {"number.py": "N = 2"})
     assert await installer.updatable() == await installer.update("dice") == ["dice"]
@@ -175,12 +140,12 @@ async def test_a_rollback_undoes_an_update_and_keeps_what_the_plugin_wrote(bot, 
     await installer.install(commit(tmp_path / "dice", DICE | {"old.txt": ""}))
     with pytest.raises(RoostError, match="No earlier version of dice"):
         await installer.rollback("dice")
-    written(folder := bot.home / "data/plugins/dice", {"scores.json": "[6]"})
+    write(folder := bot.home / "data/plugins/dice", {"scores.json": "[6]"})
     (tmp_path / "dice" / "old.txt").unlink()
     commit(tmp_path / "dice", {"number.py": "N = 2", "new.txt": ""})
     await installer.update("dice")
     await installer.update("dice")  # It changes nothing, so the first version is still the one that is kept.
-    written(folder, {"scores.json": "[6, 1]"})
+    write(folder, {"scores.json": "[6, 1]"})
     assert await installer.rollback("dice") == ["dice"]
     assert await roll(bot) == "1"
     assert {path.name for path in folder.glob("[!.]*")} == {*DICE, "old.txt", "scores.json"}
@@ -193,22 +158,19 @@ async def test_a_rollback_undoes_an_update_and_keeps_what_the_plugin_wrote(bot, 
 
 
 async def test_a_dropped_folder_is_rolled_back_to_just_what_it_was(bot, installer, tmp_path):
-    written(folder := bot.home / "data/plugins/dice", files := DICE | {"face.svg": "mine"})
-    await installer.update("dice", written(tmp_path / "new", DICE | {"face.svg": "theirs", "more.py": ""}))
+    write(folder := bot.home / "data/plugins/dice", files := DICE | {"face.svg": "mine"})
+    await installer.update("dice", str(write(tmp_path / "new", DICE | {"face.svg": "theirs", "more.py": ""})))
     await installer.rollback("dice")
     assert {path.name: path.read_text() for path in folder.iterdir()} == files
 
 
 async def test_a_tag_branch_or_commit_is_pinned(bot, installer, tmp_path):
-    def git(*arguments):
-        return subprocess.check_output(["git", "-C", tmp_path / "dice", *arguments], text=True).strip()
-
     url = commit(tmp_path / "dice", DICE)
-    git("tag", "v1")
+    git(tmp_path / "dice", "tag", "v1")
     commit(tmp_path / "dice", {"number.py": "N = 2"})
-    git("branch", "fix/two")
+    git(tmp_path / "dice", "branch", "fix/two")
     commit(tmp_path / "dice", {"number.py": "N = 3"})
-    short = git("rev-parse", "--short", "HEAD")
+    short = git(tmp_path / "dice", "rev-parse", "--short", "HEAD")
     commit(tmp_path / "dice", {"number.py": "N = 4"})
     for ref in ("v9", "--help"):
         with pytest.raises(RoostError, match=f'no tag, branch or commit "{ref}"'):
@@ -280,7 +242,7 @@ async def test_removing_a_plugin_takes_no_other_with_it(bot, installer):
     with pytest.raises(RoostError, match="roost plugin remove pair"):
         await installer.remove("one")
     await installer.remove("pair")
-    written(bot.home / "data/plugins", PAIRS)
+    write(bot.home / "data/plugins", PAIRS)
     await installer.remove("one")
     assert installed(bot) == ["two.py", "two.yaml"]
     with pytest.raises(RoostError, match="roost plugin disable commands"):
@@ -318,8 +280,8 @@ asyncio.run(Installer(pathlib.Path(sys.argv[1])).update("dice", sys.argv[2]))
 
 async def test_an_update_that_is_killed_between_its_renames_is_finished(bot, installer, tmp_path):
     await installer.install(zipped(DICE), "dice")
-    written(folder := bot.home / "data/plugins/dice", {"scores.json": "[6]"})
-    source = written(tmp_path / "newer", DICE | {"number.py": "N = 2"})
+    write(folder := bot.home / "data/plugins/dice", {"scores.json": "[6]"})
+    source = str(write(tmp_path / "newer", DICE | {"number.py": "N = 2"}))
     update = await asyncio.create_subprocess_exec(sys.executable, "-c", KILLED_UPDATE, bot.home, source)
     assert await update.wait() == 9
     assert await roll(bot) == "2"
@@ -337,7 +299,7 @@ async def test_a_zip_that_does_not_say_how_its_names_are_encoded(bot, installer,
 
 
 async def test_what_a_killed_install_left_goes_with_a_later_one(bot, installer):
-    os.utime(written(bot.home / "data/plugins/.draft-old", DICE), (0, 0))
+    os.utime(write(bot.home / "data/plugins/.draft-old", DICE), (0, 0))
     await installer.install(zipped(DICE), "dice")
     assert installed(bot) == ["dice"]
 

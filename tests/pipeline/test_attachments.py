@@ -5,8 +5,8 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from core.chat import File, Image, encode_chain
+from tests.files import PNG
 
-PNG = b"\x89PNG a picture"
 MAPS = """
 from core.chat import Image
 from core.plugin import BasePlugin, register

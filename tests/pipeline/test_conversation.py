@@ -5,6 +5,7 @@ import pytest
 
 from core.chat import Notice, User
 from core.llm import ProviderAPIError
+from tests.chatting import hold_model
 
 
 async def test_messages_within_the_debounce_make_one_turn(bot):
@@ -52,13 +53,7 @@ async def test_other_chats_go_on_while_a_long_answer_is_rendered(bot):
 
 
 async def test_messages_during_a_turn_make_the_next_and_other_chats_do_not_wait(bot):
-    release = asyncio.Event()
-
-    async def slowly(request):
-        await release.wait()
-        return "first"
-
-    bot.model.will(slowly)
+    release = hold_model(bot, "first")
     chat = bot.private()
     await chat.say("one")
     await bot.until(lambda: bot.model.requests)

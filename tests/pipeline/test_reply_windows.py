@@ -4,6 +4,7 @@ import pytest
 
 from core.adapter import WindowClosedError
 from core.chat import MessageChain
+from tests.chatting import reply_texts
 
 
 class Window:
@@ -32,10 +33,6 @@ def handle(name):
 
 async def post(bot, chat, text):
     return await bot.app.host.chats.send(chat.session, MessageChain.of(text))
-
-
-async def texts(chat):
-    return [sent.text for sent in await chat.replies()]
 
 
 async def test_a_send_names_the_question_or_the_command_that_it_answers(bot, window):
@@ -86,8 +83,8 @@ async def test_held_messages_go_out_in_order_when_someone_writes(bot, window, re
     chat = bot.private()
     results = [await post(bot, chat, text) for text in ("one", "two")]
     assert [result.queued for result in results] == [True, True]
-    assert await texts(chat) == []
-    (alert,) = await texts(bot.private("admin"))
+    assert await reply_texts(chat) == []
+    (alert,) = await reply_texts(bot.private("admin"))
     assert chat.sid in alert
     assert "It is too late." in alert
     if restart:
@@ -95,7 +92,7 @@ async def test_held_messages_go_out_in_order_when_someone_writes(bot, window, re
         await bot.settle()
     window.open.add("fresh")
     await chat.say("hello", **handle("fresh"))
-    assert (await texts(chat))[:2] == ["one", "two"]
+    assert (await reply_texts(chat))[:2] == ["one", "two"]
     assert len(window.answers) == 3
     assert await bot.app.host.store.outbox.pending() == []
 
@@ -106,5 +103,5 @@ async def test_a_held_message_is_given_up_with_the_outbox(bot, window):
     bot.clock.advance(8 * 86400)
     window.open.add("fresh")
     await chat.say("hello", **handle("fresh"))
-    (answer,) = await texts(chat)
+    (answer,) = await reply_texts(chat)
     assert answer != "stale"

@@ -8,6 +8,7 @@ import pytest
 from core.adapter import RefusedError
 from core.chat import ActionError, Buttons, UnsupportedError
 from core.testing import call
+from tests.chatting import reply_texts
 
 CLUB = """
 from core.plugin import BasePlugin, on, register
@@ -60,10 +61,6 @@ def ctx(bot):
     return bot.plugin("commands").ctx
 
 
-async def said(chat):
-    return [sent.text for sent in await chat.replies()]
-
-
 async def play(bot, *supports):
     bot.platform.supports = supports
     await bot.restart()
@@ -77,7 +74,7 @@ async def test_each_event_reaches_its_hook_and_none_the_model(bot, club):
     await club.edit(message, "hello")
     await club.delete(message)
     await club.leave("bob")
-    assert await said(club) == [
+    assert await reply_texts(club) == [
         "Welcome, bob!",
         "reaction bob 👍",
         "helo > hello",
@@ -92,7 +89,7 @@ async def test_a_button_outlasts_a_restart(bot, club, ctx):
     await club.next()
     await bot.restart()
     await club.press("Red", user="bob")
-    assert await said(club) == ["button bob role:red"]
+    assert await reply_texts(club) == ["button bob role:red"]
 
 
 async def test_only_the_one_who_was_asked_answers_and_the_chat_goes_on(bot, club):
@@ -100,7 +97,7 @@ async def test_only_the_one_who_was_asked_answers_and_the_chat_goes_on(bot, club
     await club.press("Bergen", user="bob")
     assert (await club.ask("hello", user="bob")).endswith("hello")
     await club.press("Oslo")
-    assert await said(club) == ["You said Oslo."]
+    assert await reply_texts(club) == ["You said Oslo."]
     assert [action.chain.render() for action in await club.actions()] == ["Capital?\nOslo"]
 
 
@@ -111,7 +108,7 @@ async def test_choices_are_numbered_where_there_are_no_buttons(bot, club, typed)
     await club.say("1", user="bob")
     await club.say("let me think")
     await club.say(typed)
-    assert await said(club) == ["You said Oslo."]
+    assert await reply_texts(club) == ["You said Oslo."]
 
 
 async def test_a_handler_that_asks_holds_up_nothing_and_does_not_time_out(bot, club):
@@ -119,7 +116,7 @@ async def test_a_handler_that_asks_holds_up_nothing_and_does_not_time_out(bot, c
     assert await club.ask("/id", user="bob")
     await asyncio.sleep(0.5)  # Past its time-out, which runs on the real clock.
     await club.say("Ada")
-    assert await said(club) == ["Hello, Ada."]
+    assert await reply_texts(club) == ["Hello, Ada."]
 
 
 async def test_a_tool_that_asks_lets_other_turns_pass(bot, club):
@@ -127,7 +124,7 @@ async def test_a_tool_that_asks_lets_other_turns_pass(bot, club):
     assert await club.ask("a drink") == "Which?"
     assert (await club.ask("hello", user="bob")).endswith("hello")
     await club.press("tea")
-    assert await said(club) == ["re: tea"]
+    assert await reply_texts(club) == ["re: tea"]
 
 
 @pytest.mark.parametrize("ending", ["timeout", "reload", "shutdown"])
@@ -136,9 +133,9 @@ async def test_a_question_that_gets_no_answer_ends_with_none(bot, club, ending):
     if ending == "timeout":
         await bot.clock.elapse(601)
     await (bot.restart() if ending == "shutdown" else bot.install("club", CLUB + "#" * (ending == "reload")))
-    assert await said(club) == ["You said None."]
+    assert await reply_texts(club) == ["You said None."]
     await club.press("Oslo")
-    assert await said(club) == []
+    assert await reply_texts(club) == []
 
 
 async def test_only_its_own_user_or_an_admin_stops_a_question(bot, club):
@@ -146,7 +143,7 @@ async def test_only_its_own_user_or_an_admin_stops_a_question(bot, club):
     assert await club.ask("/stop", user="bob") == "There is nothing to stop."
     assert await club.ask("/stop") == "Stopped."
     await club.press("Oslo")
-    assert await said(club) == []
+    assert await reply_texts(club) == []
 
 
 async def test_an_admin_approves_a_tool_with_a_button(bot):
@@ -156,7 +153,7 @@ async def test_an_admin_approves_a_tool_with_a_button(bot):
     assert list((await club.next()).buttons) == ["Yes", "No"]
     await club.press("No", user="bob")
     await club.press("Yes", user="admin")
-    assert sorted(await said(club)) == ["Done.", "Noted."]
+    assert sorted(await reply_texts(club)) == ["Done.", "Noted."]
     assert not bot.model.last.results[0].startswith("Error")
 
 

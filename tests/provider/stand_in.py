@@ -10,7 +10,6 @@ from aiohttp import web
 from core.llm import LLMRequest
 
 KEY = "sk-a-very-secret-key"
-PNG = b"\x89PNG\r\n\x1a\n" + bytes(32)
 HANG, CUT, KEEP_ALIVE = object(), object(), object()
 """Steps of a stream: stay silent, drop the connection, send nothing but signs of life."""
 

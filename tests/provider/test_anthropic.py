@@ -3,7 +3,8 @@ import asyncio
 import pytest
 
 from core.llm import LLMRequest, ProviderAPIError
-from tests.provider.stand_in import KEEP_ALIVE, PNG, Stream, delta, hello, next_step, refusal, tool_call, user
+from tests.files import PNG
+from tests.provider.stand_in import KEEP_ALIVE, Stream, delta, hello, next_step, refusal, tool_call, user
 
 CACHED = {"cache_control": {"type": "ephemeral"}}
 THOUGHT = {"type": "thinking", "thinking": "Let me look.", "signature": "c2ln"}

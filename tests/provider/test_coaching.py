@@ -1,6 +1,7 @@
 import json
 
 from core.provider.coaching import coached
+from tests.provider.stand_in import user
 
 
 def tool(name, description, **parameters):
@@ -12,10 +13,6 @@ def tool(name, description, **parameters):
 
 DICE = tool("roll_dice", "Roll a die.", properties={"sides": {"type": "integer", "default": 20}})
 WEATHER = tool("get_weather", "Get the weather.", properties={"city": {"type": "string"}}, required=["city"])
-
-
-def user(text):
-    return {"role": "user", "content": text}
 
 
 def calls(messages):

@@ -5,7 +5,8 @@ from aiohttp import web
 
 from core.chat import Record
 from core.llm import LLMRequest, ModelType, ProviderAPIError
-from tests.provider.stand_in import CUT, PNG, refusal, tool_call, user
+from tests.files import PNG
+from tests.provider.stand_in import CUT, refusal, tool_call, user
 
 ENCODED = base64.b64encode(PNG).decode()
 PART = {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{ENCODED}"}}

@@ -15,8 +15,9 @@ from pydantic.alias_generators import to_camel
 from typing_extensions import get_type_hints, is_typeddict
 
 from core.llm import LLMRequest
+from tests.files import PNG
 from tests.provider import test_anthropic, test_gemini, test_responses
-from tests.provider.stand_in import KEY, PNG, Stream, hello, next_step, tool_call, user
+from tests.provider.stand_in import KEY, Stream, hello, next_step, tool_call, user
 
 pytestmark = pytest.mark.slow
 

@@ -8,7 +8,8 @@ from core.adapter import RefusedError
 from core.chat import File, Forward, Reply
 from core.llm import LLMResponse, ProviderAPIError
 from core.testing import call
-from tests.reliability.kit import hold_model, query, saved, texts
+from tests.chatting import hold_model, texts
+from tests.database import query, saved
 
 POSTER = """
 from core.plugin import BasePlugin, register

@@ -4,7 +4,8 @@ import gc
 import pytest
 
 from core.chat import User
-from tests.reliability.kit import hold_model, saved, texts
+from tests.chatting import hold_model, texts
+from tests.database import saved
 
 FULL = "Too many messages are waiting"
 

@@ -20,7 +20,8 @@ from core.chat.nesting import MAX_DEPTH, TOO_DEEP
 from core.provider.thinking import split_thinking
 from core.store import Store
 from core.store.requests import GATHERED_BYTES
-from tests.reliability.kit import DAY, PNG, query, saved
+from tests.database import DAY, query, saved
+from tests.files import PNG
 
 SECRET = "sk-a-long-secret"
 

@@ -7,7 +7,8 @@ import pytest
 
 from core.llm import ProviderAPIError
 from core.testing import call
-from tests.reliability.kit import query, saved, texts
+from tests.chatting import texts
+from tests.database import query, saved
 
 AWAY = "Sorry, I cannot get an answer from my language model right now. I will reply when it is back."
 

@@ -8,7 +8,8 @@ from core.adapter import RefusedError, UnavailableError
 from core.platforms import connection
 from core.store.records import LAST_ATTEMPT
 from core.testing import call
-from tests.reliability.kit import hold_model, query, saved, texts
+from tests.chatting import hold_model, texts
+from tests.database import query, saved
 
 TOOL = """
     from core.plugin import BasePlugin, register

@@ -6,7 +6,8 @@ import os
 import pytest
 
 from benchmarks.soak import FAULTS, World, soak, until
-from tests.reliability.kit import query
+from tests.database import query
+from tests.processes import run_roost
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.name == "nt", reason="signals")]
 
@@ -62,7 +63,7 @@ async def test_a_short_soak_loses_nothing(world):
 
 
 @pytest.mark.parametrize("poison", ["hook", "pay", "/boom"])
-async def test_only_the_message_that_keeps_killing_the_bot_is_set_aside(world, roost, poison):
+async def test_only_the_message_that_keeps_killing_the_bot_is_set_aside(world, poison):
     def has_died():
         return world.process.returncode is not None
 
@@ -88,13 +89,13 @@ async def test_only_the_message_that_keeps_killing_the_bot_is_set_aside(world, r
     await until(lambda: {*bystanders, *behind} <= set(world.answered()))
     await until(lambda: any(user == 1 and "set aside" in text for user, text in world.sent))
     (number,) = query(world.home, "SELECT id FROM inbox WHERE state = 'set_aside'")
-    listed = (await roost(world.home, "inbox", "list")).out
+    listed = (await run_roost(world.home, "inbox", "list")).out
     assert listed.startswith(str(number))
     assert f"> {poison} #{deadly}#" in listed
     assert deadly not in world.answered()
 
     (world.home / "mended").touch()
-    assert (await roost(world.home, "inbox", "retry", number)).status == 0
+    assert (await run_roost(world.home, "inbox", "retry", number)).status == 0
     await until(lambda: deadly in world.answered())
     assert not has_died()
 
@@ -122,9 +123,9 @@ async def test_sigterm_finishes_what_it_can_and_leaves_the_rest_for_the_next_sta
     assert sorted(world.answered()) == [quick, stuck, late]
 
 
-async def test_a_second_bot_on_the_same_home_is_refused_and_the_first_goes_on(world, roost):
+async def test_a_second_bot_on_the_same_home_is_refused_and_the_first_goes_on(world):
     await up(world)
-    second = await roost(world.home)
+    second = await run_roost(world.home)
     assert (second.status, "already running" in second.err) == (1, True)
     mark = await world.say(2)
     await until(lambda: world.answered() == [mark])

@@ -6,6 +6,7 @@ import pytest
 from core.chat import AdapterInfo, Group, Message, MessageChain, MessageEvent, Session, User
 from core.config import load_config
 from core.runtime.claims import CODE_SECONDS, CODES_FILE, GUESS_WINDOW, GUESSES_PER_ADAPTER, Claims
+from core.testing import ManualClock
 
 CONFIG = """\
 [bot]
@@ -20,18 +21,9 @@ console = { type = "console" }
 CLAIMED = "You are now an admin of this bot."
 
 
-class Clock:
-    time = 1000.0
-
-    def now(self):
-        return self.time
-
-    monotonic = now
-
-
 @pytest.fixture
 def clock():
-    return Clock()
+    return ManualClock()
 
 
 @pytest.fixture
@@ -89,7 +81,7 @@ async def test_a_code_holds_on_its_own_platform_alone(claims, tmp_path):
 @pytest.mark.parametrize(("wait", "group"), [(CODE_SECONDS, None), (0, "9")])
 async def test_one_that_is_old_or_was_sent_to_a_group_gives_way_to_a_new_one(claims, clock, wait, group):
     (old,) = claims.codes()
-    clock.time += wait
+    clock.advance(wait)
     assert "no longer valid" in await claims.redeem(said(f"/claim {old.code}", group=group))
     assert await claims.redeem(said(f"/claim {old.code}")) == ""
     assert await claims.redeem(said(f"/claim {claims.codes()[0].code}")) == CLAIMED
@@ -108,7 +100,7 @@ async def test_many_users_reach_the_overall_limit_which_time_or_a_new_code_lifts
     for number in range(GUESSES_PER_ADAPTER):
         await claims.redeem(said("/claim wrong", user=f"u{number}"))
     assert await claims.redeem(said(f"/claim {claims.codes()[0].code}")) == ""
-    clock.time += 0 if renew else GUESS_WINDOW
+    clock.advance(0 if renew else GUESS_WINDOW)
     assert await claims.redeem(said(f"/claim {claims.codes(renew=renew)[0].code}")) == CLAIMED
 
 

@@ -15,14 +15,9 @@ from core.store import Store
 from core.store.sqlite.backup import MANIFEST, back_up
 from core.store.sqlite.restore import restore
 from core.testing import TestBot
-from tests.reliability.kit import PNG, query, saved
-
-
-def write(home, files):
-    for name, text in files.items():
-        (home / name).parent.mkdir(parents=True, exist_ok=True)
-        (home / name).write_text(text)
-    return home
+from tests.database import query, saved
+from tests.files import PNG, write
+from tests.processes import run_roost
 
 
 def files_in(backup):
@@ -52,9 +47,7 @@ def test_a_folder_that_the_bot_removes_meanwhile_does_not_fail_the_backup(tmp_pa
 
 
 @pytest.mark.slow
-async def test_a_running_bot_moves_to_another_home_with_history_pictures_and_plugin_data(
-    bot, roost, tmp_path
-):
+async def test_a_running_bot_moves_to_another_home_with_history_pictures_and_plugin_data(bot, tmp_path):
     await bot.private().ask("look", Image(PNG + b"a cat"))
     (folder := bot.home / "data" / "plugin_data" / "notes").mkdir(parents=True)
     with closing(sqlite3.connect(folder / "notes", isolation_level=None)) as notes:
@@ -62,7 +55,7 @@ async def test_a_running_bot_moves_to_another_home_with_history_pictures_and_plu
             "PRAGMA journal_mode = WAL; CREATE TABLE t (x); INSERT INTO t VALUES ('committed');"
             "BEGIN; INSERT INTO t VALUES ('half done')"
         )
-        made = await roost(bot.home, "backup", "moved.zip")
+        made = await run_roost(bot.home, "backup", "moved.zip", cwd=tmp_path)
     assert (made.status, made.out.strip(), made.err) == (0, str(tmp_path / "moved.zip"), "")
     assert os.name == "nt" or (tmp_path / "moved.zip").stat().st_mode & 0o777 == 0o600
     assert not [name for name in files_in(tmp_path / "moved.zip") if name.endswith(("-wal", "-shm", ".lock"))]
@@ -70,7 +63,7 @@ async def test_a_running_bot_moves_to_another_home_with_history_pictures_and_plu
     await bot.stop()
     shutil.rmtree(bot.home)
 
-    assert (await roost(tmp_path / "new", "restore", "moved.zip")).status == 0
+    assert (await run_roost(tmp_path / "new", "restore", "moved.zip", cwd=tmp_path)).status == 0
 
     assert query(tmp_path / "new/data/plugin_data/notes/notes", "SELECT x FROM t") == ["committed"]
     (picture,) = (tmp_path / "new/data/media").iterdir()
@@ -126,9 +119,9 @@ def test_links_are_followed_and_modes_and_times_come_back(tmp_path):
 
 
 @pytest.mark.slow
-async def test_restore_waits_for_the_bot_to_stop_and_keeps_what_it_replaces(bot, roost):
+async def test_restore_waits_for_the_bot_to_stop_and_keeps_what_it_replaces(bot):
     await bot.private().ask("before")
-    backup = Path((await roost(bot.home, "backup")).out.strip())
+    backup = Path((await run_roost(bot.home, "backup")).out.strip())
     await bot.private().ask("after")
     write(bot.home, {"data/plugins/later/notes.txt": "later", "unrelated.txt": "stays"})
     with pytest.raises(RoostError, match="already running"):
@@ -221,10 +214,10 @@ def test_a_backup_that_cannot_be_used_changes_nothing(tmp_path, fault):
     assert (home / "config.toml").read_text() == "old"
 
 
-async def test_the_transcripts_attachments_follow_a_backup_to_another_home(bot, roost, tmp_path):
+async def test_the_transcripts_attachments_follow_a_backup_to_another_home(bot, tmp_path):
     await bot.private().ask(Image(PNG))
     await saved(bot)
-    await roost(bot.home, "backup", tmp_path / "all.zip")
+    await run_roost(bot.home, "backup", tmp_path / "all.zip")
     (store := Store(tmp_path / "new")).restore(tmp_path / "all.zip")
     async with store.open(read_only=True):
         path = tmp_path / "new" / (await store.transcript.messages("test:dm:alice"))[0].chain[0].path

@@ -8,7 +8,8 @@ import pytest
 from core.adapter import RefusedError
 from core.llm import ProviderAPIError
 from core.testing import call
-from tests.reliability.kit import saved
+from tests.database import saved
+from tests.processes import run_roost
 
 pytestmark = pytest.mark.both_databases
 
@@ -70,13 +71,13 @@ async def test_search_takes_text_as_text(bot):
 
 
 @pytest.mark.slow
-async def test_export_writes_a_chat_in_order_without_secrets(bot, roost, tmp_path):
+async def test_export_writes_a_chat_in_order_without_secrets(bot, tmp_path):
     await bot.configure(f'[providers.scripted]\napi_key = "{SECRET}"')
     await bot.private().ask("你好")
     await bot.private().ask(f"is {SECRET} right?")
     await bot.private("bob").ask("not hers")
 
-    ran = await roost(bot.home, "export", "test:dm:alice", "-o", "alice.json")
+    ran = await run_roost(bot.home, "export", "test:dm:alice", "-o", "alice.json", cwd=tmp_path)
 
     turns = json.loads((tmp_path / "alice.json").read_bytes())["turns"]
     assert ran.status == 0
@@ -89,12 +90,12 @@ async def test_export_writes_a_chat_in_order_without_secrets(bot, roost, tmp_pat
         ["你好", "re: 你好"],
         ["is ******** right?", "re: is ******** right?"],
     ]
-    unknown = await roost(bot.home, "export", "test:dm:alic")
+    unknown = await run_roost(bot.home, "export", "test:dm:alic")
     assert (unknown.status, 'Did you mean "test:dm:alice"?' in unknown.err) == (1, True)
 
 
 @pytest.mark.slow
-async def test_trace_says_why_for_each_fate(bot, roost):
+async def test_trace_says_why_for_each_fate(bot):
     def refuse(message):
         if "banned" in message.chain.render():
             raise RefusedError("blocked by the platform")
@@ -112,7 +113,7 @@ async def test_trace_says_why_for_each_fate(bot, roost):
     await bot.private().ask("stale", timestamp=1)
     await saved(bot)
 
-    ran = await roost(bot.home, "trace", "-n", 20)
+    ran = await run_roost(bot.home, "trace", "-n", 20)
 
     expected = [
         ["Answered.", "tool     weather", "input_tokens=100", "200 tokens in", "< It is sunny."],
@@ -125,13 +126,13 @@ async def test_trace_says_why_for_each_fate(bot, roost):
     ]
     for story, phrases in zip(ran.out.split("\n\n"), expected, strict=True):
         assert [phrase for phrase in phrases if phrase not in story] == [], story
-    assert "> rude" in (await roost(bot.home, "trace", "4")).out
-    assert "> stale" in (await roost(bot.home, "trace", "STAL")).out
+    assert "> rude" in (await run_roost(bot.home, "trace", "4")).out
+    assert "> stale" in (await run_roost(bot.home, "trace", "STAL")).out
 
 
 @pytest.mark.slow
-async def test_reading_a_home_without_a_database_makes_none(roost, tmp_path):
-    ran = await roost(tmp_path, "trace")
+async def test_reading_a_home_without_a_database_makes_none(tmp_path):
+    ran = await run_roost(tmp_path, "trace")
     assert (ran.status, "no bot has run there" in ran.err) == (1, True)
     assert list(tmp_path.iterdir()) == []
 

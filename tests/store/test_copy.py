@@ -10,7 +10,9 @@ from core.chat import Image
 from core.store import StoreError
 from core.store.postgres.copying import copy_store
 from core.testing import TestBot
-from tests.reliability.kit import PNG, ROOT, query, rows, saved
+from tests.database import query, rows, saved
+from tests.files import PNG, ROOT
+from tests.processes import run_roost
 
 pytestmark = pytest.mark.slow
 
@@ -57,17 +59,17 @@ async def assert_remembers(bot):
         await bot.stop()
 
 
-async def test_a_home_goes_there_and_back_whole(bot, roost, postgres_server, tmp_path):
+async def test_a_home_goes_there_and_back_whole(bot, postgres_server, tmp_path):
     url = postgres_server.new_database("template0")
     await fill(bot)
-    assert "already running" in (await roost(bot.home, "store", "copy", url)).err
+    assert "already running" in (await run_roost(bot.home, "store", "copy", url)).err
     await bot.stop()
     before = contents(bot.home / "data/roost.db")
-    assert "verified" in (await roost(bot.home, "store", "copy", url)).out
+    assert "verified" in (await run_roost(bot.home, "store", "copy", url)).out
 
     other = TestBot(tmp_path / "other")
     await other.configure(f'[store]\nurl = "{url}"')
-    assert "verified" in (await roost(other.home, "store", "copy", "sqlite")).out
+    assert "verified" in (await run_roost(other.home, "store", "copy", "sqlite")).out
     assert contents(other.home / "data/roost.db") == before
     await assert_remembers(other)
     assert "data/roost.db is not in use" in other.log
@@ -107,23 +109,23 @@ async def test_a_copy_that_differs_is_undone(bot, postgres_server, postgres_url)
 
 
 @pytest.mark.parametrize("store_url", ["postgres"], indirect=True)
-async def test_a_backup_of_a_running_bot_fills_a_new_database(bot, roost, postgres_server, tmp_path):
+async def test_a_backup_of_a_running_bot_fills_a_new_database(bot, postgres_server, tmp_path):
     await fill(bot)
     next((bot.home / "data/media").iterdir()).unlink()  # As on a machine that has not fetched it.
-    assert (await roost(bot.home, "backup", tmp_path / "all.zip")).status == 0
+    assert (await run_roost(bot.home, "backup", tmp_path / "all.zip")).status == 0
 
     other = TestBot(tmp_path / "other")
-    assert "roost store copy postgresql" in (await roost(other.home, "restore", tmp_path / "all.zip")).out
+    assert "roost store copy postgresql" in (await run_roost(other.home, "restore", tmp_path / "all.zip")).out
     await other.configure(f'[store]\nurl = "{postgres_server.new_database("template0")}"')
-    assert "verified" in (await roost(other.home, "store", "copy", "postgresql")).out
+    assert "verified" in (await run_roost(other.home, "store", "copy", "postgresql")).out
     await assert_remembers(other)
 
 
-async def test_errors_name_the_next_step_and_never_the_password(roost, postgres_server, tmp_path):
+async def test_errors_name_the_next_step_and_never_the_password(postgres_server, tmp_path):
     url = f"postgresql://ann:s3cret@127.0.0.1:{postgres_server.port}/ready"
     await (bot := TestBot(tmp_path)).start()
     await bot.stop()
-    assert "Set url under [store]" in (await roost(tmp_path, "store", "copy", "sqlite")).err
+    assert "Set url under [store]" in (await run_roost(tmp_path, "store", "copy", "sqlite")).err
     (tmp_path / "config.toml").write_text(f'[store]\nurl = "{url}"')
     for command, cause in [
         (["store", "copy", url.replace("postgresql", "mysql")], "URL is either"),
@@ -132,7 +134,7 @@ async def test_errors_name_the_next_step_and_never_the_password(roost, postgres_
         (["doctor"], "password authentication failed"),
         ([], "password authentication failed"),
     ]:
-        ran = await roost(tmp_path, *command)
+        ran = await run_roost(tmp_path, *command)
         assert (ran.status, cause in ran.out + ran.err, "s3cret" in ran.out + ran.err) == (1, True, False), (
             ran
         )

@@ -16,7 +16,9 @@ from core.chat import MessageChain
 from core.store import Store
 from core.store.sqlite import database, schema
 from core.testing import TestBot
-from tests.reliability.kit import query, texts
+from tests.chatting import texts
+from tests.database import query
+from tests.processes import run_roost
 
 NEWEST = len(list(schema.MIGRATIONS.glob("*.sql")))
 
@@ -73,10 +75,10 @@ async def test_a_migration_that_fails_leaves_the_old_format(old_home, tmp_path, 
 
 
 @pytest.mark.slow
-async def test_nothing_migrates_under_a_running_bot(old_home, roost):
+async def test_nothing_migrates_under_a_running_bot(old_home):
     with Store(old_home).lock():
         for command in (["trace"], ["backup"], ["export"], ["inbox", "list"]):
-            assert (await roost(old_home, *command)).status == 0
+            assert (await run_roost(old_home, *command)).status == 0
         with pytest.raises(RoostError, match="already running"):
             await Store(old_home).open(guest=True).__aenter__()
     assert query(old_home, "PRAGMA user_version") == [1]

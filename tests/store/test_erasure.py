@@ -2,7 +2,8 @@ import pytest
 
 from core.chat import At, File, Forward, Image, MessageChain, Reply, User
 from core.workers import WorkFolder
-from tests.reliability.kit import DAY, PNG, rows, saved
+from tests.database import DAY, rows, saved
+from tests.files import PNG
 
 pytestmark = pytest.mark.both_databases
 

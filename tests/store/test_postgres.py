@@ -15,6 +15,7 @@ from core.chat import MessageChain
 from core.store import Store, StoreError
 from core.store.postgres import database, schema
 from core.testing.clock import ManualClock
+from tests.processes import run_roost
 from tests.store.test_index import Embedder
 
 pytestmark = pytest.mark.slow
@@ -200,10 +201,10 @@ async def test_a_key_that_is_too_long_for_an_index_fails_alone(open_store):
     assert (type(long), "exceeds" in str(long), short) == (StoreError, True, None)
 
 
-async def test_doctor_tries_the_database_and_writes_nothing_to_it(postgres_server, roost, tmp_path):
+async def test_doctor_tries_the_database_and_writes_nothing_to_it(postgres_server, tmp_path):
     url = postgres_server.new_database("template0")
     (tmp_path / "config.toml").write_text(f'[store]\nurl = "{url}"')
-    assert "has no tables yet" in (await roost(tmp_path, "doctor")).out
+    assert "has no tables yet" in (await run_roost(tmp_path, "doctor")).out
     assert postgres_server.run("SELECT 1 FROM pg_tables WHERE schemaname = 'public'", name_of(url)) == []
 
 

@@ -5,7 +5,9 @@ import time
 import pytest
 
 from core.chat import Image
-from tests.reliability.kit import DAY, PNG, query, saved, texts
+from tests.chatting import texts
+from tests.database import DAY, query, saved
+from tests.files import PNG
 
 pytestmark = pytest.mark.both_databases
 

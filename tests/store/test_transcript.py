@@ -6,7 +6,8 @@ import pytest
 from core.adapter import RefusedError
 from core.chat import Image, MessageChain
 from core.testing import TestBot
-from tests.reliability.kit import DAY, PNG, query, saved
+from tests.database import DAY, query, saved
+from tests.files import PNG
 
 pytestmark = pytest.mark.both_databases
 

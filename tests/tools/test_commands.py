@@ -4,6 +4,7 @@ import pytest
 from structlog.testing import capture_logs
 
 from core.chat import At
+from tests.chatting import hold_model
 
 COMMANDS = '''
 import asyncio
@@ -126,13 +127,7 @@ async def test_a_reset_during_a_turn_holds_although_that_turn_is_resumed(bot, ch
 
 
 async def test_what_waits_at_a_reset_is_answered_apart_and_then_forgotten(bot, chat):
-    release = asyncio.Event()
-
-    async def slowly(request):
-        await release.wait()
-        return "done"
-
-    bot.model.will(slowly)
+    release = hold_model(bot, "done")
     await chat.say("think hard")
     await bot.until(lambda: bot.model.requests)
     for text in ("my cat is Miso", "/reset"):

@@ -5,12 +5,12 @@ import sys
 import textwrap
 from pathlib import Path
 
-import psutil
 import pytest
 from structlog.testing import capture_logs
 
 from core.workers import CallError, Launch, Table, Worker, WorkerError
 from core.workers.processes import running
+from tests.processes import is_alive
 
 PROGRAM = b"""
 import asyncio, os, re, subprocess, sys, threading
@@ -76,12 +76,6 @@ def run(worker, code):
 
 
 async def gone(*pids):
-    def is_alive(pid):
-        try:
-            return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
     async with asyncio.timeout(30):
         while any(map(is_alive, pids)):  # noqa: ASYNC110 - the end of a stranger's child has no event
             await asyncio.sleep(0.02)

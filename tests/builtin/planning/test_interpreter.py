@@ -9,7 +9,7 @@ from core.builtin.interpreter.settings import InterpreterSettings
 from core.builtin.interpreter.verification import violations_in
 from core.chat import File, Image
 from tests.builtin.planning.scripts import run
-from tests.formats.test_taskweaver import pair
+from tests.formats.taskweaver_samples import pair
 
 pytestmark = pytest.mark.slow
 

@@ -11,6 +11,7 @@ import pytest
 
 from core.builtin.interpreter import sandbox
 from tests.builtin.planning.scripts import run
+from tests.processes import is_alive
 
 pytestmark = pytest.mark.slow
 
@@ -122,7 +123,7 @@ async def test_processes_are_limited_and_end_with_the_interpreter(bot, confined)
     assert len(sleepers) == 3
     assert await attempts(bot, "os.setsid()") == ["refused"]
     assert "more than 4 processes" in await run(bot, start.format(1))
-    await bot.until(lambda: not any(_is_alive(process) for process in sleepers))
+    await bot.until(lambda: not any(is_alive(process.pid) for process in sleepers))
 
 
 async def test_disk_is_limited(bot, confined):
@@ -138,13 +139,6 @@ async def test_disk_is_limited(bot, confined):
         "import tempfile; fs = [tempfile.TemporaryFile() for _ in 'ab']; [f.truncate(2**22) for f in fs]"
     )
     assert "over 4 MB of disk" in await run(bot, nameless)
-
-
-def _is_alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 async def test_without_a_sandbox_it_refuses_to_start_unless_told(bot, enable, monkeypatch, tmp_path):

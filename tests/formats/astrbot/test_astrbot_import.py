@@ -12,7 +12,8 @@ from adapters.satori import SatoriAdapter
 from adapters.wecom import WeComAdapter
 from core.config import load_config
 from core.store import Store
-from tests.formats.helpers import contents, import_from, write
+from tests.files import write
+from tests.formats.importing import contents, import_from
 
 pytestmark = pytest.mark.slow
 

@@ -4,8 +4,7 @@ import json
 
 from core.chat import Image
 from core.testing import call
-
-PNG = b"\x89PNG\r\n\x1a\n" + bytes(20)
+from tests.files import PNG
 
 HOOKS = """
 seen = ()

@@ -3,8 +3,8 @@
 from contextlib import AsyncExitStack
 
 import pytest
-import tomlkit
 
+from tests.adapters.connecting import configure
 from tests.adapters.fakes.onebot import BOT, GROUP, USER, FakeOneBot, RefusalError, segment
 
 QQ = """
@@ -29,9 +29,7 @@ async def quote(self, event):
 async def qq(request, bot):
     async with AsyncExitStack() as stack:
         await (fake := FakeOneBot()).start(stack, request)
-        await bot.configure(
-            tomlkit.dumps({"adapters": {"qq": {**fake.settings, "allow": ["*"], "send_rate_limit": 0}}})
-        )
+        await configure(bot, fake, "qq")
         yield fake
 
 

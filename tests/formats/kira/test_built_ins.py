@@ -5,8 +5,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from core.testing import call
-
-PNG = b"\x89PNG\r\n\x1a\n" + bytes(16)
+from tests.files import PNG
 
 
 @pytest.fixture

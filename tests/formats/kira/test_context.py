@@ -5,8 +5,7 @@ import pytest
 from core.chat import Image, KiraIMMessage, KiraMessageEvent, MessageChain, Text, User
 from core.llm import OpenAIMessage, ProviderAPIError
 from core.testing import call
-
-PNG = b"\x89PNG\r\n\x1a\n" + bytes(16)
+from tests.files import PNG
 
 
 def turn(question, answer):

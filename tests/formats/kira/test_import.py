@@ -4,11 +4,11 @@ from contextlib import closing
 import pytest
 
 from core.config import load_config
-from tests.formats.helpers import contents, import_from, write
+from tests.files import PNG, write
+from tests.formats.importing import contents, import_from
 
 pytestmark = pytest.mark.slow
 
-PNG = b"\x89PNG\r\n\x1a\n" + bytes(16)
 SYSTEM = {
     "bot_config": {
         "bot": {"max_memory_length": "12", "max_message_interval": 0, "max_message_delay": 0},

@@ -1,7 +1,8 @@
 import pytest
 from aiohttp import web
+from aiohttp.test_utils import TestServer
 
-from tests.formats.helpers import use
+from tests.chatting import use
 
 pytestmark = pytest.mark.slow
 
@@ -59,11 +60,9 @@ class Server:
 async def server():
     server, app = Server(), web.Application()
     app.router.add_post("/mcp", server.handle)
-    await (runner := web.AppRunner(app)).setup()
-    await web.TCPSite(runner, "127.0.0.1", 0).start()
-    server.url = f"http://127.0.0.1:{runner.addresses[0][1]}/mcp"
-    yield server
-    await runner.cleanup()
+    async with TestServer(app) as running:
+        server.url = str(running.make_url("/mcp"))
+        yield server
 
 
 async def test_a_forgotten_session_costs_no_call(server, bot):

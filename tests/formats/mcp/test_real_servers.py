@@ -13,9 +13,9 @@ from pathlib import Path
 
 import pytest
 
+from core.testing import call
 from core.workers.processes import running
-from tests.agent.test_parallel_calls import calls
-from tests.formats.helpers import use
+from tests.chatting import together, use
 
 pytestmark = pytest.mark.slow
 
@@ -113,6 +113,6 @@ server.run()
 async def test_tools_that_only_read_run_side_by_side(bot):
     await bot.configure(table(sys.executable, "-c", MEETING))
     await bot.until(lambda: bot.info("mcp-s").tools)
-    bot.model.will(calls("s__look a", "s__look b"), "done")
+    bot.model.will(together(call("s__look", key="a"), call("s__look", key="b")), "done")
     await bot.private().ask("go")
     assert bot.model.last.results == ["a", "b"]

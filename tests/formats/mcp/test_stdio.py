@@ -8,7 +8,7 @@ import pytest
 
 from core.config import ConfigError, parse_config
 from core.testing import TestBot, call
-from tests.formats.helpers import use
+from tests.chatting import use
 
 pytestmark = pytest.mark.slow
 

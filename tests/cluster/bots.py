@@ -118,7 +118,3 @@ def held(bot):
 
 def chat_on(bot, adapter, user="alice"):
     return TestChat(bot, Session(adapter, "dm", user, user), user)
-
-
-def texts(bot):
-    return [sent.text for sent in bot.platform.sent]

@@ -1,3 +1,0 @@
-from tests.reliability.kit import roost
-
-__all__ = ["roost"]

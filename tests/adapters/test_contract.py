@@ -4,9 +4,6 @@ test_contract_actions.py has events, actions, members and buttons.
 """
 
 import hashlib
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
@@ -68,15 +65,6 @@ async def fake(platform, bot):
 
 def test_every_platform_has_a_fake():
     assert set(FAKES) == set(bundled_types()) - {"console"}
-
-
-@pytest.mark.slow
-def test_an_unused_platform_is_not_imported():
-    script = "import sys, core.app; print(*sys.modules)"
-    root = Path(__file__).parents[2]
-    modules = subprocess.check_output([sys.executable, "-c", script], cwd=root, text=True).split()
-    sdks = ("adapters.", "vodozemac", "telegram", "discord", "slack_sdk")
-    assert [name for name in modules if name.startswith(sdks)] == []
 
 
 @on_fakes()

@@ -54,7 +54,7 @@ async def never(params):
 
 
 async def settle(qq, harness):
-    """Events are taken in order, so those before this message have been."""
+    """Wait until the adapter has taken every event so far. It takes them in order."""
     count = len(harness.received)
     await qq.say(f"after {count}")
     await harness.hear(f"after {count}")

@@ -1,4 +1,4 @@
-"""What QQ's peculiarities come to in a running bot."""
+"""What is particular to OneBot, through a whole bot."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""What is particular to QQ's official bots, and that Tencent's own SDK is content with the stand-in."""
+"""What is particular to QQ's official bots, and that Tencent's own SDK accepts the stand-in."""
 
 import asyncio
 import base64
@@ -43,7 +43,7 @@ def texts(qq):
     return [sent.text for sent in qq.sent]
 
 
-async def test_tencents_sdk_is_content_with_the_stand_in(stack, request, monkeypatch, tmp_path):
+async def test_tencents_sdk_accepts_the_stand_in(stack, request, monkeypatch, tmp_path):
     from qqbot_agent_sdk import api_client, dto, websocket
     from qqbot_agent_sdk.event_parser import EventParser
     from qqbot_agent_sdk.media_loader import ChunkedUploader

@@ -1,4 +1,4 @@
-"""What is particular to WhatsApp, and that pywa is content with the stand-in."""
+"""What is particular to WhatsApp, and that pywa accepts the stand-in."""
 
 import asyncio
 import time
@@ -34,7 +34,7 @@ async def whatsapp(bot, stack, request):
     return fake
 
 
-async def test_pywa_is_content_with_the_stand_in(stack, request):
+async def test_pywa_accepts_the_stand_in(stack, request):
     from pywa_async import WhatsApp, errors, types
 
     await (fake := FakeWhatsApp()).start(stack, request)

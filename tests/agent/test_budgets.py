@@ -20,6 +20,10 @@ class Asker(BasePlugin):
             return await self.ctx.models.role().ask("a poem")
         except ProviderAPIError as error:
             return error.kind
+
+    @register.command
+    async def nudge(self, event, sid: str):
+        await self.ctx.publish_notice(sid, "the build is red")
 """
 
 
@@ -146,3 +150,19 @@ async def test_with_both_caps_spent_the_user_is_not_promised_tomorrow(bot, table
     await bot.configure(f"[{table}]\nmonthly_tokens = 100")
     await bot.private().ask("hi")
     assert await bot.private().ask("hi") == MONTH_SPENT
+
+
+async def test_notices_are_charged_to_no_user(bot):
+    await bot.configure("[roles.everyone]\ndaily_tokens = 100")
+    await bot.install("asker", ASKER)
+    for name in ("one", "two", "three"):
+        await bot.private("admin").ask(f"/nudge {bot.group(name).sid}")
+        assert "the build is red" in (await bot.group(name).next()).text
+
+
+async def test_a_clock_that_was_ahead_does_not_keep_a_budget_spent(bot):
+    await bot.configure("[bot]\nadmins = []\n[budget]\ndaily_tokens = 100")
+    bot.clock.advance(400 * 86400)
+    await bot.private().ask("one")
+    bot.clock.advance(-400 * 86400)
+    assert await bot.private().ask("two") == "re: two"

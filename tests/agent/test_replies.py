@@ -91,3 +91,18 @@ async def test_a_reply_of_too_many_tags_is_cut_and_the_log_says_so(bot):
     bot.model.will("<msg>first</msg>" + "<msg/>" * 6000 + "<msg>last</msg>")
     assert await bot.private().ask("go") == "first"
     assert "the rest is left out" in bot.log
+
+
+async def test_a_reply_is_cut_at_the_limit_and_says_so(bot):
+    await bot.configure("[limits]\nreply_messages = 5")
+    bot.model.will("<msg>ha</msg>" * 1200)
+    *sent, notice = (await bot.private().ask("go")).split("\n")
+    assert (sent, "5 messages at most" in notice) == (["ha"] * 5, True)
+
+
+async def test_a_cut_off_answer_is_marked(bot):
+    bot.model.will(LLMResponse("Take 2", finish_reason="length"))
+    assert (
+        await bot.private().ask("the dose?")
+        == "Take 2\n(My language model stopped before the end of this answer.)"
+    )

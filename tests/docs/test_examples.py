@@ -28,7 +28,7 @@ EXAMPLES_RUN_BY = {
     "antispam": "tests/adapters/test_contract_community.py",
     "aworld": "tests/formats/test_aworld.py",
     "mcp": "tests/formats/mcp/test_real_servers.py",
-    "planner": "tests/builtin/planning/test_stories.py",
+    "planner": "tests/builtin/planning/test_end_to_end.py",
     "quiz": "tests/adapters/test_contract_community.py",
     "rouge": "tests/formats/test_workbench.py",
     "rss": "tests/adapters/test_contract_community.py",

@@ -151,7 +151,7 @@ async def test_a_broken_edit_gives_the_reason_and_the_old_version_serves_on(bot,
     assert await use(bot, "sample") == "good"
 
 
-async def test_the_command_in_the_error_mends_a_missing_import(bot, monkeypatch):
+async def test_the_command_in_the_error_fixes_a_missing_import(bot, monkeypatch):
     monkeypatch.chdir(bot.home)
     await bot.install("sample", pair("sample", "import pebble\nreturn pebble.VERSION"))
     command = (await use(bot, "sample")).partition("run: roost ")[2].split()

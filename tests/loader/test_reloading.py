@@ -112,7 +112,7 @@ async def test_chats_wait_for_a_hanging_edit_no_longer_than_the_reload_timeout(b
     assert await bot.private().ask("hi") == "re: hi v1"
 
 
-async def test_a_mending_edit_does_not_wait_for_a_hanging_start_to_time_out(bot):
+async def test_an_edit_that_fixes_it_does_not_wait_for_a_hanging_start_to_time_out(bot):
     await bot.install("stamp", stamp(1))
     await bot.configure("[limits]\nstart_timeout = 1000\nreload_timeout = 1000\ndrain_timeout = 0.05")
     hang = "import logging; logging.warning('hanging'); await self.release.wait()"

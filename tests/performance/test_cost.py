@@ -4,6 +4,7 @@ import asyncio
 import gc
 
 from benchmarks.speed.hosts import hosting
+from core.loader.adapter_types import bundled_types
 
 LISTER = """
 import pathlib, sys
@@ -25,8 +26,9 @@ ONLY_WHEN_USED = (
     *(f"core.builtin.{name}" for name in ("pieces", "reminders.when")),
     *(f"core.store.{name}" for name in ("blocking", "browse", "erasure", "redaction")),
     *("core.host.installing", "core.loader.settings_schema"),
-    *(f"adapters.{name}" for name in ("console", "discord", "http", "irc", "matrix", "slack", "telegram")),
-    *(f"core.formats.{name}" for name in ("aworld", "kira.host", "mcp", "taskweaver", "workbench")),
+    *(f"adapters.{name}" for name in bundled_types() if name != "onebot"),
+    *("vodozemac", "telegram", "discord", "slack_sdk"),
+    *(f"core.formats.{name}" for name in ("aworld", "kira.host", "mcp", "skill", "taskweaver", "workbench")),
     *(f"core.provider.{name}" for name in ("anthropic", "coaching", "gemini", "local", "probe")),
     *(
         "core.builtin.interpreter",

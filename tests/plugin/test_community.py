@@ -226,11 +226,6 @@ async def test_members_are_looked_up(bot, club, ctx):
     assert [each.user_id for each in await ctx.members.list(club.sid)] == ["bob"]
 
 
-async def test_simultaneous_updates_all_count(ctx):
-    await asyncio.gather(*(ctx.store.update("ada", lambda count: count + 1, default=0) for _ in range(20)))
-    assert await ctx.store.get("ada") == 20
-
-
 async def test_the_days_talk_and_the_bots_chats_are_listed(bot, club, ctx):
     await club.say("yesterday")
     bot.clock.advance(90_000)

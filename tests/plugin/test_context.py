@@ -215,3 +215,8 @@ async def test_nothing_is_sent_to_a_chat_whose_id_is_malformed(bot, ctx):
     with pytest.raises(ValueError, match="not a chat id"):
         await ctx.chats.send(Session("test", "private", "alice"), MessageChain.of("Hello"))
     assert not bot.platform.sent
+
+
+async def test_simultaneous_updates_all_count(ctx):
+    await asyncio.gather(*(ctx.store.update("ada", lambda count: count + 1, default=0) for _ in range(20)))
+    assert await ctx.store.get("ada") == 20

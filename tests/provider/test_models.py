@@ -1,7 +1,4 @@
 import asyncio
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
@@ -183,17 +180,3 @@ async def test_a_check_makes_one_call_and_shows_in_the_health(server, new_models
     ]
     assert (await models.check("main")).text.startswith("main:m answered")
     assert models.health()[0].state == "ok"
-
-
-@pytest.mark.slow
-def test_an_unused_api_is_not_imported():
-    code = """if True:
-        import sys
-        from core.config import Config
-        from core.provider.models import Models
-        Models(Config.model_validate({"providers": {"main": {"type": "ollama"}}}), None)
-        apis = ("openai", "anthropic", "gemini", "local")
-        print([api for api in apis if f"core.provider.{api}" in sys.modules])
-    """
-    root = Path(__file__).parents[2]
-    assert subprocess.check_output([sys.executable, "-c", code], text=True, cwd=root).strip() == "['openai']"

@@ -241,7 +241,7 @@ def assistant(body):
         ),
     ],
 )
-async def test_a_refusal_teaches_the_dialect_for_good(server, new_client, complaint, adapted):
+async def test_after_a_refusal_every_request_is_adapted(server, new_client, complaint, adapted):
     client = new_client(max_tokens=9, temperature=0.5)
     messages = [
         user("hi"),

@@ -106,3 +106,11 @@ async def test_memory_stays_flat_under_a_flood(bot):
     release.set()
     await saved(bot)
     assert len(bot.app.host.chats.buffered(bot.group().sid)) == bot.app.host.config.chat.context_messages
+
+
+async def test_a_clock_that_is_set_back_locks_nobody_out(bot):
+    await bot.configure("[chat]\nuser_rate_limit = 1")
+    await bot.private().ask("one")
+    bot.clock.advance(70)
+    bot.clock.advance(-3600)
+    assert await bot.private().ask("two") == "re: two"

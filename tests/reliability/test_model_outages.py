@@ -53,7 +53,7 @@ async def test_waiting_does_not_count_as_a_crash(bot, come_back):
     assert query(bot.home, "SELECT state || attempts FROM inbox") == ["deferred0"]
 
 
-async def test_nor_does_a_crash_between_the_retries_of_one_call(bot, come_back):
+async def test_a_crash_between_the_retries_of_one_call_does_not_count(bot, come_back):
     await bot.configure("[providers.scripted]\nretries = 5\n[limits]\nshutdown_timeout = 0")
     await bot.private().say("first")
     await bot.until(lambda: query(bot.home, "SELECT state || attempts FROM inbox") == ["flush0"])
@@ -114,11 +114,11 @@ async def test_a_caller_that_waits_gets_an_error_at_once(bot, come_back):
 
 
 async def test_the_model_is_not_stampeded_when_it_is_back(bot, come_back):
-    chats, gates = [bot.private(f"user{number}") for number in range(12)], []
+    chats, waiting = [bot.private(f"user{number}") for number in range(12)], []
 
     async def held(request):
-        gates.append(gate := asyncio.Event())
-        await gate.wait()
+        waiting.append(release := asyncio.Event())
+        await release.wait()
         return "back"
 
     for chat in chats:
@@ -127,11 +127,11 @@ async def test_the_model_is_not_stampeded_when_it_is_back(bot, come_back):
     come_back(held)
     await bot.start()
     for admitted in (1, 3, 7, 12):  # Each success lets two more in.
-        await bot.until(lambda admitted=admitted: len(gates) >= admitted)
+        await bot.until(lambda admitted=admitted: len(waiting) >= admitted)
         await bot.private("bystander").ask("/id")
-        assert len(gates) == admitted
-        for gate in gates:
-            gate.set()
+        assert len(waiting) == admitted
+        for release in waiting:
+            release.set()
     assert [(await chat.next()).text for chat in chats] == ["back"] * 12
 
 

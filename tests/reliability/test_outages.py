@@ -183,3 +183,17 @@ async def test_chats_that_only_waited_for_the_model_together_share_a_third_attem
 
     on_last_attempt = query(bot.home, "SELECT id FROM inbox WHERE attempts = ?", LAST_ATTEMPT)
     assert len(on_last_attempt) == (at_once == 1)
+
+
+async def test_a_refused_part_is_told_to_the_chat_and_the_admin(bot):
+    def refuse(message):
+        if message.chain.plain_text == "huge":
+            raise RefusedError("The file is over 10 MB.")
+
+    bot.platform.before_send = refuse
+    bot.model.will("<msg>huge</msg><msg>small</msg>")
+    assert (
+        await bot.private().ask("go")
+        == "small\nSorry, part of my message could not be sent. The file is over 10 MB."
+    )
+    assert "test:dm:alice was not delivered" in (await bot.private("admin").next()).text

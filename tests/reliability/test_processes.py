@@ -18,7 +18,7 @@ DEADLY = """
     async def die():
         while not pathlib.Path("armed").exists():
             await asyncio.sleep(0.01)
-        if not pathlib.Path("mended").exists():
+        if not pathlib.Path("fixed").exists():
             os.kill(os.getpid(), signal.SIGKILL)
 
     class Deadly(BasePlugin):
@@ -94,7 +94,7 @@ async def test_only_the_message_that_keeps_killing_the_bot_is_set_aside(world, p
     assert f"> {poison} #{deadly}#" in listed
     assert deadly not in world.answered()
 
-    (world.home / "mended").touch()
+    (world.home / "fixed").touch()
     assert (await run_roost(world.home, "inbox", "retry", number)).status == 0
     await until(lambda: deadly in world.answered())
     assert not has_died()

@@ -67,7 +67,7 @@ STEPS = st.one_of(
     st.tuples(st.just("edit"), st.sampled_from(["plain", "watching", "broken"])),
     st.tuples(st.just("platform"), st.booleans()),
     st.tuples(st.just("model"), st.sampled_from(["up", "failing", "hanging"])),
-    st.tuples(st.just("doom"), st.integers(0, 15)),
+    st.tuples(st.just("crash_after"), st.integers(0, 15)),
     st.tuples(st.just("run"), st.integers(1, 5)),
     st.tuples(st.just("restart")),
 )
@@ -109,7 +109,7 @@ class OnPostgres:
             from_file(database, copy, home / "data/media")
 
 
-class Story:
+class Scenario:
     def __init__(self, home, database):
         self.bot = TestBot(home)
         self._database = database
@@ -123,7 +123,7 @@ class Story:
         self._is_failing = False
         self._model_is_up = asyncio.Event()
         self._model_is_up.set()
-        self._fuse = None
+        self._edges_left = None
         self._noted = None
 
     async def play(self, steps):
@@ -159,9 +159,9 @@ class Story:
         self._is_failing = state == "failing"
         (self._model_is_up.clear if state == "hanging" else self._model_is_up.set)()
 
-    async def doom(self, fuse):
+    async def crash_after(self, edges):
         """Crash at this many edges of commits from now. Each commit has two."""
-        self._fuse = fuse
+        self._edges_left = edges
 
     async def run(self, commits):
         for _ in range(commits):
@@ -178,21 +178,21 @@ class Story:
         writer = self._database.writer(self.bot.app.host.store)
         commit = writer.run
 
-        async def doomed(operation):
-            self._burn()
+        async def watched(operation):
+            self._pass_edge()
             result = await commit(operation)
-            self._burn()
+            self._pass_edge()
             return result
 
-        writer.run = doomed
+        writer.run = watched
 
-    def _burn(self):
-        if self._fuse == 0 and not self._noted:
+    def _pass_edge(self):
+        if self._edges_left == 0 and not self._noted:
             self._noted = (
                 self._database.note(self.bot.home),
                 [(log, len(log)) for log in (self.bot.platform.sent, self.acknowledged, self.receipts)],
             )
-        self._fuse = self._fuse - 1 if self._fuse else None
+        self._edges_left = self._edges_left - 1 if self._edges_left else None
 
     async def _recover(self):
         if not self._noted:
@@ -257,9 +257,9 @@ def play(request, tmp_path):
         with tempfile.TemporaryDirectory() as home:
             if database.url:
                 database.wind_back(Path(home), empty)
-            story = Story(Path(home), database)
-            asyncio.run(story.play(steps))
-        return story
+            scenario = Scenario(Path(home), database)
+            asyncio.run(scenario.play(steps))
+        return scenario
 
     return played
 
@@ -276,5 +276,7 @@ def test_any_interleaving_keeps_the_promises(play, steps):
 @pytest.mark.slow
 def test_a_crash_at_each_commit_of_a_conversation_keeps_the_promises(play):
     conversation = [("say", "ann", "pay"), ("say", "bob", "/echo"), ("say", "ann", "hello")]
-    fuse = next(fuse for fuse in itertools.count() if not play([("doom", fuse), *conversation]).crashes)
-    assert fuse >= 16
+    edges = next(
+        edges for edges in itertools.count() if not play([("crash_after", edges), *conversation]).crashes
+    )
+    assert edges >= 16

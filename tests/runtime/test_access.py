@@ -63,6 +63,8 @@ async def test_an_admins_tool_is_neither_offered_to_others_nor_run_for_them(bot,
     bot.model.will(call("refund"))
     assert "may not use it" in await bot.private().ask("refund me")
     assert shop.ran == []
+    bot.model.will(call("refund"))
+    assert await bot.private("admin").ask("refund me") == "re: refunded"
 
 
 @pytest.mark.parametrize("users", [("admin", "alice"), ("alice", "admin")])

@@ -15,7 +15,7 @@ PLUGIN = """
 import asyncio, sys, time
 from core.plugin import BasePlugin, logger, on
 
-class Unruly(BasePlugin):
+class Faulty(BasePlugin):
     async def initialize(self):
         loop = asyncio.get_running_loop()
         {act}

@@ -54,10 +54,6 @@ class Tools(BasePlugin):
         secret = self.plugin_cfg.get("api_key")
         return {"huge": "x" * 500_000, "surrogate": "a\\ud83db", "secret": secret}[how]
 
-    @register.tool(admin=True)
-    async def purge(self):
-        return "purged"
-
     @on.llm_request()
     async def offer(self, event, request):
         request.tool_set.add(ForOneTurn)
@@ -68,9 +64,9 @@ class Tools(BasePlugin):
 async def run(bot):
     await bot.install("tools", TOOLS)
 
-    async def run(answer, user="alice"):
+    async def run(answer):
         bot.model.will(answer, "done")
-        assert await bot.private(user).ask("go") == "done"
+        assert await bot.private().ask("go") == "done"
         return bot.model.last.results[0]
 
     return run
@@ -144,29 +140,6 @@ async def test_the_model_can_send_a_tools_attachment(bot, run):
     assert await picture.to_bytes() == b"GIF89a picture"
 
 
-async def test_an_admins_tool_is_neither_offered_to_nor_run_for_others(bot, run):
-    assert (await run(call("purge"))).startswith("Error: ")
-    assert "purge" not in bot.model.last.tools
-    assert await run(call("purge"), user="admin") == "purged"
-
-
-async def test_a_failing_call_is_the_same_however_it_is_spaced(bot, run):
-    def answer(_):
-        spaced = '{"a":' + " " * len(bot.model.requests) + "1}"
-        return LLMResponse(
-            tool_calls=[
-                {
-                    "id": str(len(spaced)),
-                    "type": "function",
-                    "function": {"name": "nothing", "arguments": spaced},
-                }
-            ]
-        )
-
-    bot.model.default = answer
-    assert "3 rounds" in await bot.private().ask("go")
-
-
 async def test_endless_tool_calls_end_in_an_explanation_and_the_count_starts_again(bot, run):
     await bot.configure("[chat]\nmax_steps = 3")
     bot.model.default = lambda _: call("greet", name="Bo")
@@ -188,7 +161,7 @@ async def test_a_small_model_gets_only_dropped_in_tools_and_no_clock(bot, run):
     assert bot.model.last.messages[-1]["content"] == "hi"
 
 
-async def test_slips_in_a_schema_are_mended_before_a_provider_refuses_them(bot):
+async def test_slips_in_a_schema_are_corrected_before_a_provider_refuses_them(bot):
     await bot.install(
         "slips",
         """

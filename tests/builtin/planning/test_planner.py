@@ -149,8 +149,8 @@ def test_a_malformed_reply_is_named(text, problem):
 
 
 async def test_a_malformed_reply_is_sent_back_a_bounded_number_of_times(bot, chat):
-    bot.model.will("", to_user("Mended."))
-    assert await chat.ask("/plan a") == "Mended."
+    bot.model.will("", to_user("Corrected."))
+    assert await chat.ask("/plan a") == "Corrected."
     assert "not a JSON object" in bot.model.last.question
     bot.model.default = "No."
     assert "usable plan" in await chat.ask("/plan b")

@@ -12,7 +12,7 @@ from tests.chatting import use
 
 pytestmark = pytest.mark.slow
 
-SERVER = str(Path(__file__).with_name("unruly_server.py"))
+SERVER = str(Path(__file__).with_name("misbehaving_server.py"))
 
 
 def table(label, *tools, more=""):

@@ -164,13 +164,13 @@ async def test_a_listener_summons_the_model_and_its_failure_silences_nothing(bot
 
 
 SLOW = """
-gate = None
+release = None
 
 @filter.command("slow")
 async def slow(self, event):
-    self.gate = asyncio.Event()
+    self.release = asyncio.Event()
     yield event.plain_result("begun")
-    await self.gate.wait()
+    await self.release.wait()
     yield event.plain_result("done")
 """
 
@@ -184,7 +184,7 @@ async def test_a_slow_handler_holds_up_nothing_and_outlasts_another_plugins_relo
     await chat.say("hello")
     assert [(await chat.next()).text for _ in range(2)] == ["begun", "re: hello"]
     await star("edited = True", "a")
-    slow.gate.set()
+    slow.release.set()
     assert (await chat.next()).text == "done"
     await chat.say("/slow")
     assert await chat.ask("/stop") == "begun\nStopped."

@@ -1,4 +1,4 @@
-"""A stdio MCP server with bad manners. Its arguments are its label, then the names of its tools."""
+"""A stdio MCP server that misbehaves. Its arguments are its label, then the names of its tools."""
 
 import json
 import os

@@ -6,11 +6,11 @@ import pytest
 
 from core.runtime import watchdog
 
-UNRULY = """
+FAULTY = """
 import asyncio, re, sys, time
 from core.plugin import BasePlugin, on
 
-class Unruly(BasePlugin):
+class Faulty(BasePlugin):
     calls = 0
 
     @on.im_message()
@@ -54,8 +54,8 @@ needs_alarm = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="this 
 
 
 @pytest.fixture(autouse=True)
-async def unruly(bot):
-    await bot.install("unruly", UNRULY)
+async def faulty(bot):
+    await bot.install("faulty", FAULTY)
     await bot.configure("[limits]\nhook_timeout = 0.2\nblock_timeout = 0.4\ndrain_timeout = 0.1")
 
 
@@ -77,7 +77,7 @@ async def unruly(bot):
 async def test_the_message_is_still_answered_and_the_log_has_the_line(bot, act, line):
     assert await bot.private().ask(act) == f"re: {act}"
     assert await bot.private().ask("hi") == "re: hi"
-    errors = [str(r) for r in bot.logs if r["level"] == "error" and r.get("plugin") == "unruly"]
+    errors = [str(r) for r in bot.logs if r["level"] == "error" and r.get("plugin") == "faulty"]
     assert f"main.py, line {line}" in errors[0]
 
 
@@ -96,7 +96,7 @@ async def test_a_handler_that_swallows_its_interruption_is_interrupted_again(bot
 async def test_a_task_that_blocks_most_of_the_time_in_short_spells_is_ended(bot):
     await bot.configure("[limits]\nblock_timeout = 0.8")
     await bot.private().ask("poll")
-    await bot.until(bot.plugin("unruly").poller.done)
+    await bot.until(bot.plugin("faulty").poller.done)
     assert "a task of the plugin was ended" in bot.log
 
 
@@ -104,7 +104,7 @@ async def test_a_task_that_blocks_most_of_the_time_in_short_spells_is_ended(bot)
 async def test_chats_that_ask_at_once_do_not_each_meet_a_handler_that_is_paused(bot):
     chats = [bot.private(f"user{number}") for number in range(5)]
     assert await asyncio.gather(*(chat.ask("sleep") for chat in chats)) == ["re: sleep"] * 5
-    assert bot.plugin("unruly").calls == 2
+    assert bot.plugin("faulty").calls == 2
 
 
 @needs_alarm
@@ -126,20 +126,20 @@ async def test_other_chats_go_on_while_one_hangs(bot):
 async def test_a_handler_that_keeps_at_it_is_paused_until_it_is_saved(bot, act, times):
     for _ in range(times + 2):
         await bot.private().ask(act)
-    assert bot.plugin("unruly").calls == times
-    assert "act of plugin unruly keeps blocking or timing out" in (await bot.private("admin").next()).text
-    await bot.install("unruly", UNRULY + "# mended")
+    assert bot.plugin("faulty").calls == times
+    assert "act of plugin faulty keeps blocking or timing out" in (await bot.private("admin").next()).text
+    await bot.install("faulty", FAULTY + "# edited")
     await bot.private().ask("hi")
-    assert bot.plugin("unruly").calls == 1
+    assert bot.plugin("faulty").calls == 1
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("how", ["hang", "cling", "exit", pytest.param("sleep", marks=needs_alarm)])
 async def test_a_terminate_that_misbehaves_holds_up_no_reload(bot, how):
-    await bot.install("unruly", f"{UNRULY}\n    terminate = {how}\n")
-    old = bot.plugin("unruly")
-    await bot.install("unruly", UNRULY)
-    assert bot.plugin("unruly") is not old
+    await bot.install("faulty", f"{FAULTY}\n    terminate = {how}\n")
+    old = bot.plugin("faulty")
+    await bot.install("faulty", FAULTY)
+    assert bot.plugin("faulty") is not old
 
 
 @needs_alarm
@@ -190,7 +190,7 @@ async def test_a_message_that_a_handler_has_spoilt_gets_an_apology_and_the_log_a
     await bot.install("meddling", MEDDLING.format(act=act))
     await bot.private().say("hi")
     assert "something went wrong" in (await bot.private().next()).text
-    assert [r["plugins_with_hooks"] for r in bot.logs if r["level"] == "error"] == ["meddling unruly"]
+    assert [r["plugins_with_hooks"] for r in bot.logs if r["level"] == "error"] == ["faulty meddling"]
     await bot.remove("meddling")
     assert await bot.private().ask("again") == "re: again"
 

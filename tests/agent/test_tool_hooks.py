@@ -1,4 +1,4 @@
-"""What a plugin can do round a tool's call."""
+"""A plugin changes or refuses a tool call, or ends the turn with its result."""
 
 from core.testing import call
 

@@ -1,8 +1,7 @@
-"""A history of nothing but text is not decoded on its way to the model. Nobody may be able to tell."""
+"""A history of nothing but text is not decoded on its way to the model, and the request is the same."""
 
 import pytest
 
-from tests.provider.conftest import new_server, server  # noqa: F401
 from tests.provider.stand_in import refusal, says
 
 LOOKER = """
@@ -17,7 +16,7 @@ AWKWARD = ['a "quote", a \\ and ]', "换行\nand 🐦", "[]"]
 
 
 @pytest.fixture
-async def model(bot, server):  # noqa: F811
+async def model(bot, server):
     await bot.configure(f'[models]\ndefault = "main:m"\n[providers.main]\nbase_url = "{server.url}"')
     return server
 
@@ -49,7 +48,7 @@ async def test_half_an_emoji_in_a_prompt_does_not_cost_the_history(bot, model):
     assert [m["content"] for m in model.body["messages"][1:-1]] == ["one", "fine"]
 
 
-async def test_a_model_with_a_dialect_of_its_own_gets_the_history_in_it(bot, model):
+async def test_a_model_that_needs_another_form_gets_the_history_in_it(bot, model):
     await bot.private().ask("one")
     model.script(refusal(400, "reasoning_content is missing in an assistant message"), says("two"))
     assert await bot.private().ask("two") == "two"

@@ -2,6 +2,8 @@ from contextlib import AsyncExitStack
 
 import pytest
 
+from core.adapter import live
+from core.platforms import connection
 from tests.adapters import servers
 from tests.adapters.fake import fake_class
 
@@ -30,3 +32,23 @@ async def platform(request, stack):
     fake = fake_class(request.param)()
     await fake.start(stack, request)
     return fake
+
+
+@pytest.fixture(autouse=True)
+def no_drafts(monkeypatch):
+    """On a busy machine a draft would show before the answer, and a test would take it for the answer."""
+    monkeypatch.setattr(live, "FIRST_DRAFT_AFTER", 3600)
+
+
+@pytest.fixture
+def drafts(no_drafts, monkeypatch):
+    """A draft shows, and follows the model's text, without delay."""
+    monkeypatch.setattr(live, "FIRST_DRAFT_AFTER", 0)
+    monkeypatch.setattr(live, "EDIT_INTERVAL", 0)
+
+
+@pytest.fixture
+def short_pauses(monkeypatch):
+    """A reconnection, or another attempt at a send, comes almost at once."""
+    monkeypatch.setattr(connection, "FIRST_PAUSE", 0.01)
+    monkeypatch.setattr(connection, "SETTLED_AFTER", 0.01)

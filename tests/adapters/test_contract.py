@@ -191,7 +191,7 @@ async def test_the_bot_types_while_the_model_thinks(fake, bot):
 
 
 @on_fakes("streaming")
-async def test_an_answer_streams_into_one_message(fake, bot):
+async def test_an_answer_streams_into_one_message(fake, bot, drafts):
     async def answer(chat):
         chat.on_text("Once upon")
         await fake.hear("Once upon")

@@ -115,7 +115,7 @@ async def test_what_cannot_be_delivered_is_refused_with_the_reason(ding, harness
 
 
 @pytest.mark.parametrize("ending", ["answer", "silence", "no permission"])
-async def test_no_card_is_left_unfinished(ding, harness, ending):
+async def test_no_card_is_left_unfinished(ding, harness, drafts, ending):
     ding.may_use_cards = ending != "no permission"
     harness.show(f"it:{PRIVATE}", "text", "Once")
     await ding.until(lambda: ding.calls.to("create_card"))

@@ -4,7 +4,6 @@ from discord.http import Route
 from adapters.discord import DiscordAdapter, gateway
 from core.adapter import RefusedError, SetupError
 from core.chat import At, File, Reply, Session
-from core.platforms import connection
 from tests.adapters.fakes.discord import BOT_ROLE, CHANNELS, GUILD, MEMBER, PLACES, USER, FakeDiscord, reply
 from tests.adapters.harness import Harness
 
@@ -18,8 +17,7 @@ def fake():
 
 
 @pytest.fixture
-async def harness(fake, stack, request, monkeypatch):
-    monkeypatch.setattr(connection, "FIRST_PAUSE", 0.01)
+async def harness(fake, stack, request, monkeypatch, short_pauses):
     monkeypatch.setattr(gateway, "IDENTIFY_INTERVAL", 0)
     await fake.start(stack, request)
     return await Harness(DiscordAdapter, fake, stack).start()

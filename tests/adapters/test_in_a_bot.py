@@ -109,7 +109,9 @@ async def test_a_webhook_is_served_without_the_web_token(bot, stack, request):
     assert [sent.text for sent in fake.sent] == ["re: hooked"]
 
 
-async def test_a_token_in_an_error_page_reaches_neither_the_log_nor_the_model(bot, stack, request):
+async def test_a_token_in_an_error_page_reaches_neither_the_log_nor_the_model(
+    bot, stack, request, short_pauses
+):
     await (fake := FakeTelegram()).start(stack, request)
     token = fake.settings["token"]
     for method in ("getMe", "getFile", "sendMessage"):

@@ -10,7 +10,7 @@ import httpx
 import pytest
 
 from adapters.qq import QQAdapter, uploads
-from core.adapter import RefusedError, SetupError, WindowClosedError, live
+from core.adapter import RefusedError, SetupError, WindowClosedError
 from core.chat import At, Buttons, Emoji, File, Record, Reply
 from core.chat.elements import Verbatim
 from core.config import ConfigError
@@ -23,7 +23,7 @@ PRIVATE, IN_GROUP = f"it:dm:{USER}", f"it:gm:{GROUP}"
 
 
 @pytest.fixture
-async def harness(stack, request):
+async def harness(stack, request, short_pauses):
     await (fake := FakeQQ()).start(stack, request)
     return await Harness(QQAdapter, fake, stack).start(buttons=True)
 
@@ -251,13 +251,7 @@ async def test_without_markdown_the_text_is_plain_and_a_refusal_is_passed_on(har
         await harness.send(PRIVATE, "https://example.org")
 
 
-@pytest.fixture
-def quick_drafts(monkeypatch):
-    monkeypatch.setattr(live, "FIRST_DRAFT_AFTER", 0)
-    monkeypatch.setattr(live, "EDIT_INTERVAL", 0.001)
-
-
-async def test_a_stream_only_grows_whatever_markdown_it_holds(harness, qq, asked, quick_drafts):
+async def test_a_stream_only_grows_whatever_markdown_it_holds(harness, qq, asked, drafts):
     answer = (
         "# Plan\n\nUse **this**:\n\n- one\n- two\n\n```py\nx = 1\n```\n\n| a | b |\n|---|---|\n| long | 2 |"
     )
@@ -272,7 +266,7 @@ async def test_a_stream_only_grows_whatever_markdown_it_holds(harness, qq, asked
 
 
 @pytest.mark.parametrize("answer", ["Something else", None])
-async def test_a_stream_that_is_not_the_answer_is_deleted(harness, qq, asked, quick_drafts, answer):
+async def test_a_stream_that_is_not_the_answer_is_deleted(harness, qq, asked, drafts, answer):
     harness.show(PRIVATE, "started")
     harness.show(PRIVATE, "text", "Once upon")
     await qq.hear("Once upon")
@@ -282,7 +276,7 @@ async def test_a_stream_that_is_not_the_answer_is_deleted(harness, qq, asked, qu
     await qq.until(lambda: texts(qq) == ([answer] if answer else []))
 
 
-async def test_a_stream_that_fails_to_start_is_not_tried_again(harness, qq, asked, quick_drafts):
+async def test_a_stream_that_fails_to_start_is_not_tried_again(harness, qq, asked, drafts):
     qq.calls.answer_next("stream_messages", refusal(1, status=500))
     harness.show(PRIVATE, "started")
     harness.show(PRIVATE, "text", "Once")

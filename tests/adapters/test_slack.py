@@ -4,7 +4,7 @@ import pytest
 from aiohttp import web
 
 from adapters.slack import SlackAdapter
-from core.adapter import RefusedError, SetupError, live
+from core.adapter import RefusedError, SetupError
 from core.chat import At, Buttons, File, Reply, Session
 from tests.adapters.fake import Sent
 from tests.adapters.fakes.slack import BOT, CHANNEL, NAMES, OPENING, THREAD, USER, FakeSlack
@@ -20,7 +20,7 @@ def fake():
 
 
 @pytest.fixture
-async def harness(fake, stack, request):
+async def harness(fake, stack, request, short_pauses):
     await fake.start(stack, request)
     return await Harness(SlackAdapter, fake, stack).start()
 
@@ -226,8 +226,7 @@ async def test_a_text_that_slack_does_not_confirm_is_sent_twice_at_most(fake, ha
     assert len(fake.calls.to("chat.postMessage")) == 2
 
 
-async def test_an_answer_that_quotes_still_takes_the_place_of_its_draft(fake, harness, monkeypatch):
-    monkeypatch.setattr(live, "FIRST_DRAFT_AFTER", 0)
+async def test_an_answer_that_quotes_still_takes_the_place_of_its_draft(fake, harness, drafts):
     harness.show(GROUP, "text", "Once")
     draft = await fake.hear("Once")
     await harness.send(GROUP, Reply(THREAD), "Once upon a time")

@@ -11,7 +11,7 @@ from structlog.testing import capture_logs
 from adapters.telegram import TelegramAdapter, api
 from core.adapter import MenuCommand, Outgoing, RefusedError, SetupError, live
 from core.chat import At, Buttons, File, Image, MediaError, MessageChain, Record, Reply, Session
-from core.platforms import attempts, connection
+from core.platforms import attempts
 from tests.adapters.fake import Attachment
 from tests.adapters.fakes.telegram import BOT, GROUP, TOKEN, TOPIC, USER, FakeTelegram, failure
 from tests.adapters.harness import Harness
@@ -27,9 +27,7 @@ def fake():
 
 
 @pytest.fixture
-async def harness(fake, stack, request, monkeypatch):
-    monkeypatch.setattr(live, "FIRST_DRAFT_AFTER", 0)
-    monkeypatch.setattr(live, "EDIT_INTERVAL", 0)
+async def harness(fake, stack, request, drafts, short_pauses):
     await fake.start(stack, request)
     return await Harness(TelegramAdapter, fake, stack).start()
 
@@ -189,8 +187,7 @@ async def test_an_answer_outlasts_a_proxys_page_which_is_logged_briefly(fake, ha
     assert "Blocked" not in caplog.text
 
 
-async def test_an_answer_is_kept_while_the_token_is_refused(fake, harness, monkeypatch):
-    monkeypatch.setattr(connection, "FIRST_PAUSE", 0)
+async def test_an_answer_is_kept_while_the_token_is_refused(fake, harness):
     fake.calls.answer_next(
         "sendMessage", *(failure(401, "Unauthorized") for _ in range(attempts.MAX_ERRORS + 1))
     )

@@ -23,7 +23,7 @@ async def wecom(stack, request):
 
 
 @pytest.fixture
-async def harness(wecom, stack):
+async def harness(wecom, stack, short_pauses):
     """The user has written in private."""
     harness = await Harness(WeComAdapter, wecom, stack).launch(bot_name="Roost Bot").reaches("up")
     await wecom.say("hello")
@@ -70,7 +70,7 @@ async def test_a_push_waits_for_the_first_message_but_only_pauses_at_the_rate_li
 @pytest.mark.parametrize(
     ("ending", "texts"), [("answer", ["The end"]), ("silence", ["…"]), ("expiry", ["Once", "The end"])]
 )
-async def test_a_stream_is_finished_and_its_expiry_loses_no_answer(wecom, harness, ending, texts):
+async def test_a_stream_is_finished_and_its_expiry_loses_no_answer(wecom, harness, drafts, ending, texts):
     harness.show(f"it:{PRIVATE}", "started")
     harness.show(f"it:{PRIVATE}", "text", "Once")
     draft = await wecom.hear("Once")

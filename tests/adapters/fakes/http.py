@@ -32,7 +32,8 @@ class FakeHttp(Fake):
                 base_url=f"http://{listen}/v1",
                 api_key=TOKEN,
                 max_retries=0,
-                http_client=openai.DefaultAsyncHttpxClient(trust_env=False),
+                # It speaks plain HTTP, and loading the authorities takes as long as starting the bot.
+                http_client=openai.DefaultAsyncHttpxClient(trust_env=False, verify=False),
             )
         )
         self._readers = []

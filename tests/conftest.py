@@ -1,12 +1,21 @@
 import gc
 import os
 import re
+import shutil
 
 import pytest
+from hypothesis import HealthCheck, settings
 
+from core.store.sqlite.schema import prepare
 from tests.postgres import postgres
 
 ALL_SLOW = re.compile(rb"^pytestmark = .*pytest\.mark\.slow", re.MULTILINE)
+
+# The same examples in every run, and no limit on their time, which depends on the machine's load.
+settings.register_profile(
+    "roost", deadline=None, derandomize=True, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("roost")
 
 
 def pytest_ignore_collect(collection_path, config):
@@ -53,8 +62,19 @@ def postgres_url(postgres_server):
     postgres_server.drop(url)
 
 
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    """A copy of this saves each bot the migrations, which are a fifth of its start."""
+    prepare(path := tmp_path_factory.mktemp("empty") / "roost.db", before_migration=print)
+    return path
+
+
 @pytest.fixture
-def store_url(request):
+def store_url(request, tmp_path, empty_database):
     """Empty for SQLite. ROOST_TEST_STORE=postgres moves every test of the `bot` fixture to PostgreSQL."""
     kind = getattr(request, "param", os.environ.get("ROOST_TEST_STORE"))
-    return request.getfixturevalue("postgres_url") if kind == "postgres" else ""
+    if kind == "postgres":
+        return request.getfixturevalue("postgres_url")
+    (data := tmp_path / "home/data").mkdir(parents=True, exist_ok=True)
+    shutil.copy(empty_database, data)
+    return ""

@@ -140,7 +140,7 @@ FRAGMENTS = [
 ]
 
 
-@settings(deadline=None, max_examples=150, database=None)
+@settings(max_examples=150)
 @given(st.lists(st.sampled_from(FRAGMENTS), max_size=150).map("".join), st.integers(80, 200))
 def test_splitting_loses_nothing_and_every_piece_fits(text, limit):
     def visible(pieces):

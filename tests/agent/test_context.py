@@ -1,4 +1,4 @@
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from core.agent.fitting import fit
@@ -98,7 +98,6 @@ messages = st.one_of(
 )
 
 
-@settings(deadline=None, derandomize=True, suppress_health_check=[HealthCheck.too_slow])
 @given(st.lists(messages, max_size=12), st.integers(0, 600))
 def test_any_history_is_made_valid_at_any_size(history, budget):
     question = {"role": "user", "content": "now"}

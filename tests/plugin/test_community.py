@@ -1,6 +1,5 @@
 """Events, actions and questions, as a plugin uses them."""
 
-import asyncio
 from datetime import timedelta
 
 import pytest
@@ -11,6 +10,7 @@ from core.testing import call
 from tests.chatting import reply_texts
 
 CLUB = """
+import asyncio
 from core.plugin import BasePlugin, on, register
 
 class Club(BasePlugin):
@@ -38,6 +38,8 @@ class Club(BasePlugin):
         if event.text == "interview":
             event.stop()
             await event.reply(f"Hello, {await event.ask('Name?')}.")
+        elif event.text == "hang":
+            await asyncio.Event().wait()
         elif event.text == "spam":
             event.stop()
             await event.react("👎")
@@ -113,8 +115,7 @@ async def test_choices_are_numbered_where_there_are_no_buttons(bot, club, typed)
 
 async def test_a_handler_that_asks_holds_up_nothing_and_does_not_time_out(bot, club):
     assert await club.ask("interview") == "Name?"
-    assert await club.ask("/id", user="bob")
-    await asyncio.sleep(0.5)  # Past its time-out, which runs on the real clock.
+    assert (await club.ask("hang", user="bob")).endswith("hang")  # This later call has timed out.
     await club.say("Ada")
     assert await reply_texts(club) == ["Hello, Ada."]
 

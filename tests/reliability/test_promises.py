@@ -267,7 +267,7 @@ def play(request, tmp_path):
 @pytest.mark.slow
 @pytest.mark.timeout(max(120, 8 * EXAMPLES))
 @seed(20261225)
-@settings(max_examples=EXAMPLES, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=EXAMPLES, suppress_health_check=list(HealthCheck))
 @given(steps=st.lists(STEPS, min_size=8, max_size=30))
 def test_any_interleaving_keeps_the_promises(play, steps):
     play(steps)

@@ -1,7 +1,4 @@
 import pytest
-from mcp import types
-
-from core.formats.mcp.convert import as_result
 
 
 @pytest.mark.parametrize(
@@ -16,5 +13,9 @@ from core.formats.mcp.convert import as_result
     ],
 )
 def test_structured_content_reaches_the_model_once(texts, structured, expected):
+    from mcp import types  # It takes half a second to import, which every worker would pay.
+
+    from core.formats.mcp.convert import as_result
+
     content = [types.TextContent(type="text", text=text) for text in texts]
     assert as_result(types.CallToolResult(content=content, structured_content=structured)).text == expected

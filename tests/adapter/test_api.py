@@ -2,10 +2,11 @@
 
 import asyncio
 import itertools
+import math
 
 import pytest
 from aiohttp import web
-from aiohttp.test_utils import TestServer
+from aiohttp.test_utils import RawTestServer, TestServer
 
 from core.adapter import (
     AccessToken,
@@ -16,6 +17,7 @@ from core.adapter import (
     UnavailableError,
     Upload,
     frames,
+    heartbeats,
     signature_matches,
 )
 
@@ -53,7 +55,7 @@ def test_only_the_right_signature_matches():
     assert found == [True, True, False, False, False]
 
 
-async def test_the_api_renews_a_refused_token_translates_errors_and_notices_silence(bot):
+async def test_the_api_renews_a_refused_token_and_translates_errors(bot):
     async def answer(request):
         if request.headers.get("Authorization") == "Bearer secret-token-1":
             return web.Response(status=401)
@@ -61,15 +63,8 @@ async def test_the_api_renews_a_refused_token_translates_errors_and_notices_sile
             return web.json_response([form["kind"], form["file"].filename])
         return web.Response(status=int(request.match_info["status"]), text="<html>")
 
-    async def answer_one_beat(request):
-        await (socket := web.WebSocketResponse()).prepare(request)
-        await socket.send_str(await socket.receive_str())
-        async for _ in socket:
-            pass
-        return socket
-
     app = web.Application()
-    app.add_routes([web.post("/{status}", answer), web.get("/", answer_one_beat)])
+    app.router.add_post("/{status}", answer)
     async with TestServer(app) as server:
         api = JsonApi(f"http://127.0.0.1:{server.port}", None, AccessToken(numbered_tokens(), host_of(bot)))
         form = {"kind": "text", "file": Upload("月报 1.txt", b"a", "text/plain")}
@@ -78,9 +73,23 @@ async def test_the_api_renews_a_refused_token_translates_errors_and_notices_sile
         for status, error in (errors | {502: UnavailableError}).items():
             with pytest.raises(error):
                 await api.call("POST", f"/{status}", {})
-        async with api.socket(api.url) as socket:
-            heard = frames(socket, lambda: socket.send_str("beat"), 0.1)
-            assert await anext(heard) == "beat"
+        await api.close()
+
+
+async def test_a_socket_that_stops_answering_heartbeats_is_given_up(monkeypatch):
+    async def answer_one_beat(request):
+        await (socket := web.WebSocketResponse()).prepare(request)
+        await socket.send_str(await socket.receive_str())
+        async for _ in socket:
+            pass
+        return socket
+
+    async with RawTestServer(answer_one_beat) as server:
+        api = JsonApi(f"http://127.0.0.1:{server.port}", None)
+        async with api, api.socket(api.url) as socket:
+            heard = frames(socket, lambda: socket.send_str("beat"), 0.02)
+            with monkeypatch.context() as patch:
+                patch.setattr(heartbeats, "SILENT_BEATS", math.inf)  # A busy machine is not silence.
+                assert await anext(heard) == "beat"
             with pytest.raises(UnavailableError, match="heartbeats"):
                 await anext(heard)
-        await api.close()

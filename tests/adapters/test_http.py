@@ -156,6 +156,7 @@ async def test_a_client_is_told_not_to_repeat_a_slow_request_and_may_ask_for_its
         await ask(client.with_options(max_retries=2), "slow")
     assert failure.value.request.headers["x-stainless-retry-count"] == "0"
     release.set()
+    await bot.settle()
     assert await ask(client, "slow") == "late"
     assert len(bot.model.requests) == 1
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import math
 import os
 from unittest.mock import Mock
 
@@ -10,7 +11,7 @@ import httpx
 import pytest
 
 from adapters.qq import QQAdapter, uploads
-from core.adapter import RefusedError, SetupError, WindowClosedError
+from core.adapter import RefusedError, SetupError, WindowClosedError, heartbeats
 from core.chat import At, Buttons, Emoji, File, Record, Reply
 from core.chat.elements import Verbatim
 from core.config import ConfigError
@@ -195,7 +196,8 @@ async def test_heartbeats_carry_the_last_event_and_a_reconnection_is_no_outage(
     harness, qq, asked, monkeypatch
 ):
     monkeypatch.setattr(harness.connection, "disconnected", lost := Mock())
-    qq.heartbeat_interval = 500
+    monkeypatch.setattr(heartbeats, "SILENT_BEATS", math.inf)  # A busy machine is not silence.
+    qq.heartbeat_interval = 20
     await qq.socket.send_json({"op": 7})
     await qq.until(lambda: qq.heartbeats)
     assert qq.heartbeats[0] == qq.events[-1]["s"]

@@ -108,7 +108,7 @@ async def test_chats_wait_for_a_hanging_edit_no_longer_than_the_reload_timeout(b
     await bot.install("stamp", stamp(1))
     await bot.configure("[limits]\nstart_timeout = 1000\nreload_timeout = 0.2")
     info = await bot.install("stamp", stamp(2, "await self.release.wait()"))
-    assert "timed out" in info.error
+    assert "0.2 s" in info.error
     assert await bot.private().ask("hi") == "re: hi v1"
 
 

@@ -167,7 +167,6 @@ class Erasure:
         db.executemany("DELETE FROM passages WHERE id = ?", quoting)
         if db.execute(f"DELETE FROM passages WHERE {_NAMES_THEM}", (self._user,)).rowcount or quoting:
             self._database.words.purge(db)
-        db.execute("DELETE FROM requests")  # Any of them may quote a turn or a passage.
         db.execute(f"UPDATE audit SET detail = '' WHERE {_NAMES_THEM}", (self._user,))
 
     def _note_files(self, texts: Iterable[str]) -> None:

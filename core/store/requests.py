@@ -32,8 +32,11 @@ class Requests:
         self._database = database
         self._gathered: deque[tuple[int, Json, float]] = deque(maxlen=GATHERED_REQUESTS)
         self._timer: asyncio.TimerHandle | None = None
+        self._erased_up_to = 0
 
     def keep(self, turn_id: int, messages: Iterable[Json], tools: list[Json], tool_choice: object) -> None:
+        if turn_id <= self._erased_up_to:
+            return
         request: Json = {"messages": messages, "tools": tools, "tool_choice": tool_choice}
         self._gathered.append((turn_id, request, self._clock.now()))
         if self._timer is None:
@@ -43,6 +46,12 @@ class Requests:
         self.flush()
         rows = await self._database.write(lambda db: db.execute(_OF_TURN, (turn_id,)).fetchall())
         return [loads(body) for (body,) in rows]
+
+    async def erase(self, last_id: int) -> None:
+        """Remove them all, and keep none that a turn up to this id goes on to make."""
+        self._erased_up_to = last_id
+        self._gathered.clear()
+        await self._database.change(("DELETE FROM requests", [()]))
 
     def flush(self) -> None:
         if self._timer is None:

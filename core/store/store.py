@@ -193,6 +193,7 @@ class Store:
         sids, attachments = await Erasure(self._database, user).run(held)
         for sid in sids:
             self.turns.cache.forget(sid)
+        await self.requests.erase(self._ids.last)  # Any of them may quote a turn or a passage.
         await self.media.remove(attachments)
         return sids
 

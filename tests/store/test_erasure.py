@@ -1,6 +1,7 @@
 import pytest
 
 from core.chat import At, File, Forward, Image, MessageChain, Reply, User
+from core.testing import call
 from core.workers import WorkFolder
 from tests.database import DAY, rows, saved
 from tests.files import PNG
@@ -12,7 +13,7 @@ ALICE = User("alice", "Zelda")
 
 async def everything(bot):
     await saved(bot)
-    tables = ("inbox", "transcript", "turns", "journal", "outbox", "passages", "passage_words")
+    tables = ("inbox", "transcript", "turns", "journal", "outbox", "passages", "passage_words", "requests")
     return str([rows(bot.home, f"SELECT * FROM {table}") for table in tables])
 
 
@@ -90,3 +91,16 @@ async def test_what_waits_in_memory_does_not_bring_them_back(bot):
     await club.ask("hello", user="bob")
     left = await everything(bot)
     assert ("walrus" in left, "zebra" in left, "Zelda" in left) == (True, False, False)
+
+
+async def test_no_request_is_kept_of_a_turn_that_had_read_their_words_before(bot):
+    club = bot.group()
+    await club.ask("what is a zebra?")
+
+    async def erase_meanwhile(request):
+        await bot.private().ask("/forget me")
+        return call("list_reminders")
+
+    bot.model.will(erase_meanwhile, "Nothing.")
+    assert await club.ask("what is due?", user="bob") == "Nothing."
+    assert "zebra" not in await everything(bot)

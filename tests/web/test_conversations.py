@@ -51,7 +51,7 @@ async def test_chat_is_the_same_after_a_restart(bot, api, page):
     await say("/help")
     await say("this one fails")
     await visit(page, "Chat")
-    lines = page.locator(".lines .said, .lines .step")
+    lines = page.locator(".lines .bubble, .lines .step")
     await expect(lines.last).to_have_text(bot.app.host.config.text("turn_failed"))
     before = await lines.all_text_contents()
 

@@ -171,11 +171,11 @@ async def test_chat_keeps_what_is_unsent_and_takes_files_as_people_name_them(bot
     await expect(page.get_by_label("Message")).to_have_value("half a")
     await press(page, "Send")
     await expect(page.locator(".lines img")).to_have_count(2)
-    await expect(page.locator(".lines .said")).to_have_count(2)
+    await expect(page.locator(".lines .bubble")).to_have_count(2)
     await press(page, "New chat")
     await press(page.get_by_role("dialog"), "Cancel")
     await page.reload()
-    await expect(page.locator(".lines .said")).to_have_count(2)
+    await expect(page.locator(".lines .bubble")).to_have_count(2)
     await expect(page.get_by_label("Message")).to_have_value("")
 
     await attach([f"{number}.png" for number in range(11)])

@@ -88,7 +88,7 @@ async def test_chat_has_buttons_reactions_edits_and_deletions(bot, page, monkeyp
     await own.hover()
     await press(own, "Delete")
     assert (await events.get()).occurrence.kind == "message_deleted"
-    await expect(page.locator(".lines .said")).to_have_count(1)
+    await expect(page.locator(".lines .bubble")).to_have_count(1)
 
 
 async def test_chat_shows_uploads_tools_progress_and_streamed_markdown(bot, page):
@@ -125,12 +125,12 @@ async def test_a_new_chat_starts_with_an_empty_transcript(page):
     await visit(page, "Chat")
     await page.get_by_label("Message").fill("owls")
     await page.keyboard.press("Enter")
-    await expect(page.locator(".lines .said")).to_have_count(2)
+    await expect(page.locator(".lines .bubble")).to_have_count(2)
     await page.get_by_role("button", name="New chat").click()
     await press(page, "Forget and start anew")
-    await expect(page.locator(".lines .said")).to_have_text(["I have forgotten this chat so far."])
+    await expect(page.locator(".lines .bubble")).to_have_text(["I have forgotten this chat so far."])
     await page.reload()
-    await expect(page.locator(".lines .said")).to_have_text(["I have forgotten this chat so far."])
+    await expect(page.locator(".lines .bubble")).to_have_text(["I have forgotten this chat so far."])
 
 
 async def test_a_plugin_is_dropped_in_set_up_switched_off_and_removed(bot, page):

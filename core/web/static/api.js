@@ -1,7 +1,7 @@
 // The JSON API. Every address is relative to the page, so nothing can send a request elsewhere.
 import { reason, t } from "./i18n.js";
 
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(message, status) {
     super(reason(message));
     this.status = status;
@@ -57,21 +57,4 @@ export function follow(route, values, signal, { onitems, onstate }) {
     setTimeout(() => follow(route, values, signal, { onitems, onstate }), 2000);
   };
   signal.addEventListener("abort", close);
-}
-
-/** Call `work` again and again while the page is in view. A failure leaves what was last shown. */
-export function poll(work, seconds, signal, onerror = () => {}) {
-  const timer = setInterval(() => document.hidden || work().catch(onerror), seconds * 1000);
-  if (signal.aborted) clearInterval(timer);
-  signal.addEventListener("abort", () => clearInterval(timer));
-}
-
-/** A function that tells whether its argument differs from the last. Drawing anew takes the focus away. */
-export function changeDetector() {
-  let last;
-  return (value) => {
-    const before = last;
-    last = JSON.stringify(value);
-    return last !== before;
-  };
 }

@@ -1,10 +1,12 @@
 // Forms for the tables of config.toml.
 import { api } from "./api.js";
 import { h } from "./dom.js";
-import { reason, t } from "./i18n.js";
+import { form, removal } from "./forms.js";
+import { t } from "./i18n.js";
+import { refresh } from "./navigation.js";
 import { pickersFor } from "./pickers.js";
 import { fieldsOf } from "./schema.js";
-import { button, card, form, refresh, removal, toast } from "./ui.js";
+import { button, report } from "./ui.js";
 
 const HINTS = new Map([
   ["admins", t("Each as adapter:user id.")],
@@ -18,6 +20,7 @@ const HINTS = new Map([
   ["monthly_tokens", t("Empty or 0 is no cap.")],
   ["monthly_cost", t("Needs prices on the provider.")],
   ["output_price", t("For a million tokens.")],
+  ["prompt", t("Instructions that hold under every persona.")],
   ["timezone", t("Such as Europe/Oslo. Empty is the machine's.")],
   ["user_rate_limit", t("Turns a minute for one user.")],
 ]);
@@ -61,12 +64,6 @@ export function offerReload(error) {
   const reload = button(t("Discard mine and reload"), () => discard(reload));
   if (error.status === 409) error.actions = [reload];
   throw error;
-}
-
-/** Say that all went well, or else what did not. */
-export function report(warnings, success, but) {
-  if (warnings.length) toast([but, ...warnings.map(reason)].join("\n"), "warn");
-  else toast(success);
 }
 
 /** `settings` is the answer of GET /api/settings that the changes are based on. */
@@ -133,12 +130,16 @@ export function nameField(taken = {}, suggested) {
 export const knownFields = (settings, path, kind, keys, options) =>
   tableFields(settings, path, settings.schema.$defs[kind], { root: settings.schema, keys, ...options });
 
-/** A card of rows, with a button that adds one. */
-export const listCard = (title, addLabel, add, rows, none) =>
-  card([h("h2", title), button(addLabel, add)], rows.length ? h("div.rows", rows) : none);
+/** `knownFields` under a title. */
+export function titledFields(title, ...table) {
+  const fields = knownFields(...table);
+  return { ...fields, node: h("fieldset.group", h("legend", title), fields.node) };
+}
 
-/** `others` are the changes that go with it. */
+export const advanced = (fields) => h("details", h("summary", t("Advanced")), fields.node);
+
+/** A button that removes the table at `path`. `others` are the changes that go with it. */
 export const removeButton = (path, settings, others = []) =>
-  removal(path.at(-1), t("Its table is taken out of config.toml."), () =>
+  removal(path.at(-1), t("Its table is taken out of config.toml, with all of its settings."), () =>
     save([...others, { path, value: null }], settings),
   );

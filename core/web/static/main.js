@@ -1,9 +1,10 @@
 // The frame around the pages: logging in, the menu, and which page an address shows.
 import { api } from "./api.js";
 import { fill, h, icon } from "./dom.js";
+import { form, labelled } from "./forms.js";
 import { language, switchLanguage, t } from "./i18n.js";
-import { recall } from "./place.js";
-import { button, card, empty, form, heading, href, iconButton, problem } from "./ui.js";
+import { href, recall } from "./navigation.js";
+import { button, card, empty, heading, iconButton, problem } from "./ui.js";
 
 const PAGES = new Map([
   ["overview", t("Overview")],
@@ -46,10 +47,7 @@ function showLogin(failure) {
   const advice = t(
     "It is in data/web-token, or under [web] in config.toml. Or run roost dashboard for a link that logs in.",
   );
-  const content = [
-    failure && problem(failure),
-    h("div.field", h("label", { for: "token" }, t("Token")), token, h("div.note", advice)),
-  ];
+  const content = [failure && problem(failure), labelled(t("Token"), token, advice)];
   const logIn = async () => {
     await api("POST /login", {}, { token: token.value });
     await start();

@@ -1,11 +1,16 @@
 // Fields from a JSON Schema. Each is { node, read }, and `read` gives undefined for one left empty.
 import { h } from "./dom.js";
+import { markChanged } from "./forms.js";
 import { t } from "./i18n.js";
 import { suggest } from "./pickers.js";
 import { button, iconButton } from "./ui.js";
 
 const SECRET = /(api_?keys?|token|secret|password)$/i;
 const DEEPEST = 5; // A schema may refer to itself.
+
+/** The schema of a text of several lines. */
+export const LONG_TEXT = { type: "string", format: "textarea" };
+
 let fieldsMade = 0;
 
 /**
@@ -101,7 +106,7 @@ function field(key, schema, value, context) {
       const fresh = field(key, schema, undefined, context);
       node.replaceWith(fresh.node);
       result.read = fresh.read;
-      fresh.node.parentNode.dispatchEvent(new Event("input", { bubbles: true }));
+      markChanged(fresh.node.parentNode);
     };
     node.append(button(t("Use the default"), reset, "quiet.reset"));
   }
@@ -152,11 +157,11 @@ function number(schema, value, { isRequired }) {
       node.valueAsNumber <= schema.exclusiveMinimum || node.valueAsNumber >= schema.exclusiveMaximum;
     node.setCustomValidity(isOutside ? boundsOf(schema) : "");
   });
-  return { node, read: () => (node.value === "" ? undefined : exact(node.valueAsNumber, node.value)) };
+  return { node, read: () => (node.value === "" ? undefined : unrounded(node.valueAsNumber, node.value)) };
 }
 
 /** A whole number that JavaScript would round, such as a Discord id, is sent as the digits that were typed. */
-function exact(value, typed) {
+function unrounded(value, typed) {
   if (Number.isSafeInteger(value) || !/^-?[1-9]\d*$/.test(typed)) return value;
   return JSON.rawJSON?.(typed) ?? typed;
 }
@@ -183,7 +188,6 @@ function text(schema, value, { settings, root, key, isRequired, pickers }) {
 function list(schema, value, context) {
   const [kind, rows, items] = [resolved(schema.items, context.root), h("div.items"), new Map()];
   const { minItems = 0, maxItems = Infinity } = schema;
-  const changed = () => rows.dispatchEvent(new Event("input", { bubbles: true }));
   const add = (item) => {
     const isRequired = context.isRequired && items.size < minItems;
     const name = `${context.name} ${items.size + 1}`;
@@ -192,11 +196,11 @@ function list(schema, value, context) {
       items.delete(line);
       line.remove();
       more.hidden = false;
-      changed();
+      markChanged(rows);
     };
     const moveUp = () => {
       line.previousSibling?.before(line);
-      changed();
+      markChanged(rows);
     };
     const line = h(
       "div.item",
@@ -237,7 +241,7 @@ function json(schema, value, { isRequired, name }) {
   node.value = value === undefined ? "" : JSON.stringify(value, null, 2);
   const parse = () => {
     try {
-      return JSON.parse(node.value, (_, item, found) => exact(item, found?.source));
+      return JSON.parse(node.value, (_, item, found) => unrounded(item, found?.source));
     } catch {
       if (schema.type) throw new Error(t("{name} is not valid JSON.", { name }));
       return node.value;

@@ -145,8 +145,7 @@ export default {
   "Info and above": "信息及以上",
   "Install {name}?": "安装 {name}？",
   "It has settings of its own here.": "在此会话中有单独的设置。",
-  "It was chosen with /model, and is used before all below.":
-    "这是用 /model 选择的，优先于下面的设置。",
+  "It was chosen with /model, and is used before all below.": "这是用 /model 选择的，优先于下面的设置。",
   "Its table is taken out of config.toml, with all of its settings.":
     "将从 config.toml 中删除它的表及其全部设置。",
   Knowledge: "知识库",
@@ -271,8 +270,7 @@ export default {
   "No model is set up.": "尚未配置模型。",
   "No other personas": "没有其他人格",
   "No platform is set up": "尚未配置平台",
-  "No plugin asked for an answer. Is default-chat off?":
-    "没有插件要求回复。default-chat 是否已关闭？",
+  "No plugin asked for an answer. Is default-chat off?": "没有插件要求回复。default-chat 是否已关闭？",
   "No plugins of your own yet": "还没有安装插件",
   "No provider is set up": "尚未配置提供商",
   "No roles": "没有角色",
@@ -349,8 +347,7 @@ export default {
     "在被读取之前，会话已重置或发送者的数据已清除。",
   "The message is empty.": "消息为空。",
   "The message was deleted.": "消息已被撤回。",
-  "The provider refused the API key, or its credit is spent.":
-    "提供商拒绝了 API 密钥，或额度已用完。",
+  "The provider refused the API key, or its credit is spent.": "提供商拒绝了 API 密钥，或额度已用完。",
   "The provider refused the request.": "提供商拒绝了该请求。",
   "The provider's rate limit was reached.": "已达到提供商的速率限制。",
   "The turn was given up.": "这一轮已放弃。",
@@ -670,8 +667,7 @@ export default {
   "Such as http://127.0.0.1:7890.": "例如 http://127.0.0.1:7890。",
   "Messages a second. 0 is no limit.": "每秒消息数，0 表示不限。",
   "Show an answer while it is written.": "边生成边显示回复。",
-  "From the app's credentials at open-dev.dingtalk.com.":
-    "见 open-dev.dingtalk.com 的“凭证与基础信息”。",
+  "From the app's credentials at open-dev.dingtalk.com.": "见 open-dev.dingtalk.com 的“凭证与基础信息”。",
   "The app needs the permissions for cards.": "应用需要卡片权限。",
   "It starts with cli_.": "以 cli_ 开头。",
   "For Lark, https://open.larksuite.com.": "Lark 请填 https://open.larksuite.com。",

@@ -1,15 +1,19 @@
+// Every chat's messages and turns.
 import { api, linkTo } from "../api.js";
 import { fill, h } from "../dom.js";
-import { amount, duration, moment, reason, t } from "../i18n.js";
+import { attachments } from "../files.js";
+import { amount, duration, moment } from "../format.js";
+import { reason, t } from "../i18n.js";
+import { href } from "../navigation.js";
 import { verdictOf } from "../states.js";
-import { card, empty, files, heading, href, note, paged, problem, row, tabs } from "../ui.js";
-import turn, { timeline } from "./turn.js";
+import { card, chooserLink, empty, heading, note, paged, problem, row, tabs } from "../ui.js";
+import { oneTurn, timeline } from "./conversations/turn.js";
 
-/** The model reads what plugins have sent since its last turn before it reads the message. */
+/** What plugins have sent since the last turn comes before the user's text. A turn's title leaves it out. */
 const POSTS = /^(\[You sent this to the chat: .*?\]\n)+/s;
 
 export default async function conversations([view = "messages", chat = "", search = ""]) {
-  if (view === "turn") return turn(chat);
+  if (view === "turn") return oneTurn(chat);
   const [route, show] = view === "turns" ? ["GET /api/turns", turnRow] : ["GET /api/transcript", messageRow];
   const [results, input] = [
     h("div"),
@@ -61,12 +65,7 @@ export default async function conversations([view = "messages", chat = "", searc
 
 async function chooser(view, current) {
   const link = (chat, title, about) =>
-    h(
-      "a",
-      { href: href("conversations", view, chat), "aria-current": chat === current && "page" },
-      h("div.title", title),
-      about,
-    );
+    chooserLink(href("conversations", view, chat), chat === current, title, about);
   const counted = (turns) => (turns === 1 ? t("1 turn") : t("{count} turns", { count: amount(turns) }));
   const one = ({ chat, title, turns }) => link(chat, title || chat, note(title && chat, counted(turns)));
   return h(
@@ -95,7 +94,7 @@ function messageRow(each) {
   const node = row(
     each.turn ? h("a.plain", { href: href("conversations", "turn", each.turn) }, text) : h("div.plain", text),
     [
-      files(each.files),
+      attachments(each.files),
       why && h("div.muted", why),
       !isOwn && each.error && h("div.note.bad", reason(each.error)),
       note(sender, each.chat, moment(each.time)),

@@ -1,6 +1,8 @@
+// The log, live.
 import { follow } from "../api.js";
 import { fill, h } from "../dom.js";
-import { clock, t } from "../i18n.js";
+import { clock } from "../format.js";
+import { t } from "../i18n.js";
 import { badge, empty, heading, keepAtEnd } from "../ui.js";
 
 const MOST_LINES = 1000;

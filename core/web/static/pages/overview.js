@@ -1,9 +1,14 @@
-import { api, changeDetector, poll } from "../api.js";
+// How the bot is doing.
+import { api } from "../api.js";
 import { fill, h } from "../dom.js";
-import { amount, day, duration, exact, moment, reason, t } from "../i18n.js";
+import { amount, moment } from "../format.js";
+import { reason, t } from "../i18n.js";
+import { href } from "../navigation.js";
+import { changeDetector, poll } from "../polling.js";
 import { stateBadge } from "../states.js";
-import { badge, button, card, empty, heading, href, note, problem, row, tabs, toast } from "../ui.js";
-import { firstSteps } from "./first-steps.js";
+import { badge, button, card, empty, heading, note, problem, row, rowsOr, tabs, toast } from "../ui.js";
+import { chartsOf, tableOf } from "./overview/activity.js";
+import { firstSteps } from "./overview/first-steps.js";
 
 const SPANS = ["7", "14", "30", "90"];
 
@@ -13,7 +18,7 @@ export default async function overview([span], signal) {
     h("div.stack"),
     h("div.tiles"),
     h("div.columns"),
-    h("div.columns.charts"),
+    h("div.columns"),
   ];
   const figures = h("div.scrolling");
   const hasChanged = changeDetector();
@@ -114,7 +119,7 @@ function healthCard(title, items, none, tab) {
       stateBadge(state),
     );
   const add = h("a.button", { href: href("settings", tab) }, t("Add one"));
-  return card(title, items.length ? h("div.rows", items.map(one)) : empty(none, null, add));
+  return card(title, rowsOr(items.map(one), empty(none, null, add)));
 }
 
 function processesCard(processes) {
@@ -134,98 +139,4 @@ function processesCard(processes) {
       stateBadge("running"),
     );
   return card(t("Processes"), h("div.rows", processes.map(one)));
-}
-
-function chartsOf(days) {
-  const sum = (of) => days.reduce((total, each) => total + of(each), 0);
-  const [turns, tokens, cost] = [(d) => d.turns, (d) => d.input_tokens + d.output_tokens, (d) => d.cost];
-  const mean = sum((d) => d.mean_ms * d.turns) / sum(turns) || 0;
-  const share = Math.round((100 * sum((d) => d.cached_tokens)) / sum((d) => d.input_tokens));
-  const tokensTitle = share ? t("Tokens, {share}% of the input cached", { share }) : t("Tokens");
-  return [
-    chart(t("Turns"), days, turns, amount, sum(turns), {
-      part: (d) => d.failed,
-      name: t("failed"),
-      tone: "bad",
-    }),
-    chart(t("Mean time to answer"), days, (d) => d.mean_ms ?? 0, duration, mean),
-    chart(tokensTitle, days, tokens, amount, sum(tokens), {
-      part: (d) => d.output_tokens,
-      name: t("output"),
-      tone: "strong",
-    }),
-    chart(t("Cost"), days, cost, amount, sum(cost), {
-      none: t("Give a provider its prices to see the cost."),
-    }),
-  ];
-}
-
-function tableOf(days) {
-  const columns = [
-    [t("Turns"), "turns"],
-    [t("Failed"), "failed"],
-    [t("Input tokens"), "input_tokens"],
-    [t("Of those, cached"), "cached_tokens"],
-    [t("Output tokens"), "output_tokens"],
-    [t("Cost"), "cost"],
-  ];
-  const line = (title, some) => {
-    const sum = (of) => some.reduce((total, each) => total + of(each), 0);
-    const mean = sum((d) => d.mean_ms * d.turns) / sum((d) => d.turns);
-    const cells = [...columns.map(([, key]) => exact(sum((d) => d[key]))), mean >= 0 ? duration(mean) : "–"];
-    return h(
-      "tr",
-      h("th", { scope: "row" }, title),
-      cells.map((text) => h("td.number", text)),
-    );
-  };
-  const titles = [...columns.map(([title]) => title), t("Mean time to answer")];
-  return h(
-    "table",
-    h(
-      "thead",
-      h(
-        "tr",
-        h("td"),
-        titles.map((title) => h("th.number", title)),
-      ),
-    ),
-    h(
-      "tbody",
-      line(t("Total"), days),
-      days.toReversed().map((each) => line(day(each.day), [each])),
-    ),
-  );
-}
-
-/** A bar for each day. A `part` of each is drawn in another colour. */
-function chart(
-  title,
-  days,
-  of,
-  format,
-  whole,
-  { part, name, tone, none = t("Nothing in these days.") } = {},
-) {
-  const most = Math.max(...days.map(of));
-  const share = (value, all) => ({ height: `${(100 * value) / (all || 1)}%` });
-  const bar = (each) => {
-    const label = `${day(each.day)}: ${format(of(each))}${part ? ` (${name} ${format(part(each))})` : ""}`;
-    const inner = part && h(`div.${tone}`, { style: share(part(each), of(each)) });
-    return h(
-      "div.slot",
-      { title: label, role: "img", "aria-label": label },
-      h("div.bar", { style: share(of(each), most) }, inner),
-    );
-  };
-  return h(
-    "figure.card.chart",
-    h(
-      "figcaption",
-      h("div", h("div.note", title), h("div.figure", most ? format(whole) : "–")),
-      part && most > 0 && h(`span.note.key.${tone}`, name),
-    ),
-    most ? h("div.bars", { "data-most": format(most) }, days.map(bar)) : h("div.bars.none", note(none)),
-    h("div.axis.note", h("span", day(days[0].day)), h("span", day(days.at(-1).day))),
-  );
 }

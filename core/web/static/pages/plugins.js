@@ -1,28 +1,20 @@
-import { api, changeDetector, poll } from "../api.js";
+// The list of plugins.
+import { api } from "../api.js";
 import { fill, h } from "../dom.js";
-import { report } from "../editing.js";
-import { duration, reason, t } from "../i18n.js";
+import { takesDrops } from "../files.js";
+import { duration } from "../format.js";
+import { reason, t } from "../i18n.js";
+import { href } from "../navigation.js";
+import { changeDetector, poll } from "../polling.js";
 import { stateBadge } from "../states.js";
-import {
-  busy,
-  card,
-  empty,
-  filePicker,
-  form,
-  heading,
-  href,
-  note,
-  refresh,
-  row,
-  tabs,
-  takesDrops,
-} from "../ui.js";
-import { clashes } from "./clashes.js";
-import finding from "./finding.js";
-import plugin, { hookOrder, switchOf } from "./plugin.js";
+import { card, empty, heading, note, row, rowsOr, tabs } from "../ui.js";
+import { clashes } from "./plugins/clashes.js";
+import { installer } from "./plugins/installing.js";
+import { hookOrder, onePlugin, switchOf } from "./plugins/plugin.js";
+import { pluginSearch } from "./plugins/search.js";
 
 export default async function plugins([id, view], signal) {
-  if (id) return plugin(id, view, signal);
+  if (id) return onePlugin(id, view, signal);
   const top = [
     heading(t("Plugins"), t("A plugin is code that runs as the bot does. Install only what you trust.")),
     tabs(view ?? "all", [
@@ -31,14 +23,14 @@ export default async function plugins([id, view], signal) {
       ["hooks", t("Hook order"), href("plugins", "", "hooks")],
     ]),
   ];
-  if (view === "find") return [top, finding()];
+  if (view === "find") return [top, pluginSearch()];
   if (view === "hooks") return [top, card(null, hookOrder(await api("GET /api/hooks")))];
 
   const lists = h("div.stack");
   const hasChanged = changeDetector();
   async function show() {
     const all = await api("GET /api/plugins");
-    if (!hasChanged(all.map(({ seconds, ...rest }) => rest))) return;
+    if (!hasChanged(all)) return;
     const [own, bundled] = [false, true].map((wanted) =>
       all.filter((each) => each.bundled === wanted).map(rowOf),
     );
@@ -49,7 +41,7 @@ export default async function plugins([id, view], signal) {
     fill(
       lists,
       await clashes(),
-      card(t("Yours"), own.length ? h("div.rows", own) : none),
+      card(t("Yours"), rowsOr(own, none)),
       card(t("Bundled"), h("div.rows", bundled)),
     );
   }
@@ -75,26 +67,4 @@ function rowOf(info) {
     stateBadge(state),
     switchOf(info),
   );
-}
-
-function installer() {
-  const install = async (values, body) => {
-    const { ids, warnings } = await api("POST /api/plugins", values, body);
-    report(warnings, t("Installed {name}.", { name: ids.join(", ") }), t("Its files are installed, but:"));
-    refresh();
-  };
-  const installZips = (zips) =>
-    busy(choose, async () => {
-      for (const zip of zips) await install({ file: zip.name }, new Blob([zip], { type: "application/zip" }));
-    });
-  const picker = filePicker(installZips, { accept: ".zip" });
-  const choose = h("button", { type: "button", onclick: () => picker.click() }, t("Choose a zip"));
-  const source = h("input", {
-    required: true,
-    placeholder: t("A git URL, or drop a zip on this page"),
-    "aria-label": t("Git URL"),
-  });
-  const asking = form([source, picker], t("Install"), () => install({}, { source: source.value }), choose);
-  asking.classList.add("inline");
-  return { node: card(null, asking), installZips };
 }

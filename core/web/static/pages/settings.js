@@ -1,14 +1,20 @@
+// The tabs of the settings page.
 import { api } from "../api.js";
 import { t } from "../i18n.js";
-import { heading, href, tabs } from "../ui.js";
-import { backups } from "./backups.js";
-import { chats, oneChat } from "./chats.js";
-import { platforms } from "./connections.js";
-import { knowledge } from "./knowledge.js";
-import { mcp } from "./mcp.js";
-import { models } from "./models.js";
-import { budgets, general, personas, roles } from "./policies.js";
-import { webhooks } from "./webhooks.js";
+import { href } from "../navigation.js";
+import { heading, tabs } from "../ui.js";
+import { backups } from "./settings/backups.js";
+import { budgets } from "./settings/budgets.js";
+import { chats } from "./settings/chats.js";
+import { general } from "./settings/general.js";
+import { knowledge } from "./settings/knowledge.js";
+import { mcp } from "./settings/mcp.js";
+import { models } from "./settings/models.js";
+import { oneChat } from "./settings/one-chat.js";
+import { personas } from "./settings/personas.js";
+import { platforms } from "./settings/platforms.js";
+import { roles } from "./settings/roles.js";
+import { webhooks } from "./settings/webhooks.js";
 
 const SECTIONS = new Map([
   ["models", [t("Models"), models]],

@@ -1,11 +1,16 @@
+// Running a tool by hand.
 import { api } from "../api.js";
 import { fill, h } from "../dom.js";
-import { duration, t } from "../i18n.js";
+import { attachments } from "../files.js";
+import { duration } from "../format.js";
+import { form } from "../forms.js";
+import { t } from "../i18n.js";
+import { href } from "../navigation.js";
 import { fieldsOf } from "../schema.js";
-import { badge, card, code, empty, facts, files, form, heading, href, note, tabs } from "../ui.js";
-import { clashes } from "./clashes.js";
-import compare from "./compare.js";
-import { metadataOf } from "./plugin.js";
+import { badge, card, chooserLink, code, empty, facts, heading, note, tabs } from "../ui.js";
+import { clashes } from "./plugins/clashes.js";
+import { metadataOf } from "./plugins/plugin.js";
+import { compare } from "./tools/compare.js";
 
 export default async function tools([name, view = "try"]) {
   const all = await api("GET /api/tools");
@@ -25,17 +30,11 @@ export default async function tools([name, view = "try"]) {
     ];
   }
   const chosen = all.find((tool) => tool.name === name) ?? all[0];
-  return [top, await clashes(), h("div.split", chooser(all, chosen), workbench(chosen))];
+  return [top, await clashes(), h("div.split", chooser(all, chosen), toolForm(chosen))];
 }
 
 function chooser(all, chosen) {
-  const link = (tool) =>
-    h(
-      "a",
-      { href: href("tools", tool.name), "aria-current": tool === chosen && "page" },
-      h("div.title", tool.name),
-      note(tool.plugin),
-    );
+  const link = (tool) => chooserLink(href("tools", tool.name), tool === chosen, tool.name, note(tool.plugin));
   const links = all.map(link);
   const oninput = ({ target }) => {
     for (const each of links)
@@ -45,7 +44,7 @@ function chooser(all, chosen) {
   return h("div.card.chooser", search, h("nav", links));
 }
 
-function workbench(tool) {
+function toolForm(tool) {
   const [fields, output] = [fieldsOf(tool.parameters), h("div", { "aria-live": "polite" })];
   const run = async () => {
     const {
@@ -65,7 +64,7 @@ function workbench(tool) {
         title,
         code(result),
         sent.length > 0 && [note(t("Sent to the chat")), sent.map(code)],
-        files(made),
+        attachments(made),
       ),
     );
   };

@@ -1,10 +1,12 @@
 // The way from a new bot to its first reply on a platform.
-import { api, poll } from "../api.js";
-import { fill, h } from "../dom.js";
-import { t } from "../i18n.js";
-import { badge, button, card, href, note } from "../ui.js";
-import { editAdapter } from "./connections.js";
-import { editProvider, isDemo } from "./models.js";
+import { api } from "../../api.js";
+import { fill, h } from "../../dom.js";
+import { t } from "../../i18n.js";
+import { href } from "../../navigation.js";
+import { changeDetector, poll } from "../../polling.js";
+import { badge, button, card, note } from "../../ui.js";
+import { editProvider, isDemo } from "../settings/models.js";
+import { editAdapter } from "../settings/platforms.js";
 
 const HIDDEN = "roost-first-steps-hidden";
 
@@ -19,9 +21,11 @@ export async function firstSteps(signal) {
     node.remove();
   };
   const node = card([h("h2", t("First steps")), button(t("Hide"), hide, "quiet")], list);
+  const hasChanged = changeDetector(progress);
   const keepUp = async () => {
     if (!node.isConnected || progress.has_replied) return;
-    if (JSON.stringify(progress) !== JSON.stringify((progress = await load()))) fill(list, stepsOf(progress));
+    progress = await load();
+    if (hasChanged(progress)) fill(list, stepsOf(progress));
   };
   poll(keepUp, 2, signal);
   return node;

@@ -1,8 +1,10 @@
 // One message of the chat page, with its buttons, its reactions and what can be done to it.
-import { api } from "../api.js";
-import { fill, h, markdown } from "../dom.js";
-import { t } from "../i18n.js";
-import { button, dialog, files } from "../ui.js";
+import { api } from "../../api.js";
+import { fill, h, markdown } from "../../dom.js";
+import { attachments } from "../../files.js";
+import { dialog } from "../../forms.js";
+import { t } from "../../i18n.js";
+import { button } from "../../ui.js";
 
 const STYLES = { user: "own", notice: "bot.plain", answer: "bot" };
 const EMOJI = ["👍", "👎", "❤️", "😂", "🎉", "👀"];
@@ -14,7 +16,7 @@ export class Message {
 
   constructor(event) {
     Object.assign(this, { id: event.id, kind: event.kind });
-    const bubble = h(`div.said.${STYLES[this.kind]}`, this.body, this.choices, this.reactions);
+    const bubble = h(`div.bubble.${STYLES[this.kind]}`, this.body, this.choices, this.reactions);
     this.node = h("div.entry", bubble, this.id && this.tools());
     this.write(event);
   }
@@ -22,10 +24,10 @@ export class Message {
   write({ kind, text, tree, files: attached, buttons = [] }) {
     this.text = text;
     const mark = kind === "edited" && h("small.muted", t("edited"));
-    fill(this.body, this.kind === "answer" ? markdown(tree) : h("div", text), files(attached), mark);
+    fill(this.body, this.kind === "answer" ? markdown(tree) : h("div", text), attachments(attached), mark);
     fill(
       this.choices,
-      buttons.map(({ label, value }) => button(label, () => this.report("button", { value }))),
+      buttons.map(({ label, value }) => button(label, () => this.sendEvent("button", { value }))),
     );
   }
 
@@ -33,27 +35,27 @@ export class Message {
     const isSame = (chip) => chip.textContent === emoji && chip.matches("button") === (who === "user");
     [...this.reactions.children].find(isSame)?.remove();
     if (removed) return;
-    const takeBack = () => this.report("reaction", { value: emoji, removed: true });
+    const takeBack = () => this.sendEvent("reaction", { value: emoji, removed: true });
     this.reactions.append(who === "user" ? button(emoji, takeBack) : h("span.chip", emoji));
   }
 
-  report(kind, fields) {
+  sendEvent(kind, fields) {
     return api("POST /api/chat/events", {}, { kind, id: this.id, ...fields });
   }
 
   tools() {
     if (this.kind !== "user") {
-      const add = (value) => button(value, () => this.report("reaction", { value }));
+      const add = (value) => button(value, () => this.sendEvent("reaction", { value }));
       return h("div.tools", { role: "group", "aria-label": t("React") }, EMOJI.map(add));
     }
     const edit = () => {
       const input = h("textarea", { rows: 4, required: true, "aria-label": t("Message") }, this.text);
-      dialog(t("Edit"), input, t("Save"), () => this.report("message_edited", { value: input.value }));
+      dialog(t("Edit"), input, t("Save"), () => this.sendEvent("message_edited", { value: input.value }));
     };
     return h(
       "div.tools",
       button(t("Edit"), edit),
-      button(t("Delete"), () => this.report("message_deleted")),
+      button(t("Delete"), () => this.sendEvent("message_deleted")),
     );
   }
 }

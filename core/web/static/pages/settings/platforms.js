@@ -1,10 +1,14 @@
-// The settings of platforms, and the row with a test that providers have too.
-import { api } from "../api.js";
-import { fill, h } from "../dom.js";
-import { listCard, nameField, removeButton, save, tableFields } from "../editing.js";
-import { moment, reason, t } from "../i18n.js";
-import { fieldsOf } from "../schema.js";
-import { button, card, dialog, empty, note, problem, refresh, row, toast } from "../ui.js";
+// The tables [adapters.NAME], and the strangers who wrote to them.
+import { api } from "../../api.js";
+import { fill, h } from "../../dom.js";
+import { advanced, nameField, removeButton, save, tableFields } from "../../editing.js";
+import { moment } from "../../format.js";
+import { dialog } from "../../forms.js";
+import { t } from "../../i18n.js";
+import { refresh } from "../../navigation.js";
+import { fieldsOf } from "../../schema.js";
+import { button, card, empty, listCard, note, problem, row, rowsOr, toast } from "../../ui.js";
+import { connectionRow } from "./connection.js";
 
 const ADAPTER_EXTRAS = [
   "enabled",
@@ -46,11 +50,9 @@ const HINTS = new Map([
   ["whatsapp.verify_token", t("Make one up and keep a copy. Meta asks for it with the webhook's address.")],
 ]);
 
-export const advanced = (fields) => h("details", h("summary", t("Advanced")), fields.node);
-
 export async function platforms(settings) {
   const rows = Object.entries(settings.tables.adapters ?? {}).map(([name, table]) =>
-    connection(
+    connectionRow(
       "POST /api/adapters/{name}/check",
       name,
       [table.type, table.enabled === false && t("Off")],
@@ -63,23 +65,8 @@ export async function platforms(settings) {
   const nobody = empty(t("Nobody is waiting"), t("Those who write without being allowed show up here."));
   return [
     listCard(t("Platforms"), t("Add a platform"), () => editAdapter(settings), rows, none),
-    card(t("Strangers who knocked"), strangers.length ? h("div.rows", strangers) : nobody),
+    card(t("Strangers who knocked"), rowsOr(strangers, nobody)),
   ];
-}
-
-const toneOf = (result, warnings) =>
-  warnings.length ? "bad" : /^(Not tried|It is turned off)/.test(result) ? "warn" : "good";
-
-export function connection(route, name, about, ...buttons) {
-  const found = h("div", { "aria-live": "polite" });
-  const test = async () => {
-    const shown = await api(route, { name }).then(
-      ({ result, warnings }) => h(`div.note.plain.${toneOf(result, warnings)}`, reason(result)),
-      (error) => h("div.note.bad", error.message),
-    );
-    fill(found, shown);
-  };
-  return row(name, [note(...about), found], button(t("Test"), test), buttons);
 }
 
 function stranger({ chat, title, is_group, time }) {

@@ -1,8 +1,9 @@
 // The tools and commands that several plugins offer under one name.
-import { api } from "../api.js";
-import { h } from "../dom.js";
-import { t } from "../i18n.js";
-import { card, href, note, row } from "../ui.js";
+import { api } from "../../api.js";
+import { h } from "../../dom.js";
+import { t } from "../../i18n.js";
+import { href } from "../../navigation.js";
+import { card, note, row } from "../../ui.js";
 
 /** Null when there is none. With `only`, those in which that plugin has a part. */
 export async function clashes(only) {

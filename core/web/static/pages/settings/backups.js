@@ -1,8 +1,11 @@
-import { api, linkTo } from "../api.js";
-import { h } from "../dom.js";
-import { listCard, report } from "../editing.js";
-import { moment, size, t } from "../i18n.js";
-import { empty, note, refresh, removal, row } from "../ui.js";
+// Making, downloading and removing backups.
+import { api, linkTo } from "../../api.js";
+import { h } from "../../dom.js";
+import { moment, size } from "../../format.js";
+import { removal } from "../../forms.js";
+import { t } from "../../i18n.js";
+import { refresh } from "../../navigation.js";
+import { empty, listCard, note, report, row } from "../../ui.js";
 
 export async function backups() {
   const make = async () => {

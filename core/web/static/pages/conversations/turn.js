@@ -1,11 +1,14 @@
-import { api } from "../api.js";
-import { h } from "../dom.js";
-import { amount, duration, moment, reason, t } from "../i18n.js";
-import { recall } from "../place.js";
-import { verdictOf } from "../states.js";
-import { backTo, card, code, empty, files, heading, href, note, problem } from "../ui.js";
+// One turn's page.
+import { api } from "../../api.js";
+import { h } from "../../dom.js";
+import { attachments } from "../../files.js";
+import { amount, duration, moment } from "../../format.js";
+import { reason, t } from "../../i18n.js";
+import { href, recall } from "../../navigation.js";
+import { verdictOf } from "../../states.js";
+import { backTo, card, code, empty, heading, note, problem, toolCall } from "../../ui.js";
 
-export default async function turn(id) {
+export async function oneTurn(id) {
   const found = await api("GET /api/turns/{id}", { id });
   const { badge, why } = verdictOf(found);
   const chat = href("conversations", "messages", found.chat);
@@ -35,7 +38,7 @@ export default async function turn(id) {
     found.unsent > 0 &&
       problem(t("{count} of its messages still wait for the platform.", { count: found.unsent })),
     found.messages.length > 0 &&
-      card(t("What the model read and wrote"), h("div.lines", found.messages.map(said))),
+      card(t("What the model read and wrote"), h("div.lines", found.messages.map(bubbleOf))),
     card(t("Timeline"), found.trace.length ? timeline(found.trace) : empty(t("Its trace has expired"))),
     card(
       t("Requests to the model"),
@@ -46,15 +49,15 @@ export default async function turn(id) {
   ];
 }
 
-function said({ role, content, tool_calls: calls, files: attached }, index, all) {
+function bubbleOf({ role, content, tool_calls: calls, files: attached }, index, all) {
   const step = ({ id, function: { name, arguments: given } }) => {
     const result = all.slice(index).find((message) => message.tool_call_id === id);
-    const summary = h("summary", t("Tool"), " ", h("code", name));
-    return h("details.step", summary, code(given), result && code(result.content ?? ""));
+    return toolCall(name, given, result && (result.content ?? ""));
   };
   if (role === "tool") return null;
   return [
-    content && h(role === "user" ? "div.said.own" : "div.said.bot.plain", String(content), files(attached)),
+    content &&
+      h(role === "user" ? "div.bubble.own" : "div.bubble.bot.plain", String(content), attachments(attached)),
     calls?.map(step),
   ];
 }
@@ -76,5 +79,5 @@ export function timeline(spans) {
       h("div.track", h("div", { style: { left: `${(99 * at) / end}%`, width: `${(99 * ms) / end}%` } })),
       h("div.note.number", duration(ms)),
     );
-  return h("div.timeline", spans.toSorted((a, b) => a.at - b.at).map(line));
+  return h("div", spans.toSorted((a, b) => a.at - b.at).map(line));
 }

@@ -1,20 +1,21 @@
 // Model providers, their models, and the order in which those are tried.
-import { api } from "../api.js";
-import { fill, h } from "../dom.js";
+import { api } from "../../api.js";
+import { fill, h } from "../../dom.js";
 import {
+  advanced,
   knownFields,
-  listCard,
   nameField,
   removeButton,
   save,
   savingForm,
   tableFields,
   valueAt,
-} from "../editing.js";
-import { t } from "../i18n.js";
-import { fieldsOf } from "../schema.js";
-import { badge, button, card, dialog, empty, note, problem } from "../ui.js";
-import { advanced, connection } from "./connections.js";
+} from "../../editing.js";
+import { dialog, markChanged } from "../../forms.js";
+import { t } from "../../i18n.js";
+import { fieldsOf } from "../../schema.js";
+import { badge, button, card, empty, listCard, note, problem } from "../../ui.js";
+import { connectionRow } from "./connection.js";
 
 const BASICS = ["type", "base_url", "api_key"];
 
@@ -36,7 +37,7 @@ export function models(settings) {
       return { path, value: rest.length ? rest : null };
     });
   const one = ([name, { type = "openai", base_url }]) =>
-    connection(
+    connectionRow(
       "POST /api/providers/{name}/check",
       name,
       [type, base_url],
@@ -90,7 +91,7 @@ async function chooseModel(provider) {
     const place = order.indexOf(`${provider}:${name}`);
     const pick = () => {
       input.value = name;
-      input.dispatchEvent(new Event("input", { bubbles: true }));
+      markChanged(input);
     };
     const role = place ? t("Fail-over {number}", { number: place }) : t("Default");
     return button([h("span", name), place >= 0 && badge(role, "good")], pick, "quiet");

@@ -1,22 +1,13 @@
 // The files that the bot searches for answers.
-import { api, changeDetector, poll } from "../api.js";
-import { fill, h } from "../dom.js";
-import { reason, size, t } from "../i18n.js";
-import { suggest } from "../pickers.js";
-import {
-  badge,
-  busy,
-  card,
-  dialog,
-  empty,
-  filePicker,
-  note,
-  pluginIsOff,
-  removal,
-  row,
-  storableName,
-  takesDrops,
-} from "../ui.js";
+import { api } from "../../api.js";
+import { fill, h } from "../../dom.js";
+import { filePicker, storableName, takesDrops } from "../../files.js";
+import { size } from "../../format.js";
+import { askFirst, labelled, removal } from "../../forms.js";
+import { reason, t } from "../../i18n.js";
+import { suggest } from "../../pickers.js";
+import { changeDetector, poll } from "../../polling.js";
+import { badge, busy, card, empty, note, pluginIsOff, row, rowsOr } from "../../ui.js";
 
 export const foldersOf = (files) => [...new Set(files.map(({ folder }) => folder).filter(Boolean))];
 
@@ -30,7 +21,7 @@ export async function knowledge(_, signal) {
     const group = (folder) => {
       const rows = files.filter((file) => file.folder === folder).map((file) => rowOf(file, show));
       const title = folder ? t("Folder {folder}", { folder }) : t("For every chat");
-      return card(title, rows.length ? h("div.rows", rows) : empty(t("No files")));
+      return card(title, rowsOr(rows, empty(t("No files"))));
     };
     fill(lists, ["", ...foldersOf(files)].map(group));
   }
@@ -41,9 +32,9 @@ export async function knowledge(_, signal) {
   const send = (file, replace) =>
     api("POST /api/knowledge", { name: storableName(file), folder: folder.value, replace }, file).then(show);
   const askToReplace = (file) =>
-    dialog(
+    askFirst(
       t("Replace {name}?", { name: file.name }),
-      h("p.muted", t("There is one called {name} already.", { name: file.name })),
+      t("There is one called {name} already.", { name: file.name }),
       t("Replace"),
       () => send(file, "1"),
     );
@@ -65,11 +56,10 @@ export async function knowledge(_, signal) {
   const adding = card(
     null,
     h("p.muted", t("The bot searches these documents for answers. You can drop files on this page.")),
-    h(
-      "div.field",
-      h("label", { for: "folder" }, t("Private folder")),
+    labelled(
+      t("Private folder"),
       folder,
-      note(t("Leave it empty for every chat. A folder is read only in the chats whose own page names it.")),
+      t("Leave it empty for every chat. A folder is read only in the chats whose own page names it."),
     ),
     h("div.actions", picker, choose),
   );

@@ -1,9 +1,40 @@
-// Updating a plugin, rolling it back and removing it.
-import { api } from "../api.js";
-import { h } from "../dom.js";
-import { report } from "../editing.js";
-import { t } from "../i18n.js";
-import { button, confirmRemoval, dialog, href, refresh } from "../ui.js";
+// Installing a plugin, updating it, rolling it back and removing it.
+import { api } from "../../api.js";
+import { h } from "../../dom.js";
+import { asZip, filePicker } from "../../files.js";
+import { askFirst, confirmRemoval, dialog, inlineForm } from "../../forms.js";
+import { t } from "../../i18n.js";
+import { href, refresh } from "../../navigation.js";
+import { busy, button, card, report } from "../../ui.js";
+
+/** Returns the ids of what was installed. */
+export async function installPlugin(values, body) {
+  const { ids, warnings } = await api("POST /api/plugins", values, body);
+  report(warnings, t("Installed {name}.", { name: ids.join(", ") }), t("Its files are installed, but:"));
+  return ids;
+}
+
+export function installer() {
+  const install = (values, body) => installPlugin(values, body).then(refresh);
+  const installZips = (zips) =>
+    busy(choose, async () => {
+      for (const zip of zips) await install({ file: zip.name }, asZip(zip));
+    });
+  const picker = filePicker(installZips, { accept: ".zip" });
+  const choose = h("button", { type: "button", onclick: () => picker.click() }, t("Choose a zip"));
+  const source = h("input", {
+    required: true,
+    placeholder: t("A git URL, or drop a zip on this page"),
+    "aria-label": t("Git URL"),
+  });
+  const asking = inlineForm(
+    [source, picker],
+    t("Install"),
+    () => install({}, { source: source.value }),
+    choose,
+  );
+  return { node: card(null, asking), installZips };
+}
 
 export function fileButtons({ plugin_id: id, display_name: name, format, can_roll_back }) {
   const replace = async (route, success, { source, body } = {}) => {
@@ -21,17 +52,14 @@ export function fileButtons({ plugin_id: id, display_name: name, format, can_rol
     dialog(t("Update {name}?", { name }), content, t("Update"), () =>
       replace("POST /api/plugins/{id}/update", t("Updated {name}.", { name: id }), {
         source: address.value.trim(),
-        body: zip.files[0] && new Blob(zip.files, { type: "application/zip" }),
+        body: zip.files[0] && asZip(zip.files[0]),
       }),
     );
   };
   const rollBack = () =>
-    dialog(
+    askFirst(
       t("Roll {name} back?", { name }),
-      h(
-        "p.muted",
-        t("The version that was last replaced comes back. Settings and data stay as they are now."),
-      ),
+      t("The version that was last replaced comes back. Settings and data stay as they are now."),
       t("Roll back"),
       () => replace("POST /api/plugins/{id}/rollback", t("Rolled {name} back.", { name: id })),
     );

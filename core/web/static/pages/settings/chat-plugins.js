@@ -1,12 +1,14 @@
 // Which plugins work in one chat, and their settings there.
-import { api } from "../api.js";
-import { h } from "../dom.js";
-import { save, savingForm, tableFields, valueAt } from "../editing.js";
-import { language, t } from "../i18n.js";
-import { button, card, dialog, empty, href, note, pluginIsOff, refresh, row, toast, toggle } from "../ui.js";
+import { api } from "../../api.js";
+import { h } from "../../dom.js";
+import { save, savingForm, tableFields, valueAt } from "../../editing.js";
+import { dialog, toggle } from "../../forms.js";
+import { language, t } from "../../i18n.js";
+import { href, refresh } from "../../navigation.js";
+import { button, card, empty, note, pluginIsOff, row, toast } from "../../ui.js";
 import { foldersOf } from "./knowledge.js";
 
-let isUnfolded = false; // Each save draws the page anew.
+let isUnfolded = false; // Kept here, because each save redraws the page.
 
 export async function pluginsIn(settings, chat, denied) {
   const running = (await api("GET /api/plugins")).filter(({ state }) => state === "running");

@@ -1,8 +1,9 @@
-// [webhooks.NAME]
-import { h } from "../dom.js";
-import { listCard, nameField, removeButton, save, tableFields } from "../editing.js";
-import { t } from "../i18n.js";
-import { button, code, dialog, empty, note, row } from "../ui.js";
+// The tables [webhooks.NAME].
+import { h } from "../../dom.js";
+import { nameField, removeButton, save, tableFields } from "../../editing.js";
+import { dialog } from "../../forms.js";
+import { t } from "../../i18n.js";
+import { button, code, empty, listCard, note, row } from "../../ui.js";
 
 export function webhooks(settings) {
   const one = ([name, { chats = [] }]) =>

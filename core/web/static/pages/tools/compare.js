@@ -1,11 +1,13 @@
 // One text through several of Summary Workbench's summarizers, with each summary scored by its metrics.
-import { api } from "../api.js";
-import { fill, h } from "../dom.js";
-import { duration, t } from "../i18n.js";
-import { fieldsOf } from "../schema.js";
-import { card, empty, form, note } from "../ui.js";
+import { api } from "../../api.js";
+import { fill, h } from "../../dom.js";
+import { duration } from "../../format.js";
+import { form } from "../../forms.js";
+import { t } from "../../i18n.js";
+import { fieldsOf, LONG_TEXT } from "../../schema.js";
+import { card, empty, note } from "../../ui.js";
 
-export default function compare(tools) {
+export function compare(tools) {
   const [summarizers, metrics] = ["summarizer", "metric"].map((role) =>
     tools.filter((tool) => tool.role === role).map(option),
   );
@@ -18,11 +20,10 @@ export default function compare(tools) {
       ),
     );
   }
-  const long = { type: "string", format: "textarea" };
   const properties = {
-    text: long,
+    text: LONG_TEXT,
     reference: {
-      ...long,
+      ...LONG_TEXT,
       description: t("A summary to score against. Without one, the text itself is used."),
     },
     ratio: { type: "number", exclusiveMinimum: 0, exclusiveMaximum: 1, default: 0.2 },

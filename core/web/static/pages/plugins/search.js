@@ -1,12 +1,14 @@
 // Searching the plugin indexes. None is fetched until the owner searches.
-import { api } from "../api.js";
-import { fill, h } from "../dom.js";
-import { report } from "../editing.js";
-import { amount, reason, t } from "../i18n.js";
-import { recall, remember } from "../place.js";
-import { badge, button, card, dialog, empty, form, href, note, problem, row } from "../ui.js";
+import { api } from "../../api.js";
+import { fill, h } from "../../dom.js";
+import { amount } from "../../format.js";
+import { dialog, inlineForm } from "../../forms.js";
+import { reason, t } from "../../i18n.js";
+import { href, recall, remember } from "../../navigation.js";
+import { badge, button, card, empty, note, problem, row, rowsOr } from "../../ui.js";
+import { installPlugin } from "./installing.js";
 
-export default function finding() {
+export function pluginSearch() {
   const results = h("div.stack");
   const query = h("input", {
     type: "search",
@@ -23,16 +25,14 @@ export default function finding() {
     fill(
       results,
       problems.map((text) => problem(reason(text))),
-      listings.length ? h("div.rows", listings.map(rowOf)) : empty(t("Nothing matches")),
+      rowsOr(listings.map(rowOf), empty(t("Nothing matches"))),
       total > listings.length && note(count),
     );
   }
-  const asking = form(query, t("Search"), search);
-  asking.classList.add("inline");
   if (recall("query") !== undefined) search().catch((error) => fill(results, problem(error.message)));
   return card(
     null,
-    asking,
+    inlineForm(query, t("Search"), search),
     note(t("This asks AstrBot's and KiraAI's public indexes, or those under [indexes] in config.toml.")),
     results,
   );
@@ -41,8 +41,7 @@ export default function finding() {
 function rowOf({ title, author, version, description, stars, index, source, installed }) {
   const origin = () => h("a", { href: source, target: "_blank", rel: "noopener noreferrer" }, source);
   const install = async () => {
-    const { ids, warnings } = await api("POST /api/plugins", {}, { source });
-    report(warnings, t("Installed {name}.", { name: ids.join(", ") }), t("Its files are installed, but:"));
+    const ids = await installPlugin({}, { source });
     location.hash = ids.length === 1 ? href("plugins", ids[0]) : href("plugins");
   };
   const warning = t(

@@ -1,21 +1,22 @@
-// [mcp.NAME]. Each server runs as the plugin mcp-NAME.
-import { api, poll } from "../api.js";
-import { fill, h } from "../dom.js";
-import { knownFields, listCard, nameField, save, valueAt } from "../editing.js";
-import { reason, t } from "../i18n.js";
-import { fieldsOf } from "../schema.js";
-import { stateBadge } from "../states.js";
-import { button, dialog, empty, href, note, refresh, removal, row } from "../ui.js";
+// The tables [mcp.NAME]. Each server runs as the plugin mcp-NAME.
+import { api } from "../../api.js";
+import { fill, h } from "../../dom.js";
+import { knownFields, nameField, removeButton, save, valueAt } from "../../editing.js";
+import { dialog, labelled } from "../../forms.js";
+import { reason, t } from "../../i18n.js";
+import { href, refresh } from "../../navigation.js";
+import { changeDetector, poll } from "../../polling.js";
+import { fieldsOf } from "../../schema.js";
+import { stateBadge } from "../../states.js";
+import { button, empty, listCard, note, row } from "../../ui.js";
 
 const KEYS = { command: ["command", "args", "env"], url: ["url", "headers"] };
 
 export async function mcp(settings, signal) {
-  const load = async () =>
-    (await api("GET /api/plugins"))
-      .filter(({ format }) => format === "mcp")
-      .map(({ seconds, ...info }) => info);
+  const load = async () => (await api("GET /api/plugins")).filter(({ format }) => format === "mcp");
   const infos = await load();
-  poll(async () => JSON.stringify(await load()) === JSON.stringify(infos) || refresh(), 2, signal);
+  const hasChanged = changeDetector(infos);
+  poll(async () => hasChanged(await load()) && refresh(), 2, signal);
   const one = ([name, { command, args = [], url }]) => {
     const info = infos.find(({ plugin_id }) => plugin_id === `mcp-${name}`);
     const tools = info?.tools.map((tool) => h("a.chip", { href: href("tools", tool) }, tool));
@@ -28,9 +29,7 @@ export async function mcp(settings, signal) {
       ],
       info && stateBadge(info.state),
       button(t("Edit"), () => edit(settings, name)),
-      removal(name, t("Its table is taken out of config.toml, with all of its settings."), () =>
-        save([{ path: ["mcp", name], value: null }], settings),
-      ),
+      removeButton(["mcp", name], settings),
     );
   };
   const none = empty(t("No MCP servers"), t("An MCP server is a program or an address that offers tools."));
@@ -67,12 +66,7 @@ function edit(settings, existing) {
     h("option", { value: "url", selected: Boolean(table.url) }, t("An address")),
   );
   showKind();
-  const content = [
-    naming.node,
-    h("div.field", h("label", { for: "kind" }, t("Type")), kind),
-    holder,
-    common.node,
-  ];
+  const content = [naming.node, labelled(t("Type"), kind), holder, common.node];
   dialog(existing ?? t("Add a server"), content, t("Save"), () => {
     const path = ["mcp", existing ?? naming.read()];
     const changes = [...parts[kind.value], common].flatMap((part) => part.changes(path));

@@ -1,60 +1,26 @@
-// The list of chats, and one chat's own page.
-import { api } from "../api.js";
-import { h } from "../dom.js";
-import { CAPS, save, savingForm, tableFields } from "../editing.js";
-import { exact, moment, t } from "../i18n.js";
-import { known, suggest } from "../pickers.js";
+// One chat's own settings, reminders and remembered facts.
+import { api } from "../../api.js";
+import { h } from "../../dom.js";
+import { CAPS, save, savingForm, tableFields } from "../../editing.js";
+import { exact, moment } from "../../format.js";
+import { confirmRemoval, labelled, removal } from "../../forms.js";
+import { t } from "../../i18n.js";
+import { href, refresh } from "../../navigation.js";
 import {
   backTo,
   busy,
   button,
   card,
-  confirmRemoval,
   empty,
   facts,
-  form,
   heading,
-  href,
   note,
-  paged,
   pluginIsOff,
-  refresh,
-  removal,
   row,
+  rowsOr,
   toast,
-} from "../ui.js";
+} from "../../ui.js";
 import { knowledgeIn, pluginsIn } from "./chat-plugins.js";
-
-export async function chats(settings) {
-  const own = Object.keys(settings.tables.chats ?? {});
-  const one = ({ chat, title }) =>
-    row(h("a", { href: href("settings", "chats", chat) }, title || chat), note(title && chat));
-  const id = h("input", { required: true, placeholder: "qq:gm:123", "aria-label": t("Chat id") });
-  const open = async () => {
-    await api("GET /api/chats/{chat}", { chat: id.value.trim() });
-    location.hash = href("settings", "chats", id.value.trim());
-  };
-  const opening = form(suggest(id, [known("chats")]), t("Open"), open);
-  opening.classList.add("inline");
-  const recent = await paged(
-    "chats",
-    (page) => api("GET /api/chats", page),
-    one,
-    empty(t("Nothing has been said yet")),
-  );
-  return [
-    card(null, h("p.muted", t("A chat can have its own persona, model, plugins and budget.")), opening),
-    own.length > 0 &&
-      card(
-        t("With settings of their own"),
-        h(
-          "div.rows",
-          own.map((chat) => one({ chat })),
-        ),
-      ),
-    card(t("Recent chats"), recent),
-  ];
-}
 
 export async function oneChat(chat) {
   const [settings, state, personas] = await Promise.all([
@@ -68,8 +34,10 @@ export async function oneChat(chat) {
   const used = ({ tokens, cost }) =>
     t("{tokens} tokens, cost {cost}", { tokens: exact(tokens), cost: exact(cost) });
   const reset = () =>
-    confirmRemoval(t("this chat's own settings"), t("Its table is taken out of config.toml."), () =>
-      save([{ path: ["chats", chat], value: null }], settings),
+    confirmRemoval(
+      t("this chat's own settings"),
+      t("Its table is taken out of config.toml, with all of its settings."),
+      () => save([{ path: ["chats", chat], value: null }], settings),
     );
   const forgetModel = () => api("DELETE /api/chats/{chat}/model", { chat }).then(refresh);
   return [
@@ -122,9 +90,9 @@ function schemaOf({ schema, tables }) {
   for (const [key, value] of Object.entries(tables.chat ?? {}))
     if (properties[key]) properties[key].default = value;
   properties.persona.format = properties.prompt.format = "textarea";
-  properties.prompt.description = t("Instructions that hold under every persona.");
   properties.model.description = t("As provider:model. Empty is the default model.");
   properties.wake_words.description = t("In a group, a message that holds one of these is answered.");
+  // Here an empty cap is the one under [chat].
   properties.daily_tokens.description = properties.monthly_tokens.description = t("0 is no cap.");
   return { properties };
 }
@@ -140,11 +108,10 @@ function personaChoice(chat, chosen, personas) {
     h("option", { value: "default" }, t("The default")),
     personas.map(({ name }) => h("option", { selected: name === chosen }, name)),
   );
-  return h(
-    "div.field",
-    h("label", { for: "persona" }, t("Saved persona")),
+  return labelled(
+    t("Saved persona"),
     select,
-    note(t("The same as /persona NAME in the chat. It takes the place of the text below.")),
+    t("The same as /persona NAME in the chat. It takes the place of the text below."),
   );
 }
 
@@ -157,7 +124,7 @@ function remindersIn(chat, reminders) {
         api("DELETE /api/chats/{chat}/reminders/{number}", { chat, number }).then(refresh),
       ),
     );
-  return reminders.length ? h("div.rows", reminders.map(one)) : empty(t("No reminders"));
+  return rowsOr(reminders.map(one), empty(t("No reminders")));
 }
 
 function memoryIn(chat, { facts: remembered, summary }) {
@@ -170,7 +137,7 @@ function memoryIn(chat, { facts: remembered, summary }) {
       ),
     );
   return [
-    remembered.length ? h("div.rows", remembered.map(one)) : empty(t("No facts")),
+    rowsOr(remembered.map(one), empty(t("No facts"))),
     summary && h("details", h("summary", t("Summary of earlier talk")), h("p.plain", summary)),
   ];
 }

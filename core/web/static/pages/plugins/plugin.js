@@ -1,34 +1,26 @@
-import { api, poll } from "../api.js";
-import { h, markdown } from "../dom.js";
-import { report, savingForm, tableFields } from "../editing.js";
-import { duration, language, reason, t } from "../i18n.js";
-import { stateBadge } from "../states.js";
-import {
-  backTo,
-  button,
-  card,
-  empty,
-  facts,
-  heading,
-  href,
-  note,
-  problem,
-  refresh,
-  tabs,
-  toggle,
-} from "../ui.js";
+// One plugin's page.
+import { api } from "../../api.js";
+import { h, markdown } from "../../dom.js";
+import { savingForm, tableFields } from "../../editing.js";
+import { duration } from "../../format.js";
+import { toggle } from "../../forms.js";
+import { language, reason, t } from "../../i18n.js";
+import { href, refresh } from "../../navigation.js";
+import { changeDetector, poll } from "../../polling.js";
+import { stateBadge } from "../../states.js";
+import { backTo, button, card, empty, facts, heading, note, problem, report, tabs } from "../../ui.js";
 import { clashes } from "./clashes.js";
-import { fileButtons } from "./plugin-files.js";
+import { fileButtons } from "./installing.js";
 
-export default async function plugin(id, view = "about", signal) {
+export async function onePlugin(id, view = "about", signal) {
   const load = () => api("GET /api/plugins/{id}", { id, language });
   const info = await load();
   const spent = h("span", duration(info.seconds * 1000));
-  const lasting = ({ seconds, ...rest }) => JSON.stringify(rest);
+  const hasChanged = changeDetector(info);
   const keepUp = async () => {
     const now = await load();
     spent.textContent = duration(now.seconds * 1000);
-    if (lasting(now) !== lasting(info)) refresh();
+    if (hasChanged(now)) refresh();
   };
   poll(keepUp, 2, signal, (error) => error.status === 404 && refresh());
   const reload = async () => {

@@ -33,7 +33,7 @@ class DashboardAdapter(Adapter):
     def __init__(self, name: str, settings: Any, host: AdapterHost) -> None:
         super().__init__(name, settings, host)
         self.feed = Feed(EVENTS)
-        self.is_caught_up = False
+        self.has_history = False
 
     async def run(self) -> None:
         self.host.connected()
@@ -84,13 +84,13 @@ async def dashboard_of(host: Host) -> DashboardAdapter:
     if NAME in host.config.adapters:
         raise RoostError(f"The dashboard needs the name of [adapters.{NAME}]. Rename that table.")
     running = host.platforms.running.get(NAME)
-    if running and isinstance(running.adapter, DashboardAdapter) and running.adapter.is_caught_up:
+    if running and isinstance(running.adapter, DashboardAdapter) and running.adapter.has_history:
         return running.adapter
-    earlier = await _earlier_events(host)  # Before it opens: a turn that is resumed then shows itself.
+    earlier = await _earlier_events(host)  # Read first, or a resumed turn would be shown twice.
     adapter = await host.platforms.open(NAME, (DashboardAdapter, AdapterSettings(type=NAME)))
     assert isinstance(adapter, DashboardAdapter)
-    if not adapter.is_caught_up:
-        adapter.is_caught_up = True
+    if not adapter.has_history:
+        adapter.has_history = True
         room = EVENTS - len(adapter.feed.recent)
         adapter.feed.recent.extendleft(host.secrets.redact_all(earlier[::-1][:room]))
     return adapter

@@ -46,7 +46,7 @@ class PluginRoutes:
             routes.mount(self, "GET", f"/{BRIDGE.name}", _bridge, public=True)
 
     def pages(self, plugin_id: str) -> list[Json]:
-        """Those of a plugin's own, which the dashboard links to."""
+        """A plugin's own pages, which the dashboard links to."""
         marks = (h.mark for h in self._host.plugins.registry.live.routes if h.scope.plugin_id == plugin_id)
         pages = [mark for mark in marks if isinstance(mark, RouteMark) and mark.kind == "page"]
         return [
@@ -129,12 +129,12 @@ def _needs_token(handler: Handler | None) -> bool:
     return not (handler and isinstance(handler.mark, RouteMark)) or handler.mark.auth
 
 
-def _is_tree(mark: object) -> bool:
+def _is_prefix(mark: object) -> bool:
     return isinstance(mark, RouteMark) and mark.kind in ("page", "static")
 
 
 def _depth(handler: Handler) -> int:
-    return len(handler.mark.path) if isinstance(handler.mark, RouteMark) and _is_tree(handler.mark) else 0
+    return len(handler.mark.path) if isinstance(handler.mark, RouteMark) and _is_prefix(handler.mark) else 0
 
 
 def _pattern(mark: RouteMark, plugin_id: str) -> str:
@@ -144,4 +144,4 @@ def _pattern(mark: RouteMark, plugin_id: str) -> str:
         ".*" if part.endswith(":path}") else "[^/]+" if part.startswith("{") else re.escape(part)
         for part in parts
     )
-    return f"{pattern}(/.*)?" if _is_tree(mark) else f"{pattern}/?"
+    return f"{pattern}(/.*)?" if _is_prefix(mark) else f"{pattern}/?"

@@ -36,16 +36,16 @@ ROUTES = {
     "GET /api/chat": "chat:follow",
     "POST /api/media": "media:upload",
     "GET /api/media/{name}": "media:download",
-    "POST /api/plugins": "plugins:install",
+    "POST /api/plugins": "installing:install",
     "GET /api/plugins/{id}": "plugins:show",
-    "DELETE /api/plugins/{id}": "plugins:remove",
+    "DELETE /api/plugins/{id}": "installing:remove",
     "POST /api/plugins/{id}/enable": "plugins:enable",
     "POST /api/plugins/{id}/disable": "plugins:disable",
     "POST /api/plugins/{id}/reload": "plugins:reload",
-    "POST /api/plugins/{id}/update": "plugins:update",
-    "POST /api/plugins/{id}/rollback": "plugins:rollback",
-    "POST /api/plugin-search": "plugins:search",
-    "GET /api/plugins/{id}/removal": "plugins:removal",
+    "POST /api/plugins/{id}/update": "installing:update",
+    "POST /api/plugins/{id}/rollback": "installing:rollback",
+    "POST /api/plugin-search": "installing:search",
+    "GET /api/plugins/{id}/removal": "installing:removal",
     "GET /api/clashes": "plugins:clashes",
     "GET /api/hooks": "plugins:hooks",
     "GET /api/tools": "tools:index",
@@ -83,7 +83,7 @@ ROUTES = {
     "GET /api/logs": "logs:follow",
 }
 OPEN = {"/", "/static", "/login", "/healthz"}
-"""The dashboard's own files are the same for every bot, so they tell nothing."""
+"""These need no token. The dashboard's files are the same for every bot, so they reveal nothing."""
 WEBHOOKS = "/hooks/{name}"
 """It checks a token of its own."""
 

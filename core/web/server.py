@@ -123,6 +123,7 @@ class WebServer:
         return await self._answer(request, mount.handler)
 
     async def _answer(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        """A cluster's server overrides this, to pass a request on to another process."""
         return await handler(request)
 
     async def _admit(self, request: web.Request, mount: Mount | None) -> None:

@@ -1,1 +1,1 @@
-"""The functions behind the routes, a module for each page. routes.py lists them."""
+"""The functions behind the routes, a module for each topic. routes.py lists them."""

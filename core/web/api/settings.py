@@ -71,7 +71,7 @@ async def check_adapter(host: Host, request: web.Request) -> Json:
     if (name := request.match_info["name"]) not in host.config.adapters:
         raise web.HTTPNotFound(text=f"There is no [adapters.{name}].")
     result = await host.platforms.check(name, host.config.adapters[name])
-    # A check cannot try a port, which the running adapter may hold. That one knows.
+    # A check cannot bind a port that the running adapter may hold, so that adapter's error is added.
     error = (running := host.platforms.running.get(name)) and running.connection.error
     warnings = [f"{name} is not connected: {error}"] if error else []
     answer: Json = host.secrets.redact_all({"result": "\n".join([result, *warnings]), "warnings": warnings})

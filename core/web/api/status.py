@@ -1,4 +1,4 @@
-"""What monitoring asks for."""
+"""The routes for monitoring."""
 
 from __future__ import annotations
 

@@ -17,6 +17,7 @@ const HINTS = new Map([
   ["debounce", t("Seconds to wait for more messages.")],
   ["default", t("As provider:model. If one fails, the next is tried.")],
   ["input_price", t("For a million tokens.")],
+  ["language", t("Of the bot's own messages in chats.")],
   ["monthly_tokens", t("Empty or 0 is no cap.")],
   ["monthly_cost", t("Needs prices on the provider.")],
   ["output_price", t("For a million tokens.")],

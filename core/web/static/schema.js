@@ -5,7 +5,8 @@ import { t } from "./i18n.js";
 import { suggest } from "./pickers.js";
 import { button, iconButton } from "./ui.js";
 
-const SECRET = /(api_?keys?|token|secret|password)$/i;
+/** The names that core/base/secrets.py takes for those of secrets. */
+const SECRET = /(keys?|token|secret|password|passwd|authorization|cookies?|credentials?)$/i;
 const DEEPEST = 5; // A schema may refer to itself.
 
 /** The schema of a text of several lines. */
@@ -15,8 +16,8 @@ let fieldsMade = 0;
 
 /**
  * The fields of an object. `options` may have: `root`, the schema that holds the $defs; `keys`, to show
- * only those; `hints`, by key; `pickers`, which gives a key's `{ sources, isOrdered }`; and `settings`, for
- * readable labels, one-line texts and hidden secrets.
+ * only those; `hints`, by key; `pickers`, which gives a key's `{ sources, isOrdered }`; `titleOf`, which names
+ * the options of a choice; and `settings`, for readable labels, one-line texts and hidden secrets.
  */
 export function fieldsOf(schema, values = {}, options = {}) {
   const context = { root: schema, depth: 0, ...options };
@@ -124,7 +125,7 @@ function controlOf(schema, value, context) {
   return json(schema, value, context);
 }
 
-function choice(schema, value, { isRequired }) {
+function choice(schema, value, { isRequired, titleOf = String }) {
   const chosen = value ?? schema.default;
   const options = [
     ...new Set([
@@ -133,7 +134,7 @@ function choice(schema, value, { isRequired }) {
     ]),
   ];
   const shown = (option) =>
-    h("option", { selected: option === chosen, value: option ?? "" }, String(option ?? ""));
+    h("option", { selected: option === chosen, value: option ?? "" }, titleOf(option ?? ""));
   const node = h("select", { required: isRequired }, options.map(shown));
   return { node, read: () => options[node.selectedIndex] };
 }

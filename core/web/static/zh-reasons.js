@@ -49,6 +49,8 @@ export default {
   "Install it with `{}`.": "请用 `$1` 安装。",
   "an MCP server has either a command or a url": "MCP 服务器需要命令或地址，二者选一",
   'expected a url that starts with "http://" or "https://"': "地址应以 http:// 或 https:// 开头",
+  "expected an address that starts with {} or ": "地址的开头应为 $1 或 ",
+  "expected the token alone, as the platform shows it.": "请只填写令牌本身，与平台显示的一致。",
   "expected a WebSocket address, such as ": "应为 WebSocket 地址，例如 ",
   "its name is part of an address. Use letters, digits, dots, - and _.":
     "名称是地址的一部分，只能使用字母、数字、点、- 和 _。",
@@ -96,19 +98,6 @@ export default {
   " Chats are fitted to {} tokens.": "会话会被裁剪到 $1 token 以内。",
   " ignores tools: it was asked to call one, and did not. It can chat, but for tools, choose a more capable model, or check that the server's chat template supports them. A very small one on llama.cpp may manage with tool_examples = true under [providers.{}].":
     " 不调用工具。它可以聊天；要使用工具，请换更强的模型，或检查服务器的聊天模板。llama.cpp 上的小模型可以试试为 $1 开启“工具示例”。",
-  "Not tried: the secret. A login would throw out a running bot. WeCom was reached.":
-    "可以连上企业微信。未测试 Secret，因为再次登录会挤掉正在运行的机器人。",
-  "DingTalk accepts the app's credentials.": "钉钉接受了应用凭证。",
-  "Feishu knows this bot as ": "飞书上的机器人名称是 ",
-  "Feishu does not accept the app_id and the app_secret. Copy them from the app's Credentials & Basic Info.":
-    "飞书不接受 app_id 和 app_secret。请从应用的“凭证与基础信息”中复制。",
-  "For Lark, set api_url to ": "如果使用 Lark，请把 api_url 设为 ",
-  "DingTalk does not accept the client_id and the client_secret. Copy them from the app's credentials at open-dev.dingtalk.com.":
-    "钉钉不接受 client_id 和 client_secret。请从 open-dev.dingtalk.com 的“凭证与基础信息”中复制。",
-  "WeCom does not accept the bot_id and the secret. Copy them from the AI bot's API settings, with the long connection chosen.":
-    "企业微信不接受 bot_id 和 secret。请在智能机器人的 API 配置中选择长连接后复制。",
-  "Another program has connected with this bot_id, and WeCom allows only one. Stop it, and restart Roost.":
-    "另一个程序用这个 bot_id 建立了连接，而企业微信只允许一个。请停止它，然后重启 Roost。",
   "Not tried: the configuration names no chat or embedding model of it.": "未测试：还没有选用它的任何模型。",
   " Check api_key under {}, and the account's credit.": "请检查 $1 的 API 密钥和账户余额。",
   " The address was {}. Check the model's name, and base_url under {}].":
@@ -159,6 +148,7 @@ export default {
   "Its settings are valid.": "设置有效。",
   "It is turned off.": "已关闭。",
   "Logged in as ": "已登录：",
+  "Logged in to {} as ": "已登录 $1：",
   "It will answer at {} on the web server.": "它将在网页服务器的 $1 上应答。",
   "It will wait for the OneBot side at {}/.": "它将在 $1/ 等待 OneBot 端连接。",
   "The OneBot side has not connected yet.": "OneBot 端尚未连接。",
@@ -191,6 +181,19 @@ export default {
   "The OneBot side is not connected.": "OneBot 端未连接。",
   "The OneBot side did not answer {} within {} s.": "OneBot 端在 $2 秒内没有响应 $1。",
   " failed with code ": " 失败，错误码 ",
+  "Not tried: the secret. A login would throw out a running bot. WeCom was reached.":
+    "可以连上企业微信。未测试 Secret，因为再次登录会挤掉正在运行的机器人。",
+  "DingTalk accepts the app's credentials.": "钉钉接受了应用凭证。",
+  "Feishu knows this bot as ": "飞书上的机器人名称是 ",
+  "Feishu does not accept the app_id and the app_secret. Copy them from the app's Credentials & Basic Info.":
+    "飞书不接受 app_id 和 app_secret。请从应用的“凭证与基础信息”中复制。",
+  "For Lark, set api_url to ": "如果使用 Lark，请把 api_url 设为 ",
+  "DingTalk does not accept the client_id and the client_secret. Copy them from the app's credentials at open-dev.dingtalk.com.":
+    "钉钉不接受 client_id 和 client_secret。请从 open-dev.dingtalk.com 的“凭证与基础信息”中复制。",
+  "WeCom does not accept the bot_id and the secret. Copy them from the AI bot's API settings, with the long connection chosen.":
+    "企业微信不接受 bot_id 和 secret。请在智能机器人的 API 配置中选择长连接后复制。",
+  "Another program has connected with this bot_id, and WeCom allows only one. Stop it, and restart Roost.":
+    "另一个程序用这个 bot_id 建立了连接，而企业微信只允许一个。请停止它，然后重启 Roost。",
   "QQ knows this bot as ": "此机器人在 QQ 上的名称是 ",
   " refused it: ": " 拒绝了请求：",
   "QQ takes only a few replies to each message, and does not let this bot write first.":
@@ -249,6 +252,16 @@ export default {
     "WhatsApp 只接受在用户最后一条消息后 24 小时内发出的消息。",
   "WhatsApp does not accept the token. The one on the API Setup page soon expires, so generate a system user's token in Meta's business settings, and set it as token.":
     "WhatsApp 不接受此令牌。API Setup 页面的令牌很快过期，请在 Meta 商务设置中生成系统用户令牌并填入。",
+  "It is {}. Its webhook must reach {} on the bot's web server, which is not tried.":
+    "号码是 $1。Webhook 必须能访问机器人网页服务器上的 $2，这一点未测试。",
+  "Set phone_number_id to the Phone number ID on the API Setup page, which is not the number itself, and check that the token has the right to it.":
+    "请填写 API Setup 页面上的 Phone number ID（不是电话号码本身），并确认令牌有权使用它。",
+  "The Satori gateway refused the token. Set token to the one that it is set up with.":
+    "Satori 网关拒绝了令牌，请填写与它一致的令牌。",
+  "The Satori gateway has several logins: {}. Set platform, and if need be account, to one of them. Give each other one an adapter of its own.":
+    "Satori 网关有多个登录：$1。请填写其中一个的平台，必要时填写账号；其余的请分别添加。",
+  "The Satori gateway is running, but its login is not online.": "Satori 网关在运行，但账号不在线。",
+  " cannot be reached: ": " 无法连接：",
   "The platform was away for longer than outbox under [retention].": "平台离线的时间超过了待发消息的保留期。",
   "It waited for longer than outbox under [retention].": "等待的时间超过了待发消息的保留期。",
   "The platform did not confirm this in time. It may still arrive.": "平台未及时确认，消息仍可能送达。",
@@ -277,6 +290,8 @@ export default {
     "这是 $1，不是 $2 的某个版本。未做任何改动，请把它作为单独的插件安装。",
   " has none of its old tools and commands. If that was another plugin, roll back.":
     " 原有的工具和命令都不见了。如果选错了插件，请回滚。",
+  " was the class {}, and is now {}. If that is another plugin, roll back.":
+    " 原来的类是 $1，现在是 $2。如果选错了插件，请回滚。",
   "The zip is empty. Choose another.": "zip 是空的，请另选一个。",
   " is a link or a git checkout of your own. Change it by hand.":
     " 是你自己的链接或 Git 工作目录，请手动修改。",

@@ -6,7 +6,7 @@ import { href } from "../../navigation.js";
 import { changeDetector, poll } from "../../polling.js";
 import { badge, button, card, note } from "../../ui.js";
 import { editProvider, isDemo } from "../settings/models.js";
-import { editAdapter } from "../settings/platforms.js";
+import { editPlatform } from "../settings/platforms.js";
 
 const HIDDEN = "roost-first-steps-hidden";
 
@@ -48,7 +48,7 @@ function stepsOf({ model, platforms, is_connected, has_admin, has_replied }) {
       platforms.join(", ") || t("Such as Telegram, Discord, Slack or QQ."),
       platforms.length
         ? link(t("Check it"), "settings", "platforms")
-        : opens(t("Add a platform"), editAdapter),
+        : opens(t("Add a platform"), editPlatform),
     ),
     step(t("Make yourself the admin"), has_admin, t("Send the bot the code that appears on this page.")),
     step(t("Get a first reply"), has_replied, t("Write to the bot on that platform, in private.")),

@@ -19,6 +19,16 @@ import { connectionRow } from "./connection.js";
 
 const BASICS = ["type", "base_url", "api_key"];
 
+const OTHER_WORK = new Map([
+  ["fast", t("A cheaper model for the bot's own work, such as summaries.")],
+  ["vision", t("Describes pictures for a chat model that cannot see them.")],
+  ["embedding", t("Lets searches match by meaning.")],
+  ["speech", t("Reads answers aloud.")],
+  ["transcription", t("Turns voice messages into text.")],
+  ["image", t("Draws pictures.")],
+  ["video", t("Makes video clips.")],
+]);
+
 export const isDemo = (ref) => /:smollm2-\d+m$/.test(ref);
 const listOf = (refs) => [refs ?? []].flat();
 
@@ -48,11 +58,12 @@ export function models(settings) {
   const none = empty(t("No provider is set up"), t("The bot needs one to answer."));
   const rows = Object.entries(providers).map(one);
   const others = Object.keys(settings.schema.$defs.ModelRoles.properties).filter((key) => key !== "default");
-  const formOf = (keys) => savingForm(knownFields(settings, ["models"], "ModelRoles", keys));
+  const formOf = (keys, options) =>
+    savingForm(knownFields(settings, ["models"], "ModelRoles", keys, options));
   return [
     listCard(t("Model providers"), t("Add a provider"), () => editProvider(settings), rows, none),
     card(t("Which model answers"), formOf(["default"])),
-    card(t("Models for other work"), formOf(others)),
+    card(t("Models for other work"), formOf(others, { hints: OTHER_WORK })),
   ];
 }
 

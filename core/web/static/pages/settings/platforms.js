@@ -9,8 +9,9 @@ import { refresh } from "../../navigation.js";
 import { fieldsOf } from "../../schema.js";
 import { button, card, empty, listCard, note, problem, row, rowsOr, toast } from "../../ui.js";
 import { connectionRow } from "./connection.js";
+import { hintFor, titleOfType } from "./platform-texts.js";
 
-const ADAPTER_EXTRAS = [
+const ADVANCED = [
   "enabled",
   "deny",
   "proxy",
@@ -24,39 +25,13 @@ const ADAPTER_EXTRAS = [
   "upload_url",
 ];
 
-/** By key, or by TYPE.KEY for one type of adapter. */
-const HINTS = new Map([
-  ["allow", t("User and group ids, or * for everyone. Admins are always allowed.")],
-  ["listen", t("As 127.0.0.1:6199, if the platform connects to the bot.")],
-  ["url", t("Where the bot connects to the platform.")],
-  ["proxy", t("Such as http://127.0.0.1:7890.")],
-  ["send_rate_limit", t("Messages a second. 0 is no limit.")],
-  ["stream", t("Show an answer while it is written.")],
-  ["dingtalk.client_id", t("From the app's credentials at open-dev.dingtalk.com.")],
-  ["dingtalk.buttons", t("The app needs the permissions for cards.")],
-  ["feishu.app_id", t("It starts with cli_.")],
-  ["feishu.api_url", t("For Lark, https://open.larksuite.com.")],
-  ["qq.app_id", t("From q.qq.com. For NapCat and the like, choose the type onebot.")],
-  ["qq.markdown", t("Turn it off if QQ refuses it for your bot.")],
-  ["qq.buttons", t("Turn it on once QQ has granted them to your bot.")],
-  ["satori.url", t("The gateway's address, such as http://127.0.0.1:5140/satori.")],
-  ["satori.platform", t("Such as kook, if the gateway is logged in to several.")],
-  ["satori.account", t("The bot's user id, if it has several on that platform.")],
-  ["satori.edits", t("Whether the platform lets the bot edit its messages.")],
-  ["satori.buttons", t("Whether the platform shows buttons.")],
-  ["wecom.secret", t("That of the long connection, and not the Token.")],
-  ["wecom.bot_name", t("Needed only if it has a space.")],
-  ["whatsapp.phone_number_id", t("From the API Setup page. It is not the number itself.")],
-  ["whatsapp.verify_token", t("Make one up and keep a copy. Meta asks for it with the webhook's address.")],
-]);
-
 export async function platforms(settings) {
   const rows = Object.entries(settings.tables.adapters ?? {}).map(([name, table]) =>
     connectionRow(
       "POST /api/adapters/{name}/check",
       name,
-      [table.type, table.enabled === false && t("Off")],
-      button(t("Edit"), () => editAdapter(settings, name)),
+      [titleOfType(table.type), table.enabled === false && t("Off")],
+      button(t("Edit"), () => editPlatform(settings, name)),
       removeButton(["adapters", name], settings),
     ),
   );
@@ -64,8 +39,8 @@ export async function platforms(settings) {
   const strangers = (await api("GET /api/strangers")).map(stranger);
   const nobody = empty(t("Nobody is waiting"), t("Those who write without being allowed show up here."));
   return [
-    listCard(t("Platforms"), t("Add a platform"), () => editAdapter(settings), rows, none),
-    card(t("Strangers who knocked"), rowsOr(strangers, nobody)),
+    listCard(t("Platforms"), t("Add a platform"), () => editPlatform(settings), rows, none),
+    card(t("Strangers who wrote"), rowsOr(strangers, nobody)),
   ];
 }
 
@@ -82,9 +57,9 @@ function stranger({ chat, title, is_group, time }) {
   );
 }
 
-export async function editAdapter(settings, existing) {
+export async function editPlatform(settings, existing) {
   const [holder, naming] = [h("div.stack"), !existing && nameField(settings.tables.adapters)];
-  const hints = { get: (key) => HINTS.get(`${type}.${key}`) ?? HINTS.get(key) };
+  const hints = { get: (key) => hintFor(type, key) };
   let [type, parts] = [settings.tables.adapters?.[existing]?.type, []];
 
   async function showFields() {
@@ -93,10 +68,8 @@ export async function editAdapter(settings, existing) {
     const asked = type;
     const schema = await api("GET /api/adapter-types/{type}", { type });
     if (asked !== type) return;
-    const own = Object.keys(schema.properties).filter(
-      (key) => ![...ADAPTER_EXTRAS, "type", "allow"].includes(key),
-    );
-    parts = [[...own, "allow"], ADAPTER_EXTRAS].map((keys) =>
+    const own = Object.keys(schema.properties).filter((key) => ![...ADVANCED, "type", "allow"].includes(key));
+    parts = [[...own, "allow"], ADVANCED].map((keys) =>
       tableFields(settings, ["adapters", existing], schema, { keys, hints }),
     );
     fill(holder, parts[0].node, advanced(parts[1]));
@@ -106,7 +79,7 @@ export async function editAdapter(settings, existing) {
     fieldsOf(
       { properties: { type: { enum: settings.adapter_types } }, required: ["type"] },
       {},
-      { settings: true },
+      { settings: true, titleOf: titleOfType },
     );
   choice.node?.addEventListener("change", () => {
     const before = type;

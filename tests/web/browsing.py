@@ -1,12 +1,26 @@
 """What a reader does on the `page` fixture."""
 
+from contextlib import asynccontextmanager
+
+
+@asynccontextmanager
+async def redrawing(page):
+    """Afterwards, wait until what the page showed has been replaced."""
+    shown = await page.locator("main > *").first.element_handle()
+    yield
+    await shown.wait_for_element_state("hidden")
+
 
 async def visit(page, *links):
     for name in links:
-        link = page.get_by_role("link", name=name, exact=True).first
-        left = await page.locator("main > *").first.element_handle()
-        await link.click()
-        await left.wait_for_element_state("hidden")
+        async with redrawing(page):
+            await page.get_by_role("link", name=name, exact=True).first.click()
+
+
+async def open_at(page, address):
+    go = "to => location.hash === to ? dispatchEvent(new Event('refresh')) : (location.hash = to)"
+    async with redrawing(page):
+        await page.evaluate(go, f"#/{address}")
 
 
 async def press(within, name):
@@ -14,9 +28,8 @@ async def press(within, name):
 
 
 async def save(page, within=None):
-    left = await page.locator("main > *").first.element_handle()
-    await press(within or page.get_by_role("dialog"), "Save")
-    await left.wait_for_element_state("hidden")
+    async with redrawing(page):
+        await press(within or page.get_by_role("dialog"), "Save")
 
 
 def row(page, text):
@@ -25,11 +38,3 @@ def row(page, text):
 
 def toast(page):
     return page.locator(".toast")
-
-
-async def open_at(page, address):
-    """Go to a page by its address, and wait until it is shown."""
-    left = await page.locator("main > *").first.element_handle()
-    go = "to => location.hash === to ? dispatchEvent(new Event('refresh')) : (location.hash = to)"
-    await page.evaluate(go, f"#/{address}")
-    await left.wait_for_element_state("hidden")

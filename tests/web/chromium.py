@@ -2,10 +2,9 @@
 
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
-from tests.adapters.servers import installed
+from tests.adapters.servers import installed, unpack
 
 
 def launch_options() -> dict:
@@ -25,19 +24,5 @@ def launch_options() -> dict:
 
 
 def _unpack(folder: Path) -> None:
-    """With whichever of its libraries the machine lacks. That needs no root."""
-    for name in ("lists", "archives"):
-        (folder / "apt" / name / "partial").mkdir(parents=True)
-    settings = (f"Dir::State::Lists={folder}/apt/lists", f"Dir::Cache={folder}/apt", "Debug::NoLocking=1")
-    apt = ["apt-get", "--yes", *(f"--option={setting}" for setting in settings)]
-
-    def run(*command):
-        subprocess.run(command, check=True, capture_output=True, text=True)
-
-    run(*apt, "update")
-    options = ("--download-only", "--reinstall", "--no-install-recommends")
-    run(*apt, "install", *options, "chromium", "chromium-common", "fonts-dejavu-core")
-    for package in (folder / "apt/archives").glob("*.deb"):
-        run("dpkg", "-x", package, folder)
-    shutil.rmtree(folder / "apt")
+    unpack(folder, "chromium", "chromium-common", "fonts-dejavu-core", with_needs=True)
     (folder / "fonts.conf").write_text(f"<fontconfig><dir>{folder}/usr/share/fonts</dir></fontconfig>")

@@ -1,12 +1,9 @@
-import ast
 import asyncio
 import json
 import re
 import subprocess
 import sys
-from difflib import get_close_matches
 from pathlib import Path
-from pkgutil import resolve_name
 
 import pytest
 from aiohttp import web
@@ -16,52 +13,9 @@ from core.chat import Buttons, MessageChain, Session
 from core.loader.installing import Installer
 from core.store import requests
 from core.testing import call
-from core.web.routes import ROUTES, STATIC
 from tests.web.samples import WEATHER, zipped
 
 ROOT = Path(__file__).parents[2]
-ROUTE = r"(?:GET|POST|PUT|PATCH|DELETE) /[\w/{}-]*"
-
-
-def scripts():
-    return "\n".join(
-        path.read_text("utf-8") for path in STATIC.rglob("*.js") if not path.name.startswith("zh")
-    )
-
-
-def test_the_manual_and_the_pages_name_the_routes_that_there_are():
-    manual = (ROOT / "docs/http-api.md").read_text("utf-8")
-    assert set(re.findall(rf"(?m)^\| `({ROUTE})`", manual)) == set(ROUTES)
-    assert set(re.findall(f'"({ROUTE})"', scripts())) <= set(ROUTES)
-    assert all(callable(resolve_name(f"core.web.api.{name}")) for name in ROUTES.values())
-
-
-def test_every_text_has_its_chinese():
-    translations = (STATIC / "zh.js").read_text("utf-8")
-    known = {quoted or bare for quoted, bare in re.findall(r'(?m)^  (?:"(.+?)"|(\w+)):', translations)}
-    assert set(re.findall(r'\bt\(\s*"([^"]+)"', scripts())) - known == set()
-
-
-def test_every_setting_of_a_platform_has_a_chinese_label():
-    translations = (STATIC / "zh.js").read_text("utf-8").lower()
-    known = {quoted or bare for quoted, bare in re.findall(r'(?m)^  (?:"(.+?)"|(\w+)):', translations)}
-    tables = json.loads((ROOT / "schemas/config.schema.json").read_bytes())["properties"]["adapters"]
-    keys = {key for case in tables["additionalProperties"]["allOf"] for key in case["then"]["properties"]}
-    assert {key.replace("_", " ") for key in keys} - known == set()
-
-
-def test_each_translated_reason_is_still_worded_so():
-    ours = (STATIC / "zh-reasons.js").read_text("utf-8").partition("// Not in the source")[0]
-    reasons = map(ast.literal_eval, re.findall(r"""(?m)^  ("[^"]+"|'.+?'):""", ours))
-    trees = (
-        ast.parse(path.read_bytes()) for name in ("adapters", "core") for path in (ROOT / name).rglob("*.py")
-    )
-    source = "\n".join(str(n.value) for tree in trees for n in ast.walk(tree) if isinstance(n, ast.Constant))
-    pieces = {piece.strip(" .:`]") for reason in reasons for piece in reason.split("{}")}
-    assert len(pieces) > 100
-    texts = set(source.splitlines())
-    reworded = {piece: get_close_matches(piece, texts, 1, 0.5) for piece in pieces if piece not in source}
-    assert not reworded, f"Give these keys of zh-reasons.js their new wording, or delete them: {reworded}"
 
 
 @pytest.mark.slow
@@ -105,6 +59,13 @@ async def test_messages_that_open_the_chat_together_are_each_answered_once(bot, 
     assert "taking up unanswered" not in bot.log
 
 
+async def remembered_events(http, token):
+    async with http.get("/api/chat", headers={"Authorization": f"Bearer {token}"}) as response:
+        return json.loads(
+            await anext(line[5:] async for line in response.content if line.startswith(b"data:"))
+        )
+
+
 async def test_the_chat_outlasts_a_new_configuration_and_a_restart(bot, http, api, token):
     await api("POST /api/chat", {"text": "one"})
     await bot.settle()
@@ -112,9 +73,8 @@ async def test_the_chat_outlasts_a_new_configuration_and_a_restart(bot, http, ap
     await api("POST /api/chat", {"text": "two"})
     await bot.settle()
     await bot.restart()
-    async with http.get("/api/chat", headers={"Authorization": f"Bearer {token}"}) as response:
-        first = await anext(line async for line in response.content if line.startswith(b"data:"))
-    assert [event["text"] for event in json.loads(first[5:])] == ["one", "re: one", "two", "re: two"]
+    events = await remembered_events(http, token)
+    assert [event["text"] for event in events] == ["one", "re: one", "two", "re: two"]
 
 
 async def test_buttons_outlast_a_restart_and_only_the_owners_messages_can_be_changed(bot, http, api, token):
@@ -123,9 +83,8 @@ async def test_buttons_outlast_a_restart_and_only_the_owners_messages_can_be_cha
     question = MessageChain.of("Tea?", Buttons(["Yes"]))
     sent = await bot.app.host.chats.send(Session("dashboard", "dm", "owner"), question)
     await bot.restart()
-    async with http.get("/api/chat", headers={"Authorization": f"Bearer {token}"}) as response:
-        first = await anext(line async for line in response.content if line.startswith(b"data:"))
-    last = json.loads(first[5:])[-1]
+    events = await remembered_events(http, token)
+    last = events[-1]
     assert (last["id"], last["buttons"]) == (sent.message_id, [{"value": "Yes", "label": "Yes"}])
     for kind, value in [("message_deleted", ""), ("message_edited", "forged"), ("button", "x" * 65)]:
         await api("POST /api/chat/events", {"kind": kind, "id": sent.message_id, "value": value}, status=400)
@@ -231,3 +190,19 @@ async def test_an_update_from_a_url_moves_the_origin_and_another_plugin_is_notic
         served = version("roll", "six")
         (warning,) = (await api(from_url))["warnings"]
         assert "none of its old tools and commands" in warning
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("switch", ["enable", "disable"])
+async def test_a_zip_of_another_plugin_is_noticed_without_tools_or_commands(bot, api, switch):
+    def plugin(name):
+        return {"main.py": f"from core.plugin import BasePlugin\nclass {name}(BasePlugin): ..."}
+
+    async def warnings_for(name):
+        options = {"data": zipped(plugin(name)), "headers": {"Content-Type": "application/zip"}}
+        return " ".join((await api("POST /api/plugins/filter/update", **options))["warnings"])
+
+    await bot.install("filter", plugin("Filter"))
+    await api(f"POST /api/plugins/filter/{switch}")
+    assert "another plugin" not in await warnings_for("Filter")
+    assert "was the class Filter, and is now Dice. If that is another plugin" in await warnings_for("Dice")

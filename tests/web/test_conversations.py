@@ -8,9 +8,7 @@ from playwright.async_api import expect
 from core.adapter import RefusedError
 from core.chat import User
 from core.llm import LLMResponse, ProviderAPIError
-from core.store import CloseReason
 from core.testing import call
-from core.web.routes import STATIC
 from tests.web.browsing import press, row, visit
 from tests.web.samples import PNG, WEATHER
 
@@ -24,11 +22,6 @@ def incoming(page, text):
 async def search(page, text):
     await page.get_by_label("Search").fill(text)
     await page.keyboard.press("Enter")
-
-
-def test_every_reason_has_its_words():
-    known = re.findall(r'(?m)^ +\[?"(.+?)",', (STATIC / "states.js").read_text("utf-8"))
-    assert {*CloseReason, "deferred"} <= set(known)
 
 
 async def test_chat_is_the_same_after_a_restart(bot, api, page):

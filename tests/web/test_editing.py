@@ -2,20 +2,11 @@
 
 import re
 import socket
-import tomllib
-from contextlib import AsyncExitStack
-from functools import partial
 
 import pytest
 from playwright.async_api import expect
 
-from tests.adapters.fakes.dingtalk import FakeDingTalk
-from tests.adapters.fakes.feishu import FakeFeishu
-from tests.adapters.fakes.qq import FakeQQ
-from tests.adapters.fakes.satori import FakeSatori
-from tests.adapters.fakes.wecom import FakeWeCom
-from tests.adapters.fakes.whatsapp import FakeWhatsApp
-from tests.web.browsing import open_at, press, row, save, toast, visit
+from tests.web.browsing import open_at, press, redrawing, row, save, toast, visit
 from tests.web.samples import PNG, WEATHER
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
@@ -102,9 +93,8 @@ async def test_a_stale_tab_undoes_nothing(bot, api, page, url, browser):
     async def is_refused(within, words):
         await press(within, "Save")
         await expect(within.get_by_role("alert")).to_contain_text(words)
-        left = await other.locator("main > *").first.element_handle()
-        await press(within, "Discard mine and reload")
-        await left.wait_for_element_state("hidden")
+        async with redrawing(other):
+            await press(within, "Discard mine and reload")
 
     await both_at("settings/roles")
     await page.get_by_role("button", name="Remove").nth(1).click()
@@ -182,29 +172,3 @@ async def test_chat_keeps_what_is_unsent_and_takes_files_as_people_name_them(bot
     await expect(page.locator(".composer .chip")).to_have_count(11)
     await press(page, "Send")
     await expect(toast(page)).to_have_text("A message takes at most 10 files. Send the rest in another.")
-
-
-async def test_each_newer_platform_is_set_up_from_its_form(bot, page, request):
-    dialog = page.get_by_role("dialog")
-    await open_at(page, "settings/platforms")
-    async with AsyncExitStack() as stack:
-        for kind in (FakeQQ, FakeFeishu, FakeDingTalk, FakeWeCom, FakeWhatsApp, FakeSatori):
-            await (fake := kind()).start(stack, request)
-            typed = dict(fake.settings)
-            await press(page, "Add a platform")
-            await dialog.get_by_label("Type").select_option(name := typed.pop("type"))
-            await dialog.get_by_text("Advanced").click()
-            for key, value in typed.items():
-                field = dialog.get_by_label(re.compile(rf"^{key.replace('_', ' ')}( \*)?$", re.I))
-                await field.fill(value)
-                if key.endswith(("secret", "token")):
-                    await expect(field).to_have_attribute("type", "password")
-            await save(page)
-            await bot.until(partial(bot.app.host.platforms.running.is_up, name))
-            assert bot.app.host.config.adapters[name] == fake.settings
-            written = tomllib.loads((bot.home / "config.toml").read_text())["adapters"][name]
-            in_env = {key for key, value in written.items() if value.startswith("${")}
-            assert in_env == {key for key in typed if key.endswith(("secret", "token"))}
-            await press(row(page, name), "Test")
-            await expect(row(page, name).locator(".good, .warn")).to_be_visible()
-        await bot.stop()

@@ -27,7 +27,7 @@ def as_typed(new: Any, old: Any, variables: Collection[str]) -> Any:
     def escape(value: Any) -> Any:
         if isinstance(value, dict):
             return {key: escape(item) for key, item in value.items()}
-        if isinstance(value, list):
+        if isinstance(value, list | tuple):
             return [*map(escape, value)]
         if not isinstance(value, str):
             return value

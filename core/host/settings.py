@@ -9,6 +9,7 @@ from pathlib import Path
 
 from core.config import Config
 from core.config.live import LiveConfig
+from core.config.references import as_typed
 from core.host.platforms import PlatformManager
 from core.host.plugins import Plugins
 from core.provider.models import Models
@@ -54,11 +55,15 @@ class Settings:
             plugin.check_settings(config)
 
     async def edit(self, changes: Mapping[tuple[str, ...], object]) -> None:
-        """Write new values, by their path of keys, to config.toml. None removes a key."""
+        """Write new values, by their path of keys, to config.toml. None removes a key.
+
+        `${NAME}` stays text: it may come from a chat, and as a reference it would give out a secret.
+        """
         from core.config.editing import edit_config
 
+        literal = {path: as_typed(value, None, ()) for path, value in changes.items()}
         async with self.writing:
-            await asyncio.to_thread(edit_config, self._home, changes)
+            await asyncio.to_thread(edit_config, self._home, literal)
         await self.apply_files()
 
     async def apply_files(self) -> None:

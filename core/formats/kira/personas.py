@@ -55,9 +55,9 @@ class PersonaManager(View):
         return True
 
     async def update_persona(self, persona: PersonaInfo) -> bool:
-        if not await self.get_persona(persona.id):
+        if not (found := await self.get_persona(persona.id)):
             return False
-        if persona.id == "default":
+        if found.id == "default":
             await self._host.settings.edit({("chat", "persona"): persona.content or ""})
         else:
             await self._write(persona)

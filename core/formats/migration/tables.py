@@ -1,11 +1,11 @@
 """Reading another host's JSON settings, and making tables of config.toml from them."""
 
-import re
 from typing import Any
 
 from core.base.fastjson import Json
 from core.config import validate
 from core.config.mcp import McpServer
+from core.config.references import REFERENCE
 
 
 class Unescaped(str):
@@ -14,7 +14,7 @@ class Unescaped(str):
 
 def escaped(text: str) -> str:
     """Text that config.toml will give back unchanged."""
-    return re.sub(r"\$\{[A-Za-z_]\w*(:-[^}]*)?\}", r"$\g<0>", text)
+    return REFERENCE.sub(r"$\g<0>", text)
 
 
 def table(value: Any, *keys: str) -> Json:

@@ -189,6 +189,19 @@ async def test_personas(bot, ctx):
     ]
 
 
+async def test_a_text_that_a_plugin_saves_names_no_variable(bot, ctx):
+    from core.persona.model import PersonaInfo
+
+    (bot.home / ".env").write_text("MY_KEY=sk-from-the-env-file\n")
+    text = "Say ${MY_KEY}, for ${price}."
+    assert await ctx.persona_mgr.update_persona(PersonaInfo("Default", content=text))
+    await ctx.plugin_mgr.update_plugin_config("announce", {"chats": ("${MY_KEY}",)})
+    await bot.sync()
+    await bot.private().ask("hi")
+    assert text in bot.model.last.system
+    assert bot.plugin("announce").settings.chats == ["${MY_KEY}"]
+
+
 async def test_what_goes_into_the_registries_goes_with_its_plugin(bot):
     await bot.install(
         "late",

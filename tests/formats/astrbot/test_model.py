@@ -172,6 +172,14 @@ async def look(self, event):
 """
 
 
+async def test_the_tool_manager_serves_as_the_tools_of_a_request(bot, star):
+    context = (await star("pass")).context
+    bot.model.will(call("remember", fact="a"))
+    answer = await context.get_using_provider().text_chat("hi", func_tool=context.get_llm_tool_manager())
+    assert "remember" in bot.model.last.tools
+    assert (answer.tools_call_name, answer.tools_call_args) == (["remember"], [{"fact": "a"}])
+
+
 async def test_a_handler_asks_the_model_itself(bot, star):
     await star(ASKING)
     chat = bot.private()

@@ -20,6 +20,7 @@ from core.formats.astrbot.api.entities import (
 )
 from core.formats.astrbot.api.messages import session_of
 from core.formats.astrbot.api.personas import Personality, PersonaManager
+from core.formats.astrbot.api.tools import ToolSet
 from core.formats.astrbot.lacking import View, lacking
 from core.host import Host
 
@@ -119,7 +120,8 @@ class Provider(AbstractProvider):
         request = ProviderRequest(prompt, "", image_urls or [], [], extra_user_content_parts or [])
         system = [{"role": "system", "content": system_prompt}] if system_prompt else []
         messages = [*system, *messages_of(contexts), *await messages_for(request)]
-        tools = func_tool.openai_schema() if func_tool else None
+        # Older plugins pass the tool manager itself, which has `func_list` too.
+        tools = ToolSet(func_tool.func_list).openai_schema() if func_tool else None
         client = self._client if not model else self.with_model(model)
         known = {name: options[name] for name in OPTIONS if options.get(name) is not None}
         return response_of(await client.chat(llm.LLMRequest(messages, tools=tools), **known))

@@ -37,9 +37,8 @@ def run(home: Path) -> None:
         return (as_json if bot.host.config.log.format == "json" else as_text)(record)
 
     logs = Logs(secrets, to_stderr(render))
-    has_console = any(table.get("type") == "console" for table in bot.host.config.adapters.values())
-    if has_console:
-        from core.cli.console import prepare_console, require_answers
+    if any(table.get("type") == "console" for table in bot.host.config.adapters.values()):
+        from core.cli.console import prepare_console
 
         bot = prepare_console(bot, logs, render, loop)
 
@@ -62,26 +61,20 @@ def run(home: Path) -> None:
                 loop.run_forever()
             except SystemExit as error:  # From a callback that no guard stands around.
                 log.error("something called sys.exit(); the bot goes on", exc_info=error)
-        was_signalled = serving.result()
-        if has_console and not was_signalled:
-            require_answers(bot)
+        serving.result()
     except asyncio.CancelledError:
         log.info("stopped before the start was complete")
     finally:
         end_despite_threads(1 if sys.exception() else 0)
 
 
-async def serve(bot: Bot) -> bool:
-    """Until the bot ends. True if a signal has ended it."""
-    was_signalled = False
+async def serve(bot: Bot) -> None:
     loop, serving = asyncio.get_running_loop(), asyncio.current_task()
     # Threads are made as they are needed. With the usual handful, a few that a plugin never gives back
     # would leave none for reloads and downloads.
     loop.set_default_executor(ThreadPoolExecutor(MAX_THREADS))
 
     def stop() -> None:
-        nonlocal was_signalled
-        was_signalled = True
         bot.stop()
         if serving and not bot.host.lifecycle.ready.is_set():  # A plugin may be hanging in initialize().
             serving.cancel()
@@ -101,7 +94,6 @@ async def serve(bot: Bot) -> bool:
             log.warning(bot.host.claims.instruction(code))
         await bot.wait()
         log.info("stopping")
-    return was_signalled
 
 
 def _is_empty(home: Path) -> bool:

@@ -20,27 +20,6 @@ def test_piped_lines_get_their_answers_alone_on_stdout(ready, model):
     assert "roll_dice" in result.stderr
 
 
-@pytest.mark.parametrize("fault", ["no model", "missing file", "retired model"])
-def test_a_pipe_with_a_message_that_got_no_answer_fails(roost, model, fault):
-    default = {"no model": "", "missing file": "local:gone.gguf", "retired model": "main:retired"}[fault]
-    roost.start_from_shipped(default, f'[providers.main]\nbase_url = "{model.url}"\n')
-    roost.config.write_text(roost.config.read_text().replace('default = ""', ""))
-    result = roost(input="hi\n/roll 1\n")
-    assert result.returncode == 1
-    assert result.stdout.endswith("The die shows 1.\n")
-    assert "Error: Not every message was answered." in result.stderr
-    assert roost(input="/roll 1\n").returncode == 0
-
-
-def test_sigterm_ends_a_pipe_with_success_whatever_was_answered(roost):
-    roost.start_from_shipped("local:gone.gguf")
-    with subprocess.Popen(roost.command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as bot:
-        print("hi", file=bot.stdin, flush=True)
-        assert "no language model" in bot.stdout.readline()
-        bot.terminate()
-        assert bot.wait() == 0
-
-
 QUIZ = """
 from core.plugin import BasePlugin, on, register
 

@@ -9,7 +9,7 @@ from core.base.clock import Clock
 from core.base.logs import log
 from core.llm import LLMModelClient, ProviderAPIError
 from core.llm.client import FailureKind, MonthlyBudgetError
-from core.provider.failures import SilenceError, TokenQuotaError, is_untrusted
+from core.provider.failures import SilenceError, TokenQuotaError
 from core.provider.model import Model
 
 T = TypeVar("T")
@@ -47,8 +47,6 @@ async def fail_over(members: Sequence[Member], attempt: Callable[[Member], Await
         except ProviderAPIError as error:
             if error.kind == "too_long" and not isinstance(error, TokenQuotaError):
                 raise
-            if is_untrusted(error):
-                error.kind = "setup"  # Only the owner can put it right, so nobody should wait.
             errors[index] = error
             silences += isinstance(error, SilenceError)
             if error.kind == "unavailable" and retries < _retries_of(member):

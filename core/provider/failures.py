@@ -1,7 +1,6 @@
 """What a provider's refusal means. Each vendor words the same few failures in its own way."""
 
 import re
-import ssl
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -50,11 +49,6 @@ class GenerationError(ProviderAPIError):
 
 class TokenQuotaError(ProviderAPIError):
     """One request is over the plan's tokens a minute. Another model or a shorter prompt may help."""
-
-
-def is_untrusted(error: ProviderAPIError) -> bool:
-    """Whether the connection failed because of the server's certificate."""
-    return isinstance(error.__context__, ssl.SSLCertVerificationError)
 
 
 def failure(status: int, body: Any, headers: Mapping[str, str], provider: str, url: str) -> ProviderAPIError:

@@ -1,4 +1,4 @@
-"""Waiting does not make a certificate trusted, so it is no outage."""
+"""A model server whose certificate is not trusted."""
 
 import asyncio
 import ssl
@@ -7,7 +7,6 @@ import pytest
 import trustme
 
 from core.llm import ProviderAPIError
-from tests.provider.stand_in import refusal
 
 
 @pytest.fixture
@@ -18,39 +17,18 @@ async def untrusted():
         yield f"https://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1"
 
 
-@pytest.fixture
-def with_spare(new_models, untrusted):
-    models = new_models(
-        {"default": ["main:m", "spare:m"]}, main={"base_url": untrusted}, spare={"retries": 0}
-    )
-    return models.role()
-
-
 @pytest.mark.parametrize("api", ["openai", "anthropic", "gemini"])
-async def test_it_is_named_with_its_remedy_and_not_retried(new_client, untrusted, time, api):
+async def test_it_is_named_with_its_remedy(new_client, untrusted, api):
     with pytest.raises(ProviderAPIError) as caught:
-        await new_client(type=api, base_url=untrusted).ask("hi")
+        await new_client(type=api, base_url=untrusted, retries=0).ask("hi")
     assert "127.0.0.1 is not trusted (unable to get local issuer certificate)" in str(caught.value)
     assert "SSL_CERT_FILE" in str(caught.value)
-    assert time.pauses == []
 
 
-async def test_the_next_model_answers(with_spare):
-    assert await with_spare.ask("hi") == "fine"
-
-
-@pytest.mark.parametrize(("status", "kind"), [(503, "unavailable"), (401, "key"), (400, "refused")])
-async def test_waiting_is_advised_only_if_another_model_may_come_back(with_spare, server, status, kind):
-    server.script(*(refusal(status) for _ in range(9)))
-    with pytest.raises(ProviderAPIError, match="not trusted") as caught:
-        await with_spare.ask("hi")
-    assert caught.value.kind == kind
-
-
-async def test_the_chat_is_told_at_once_and_a_working_model_then_reads_the_message(bot, server, untrusted):
-    config = '[models]\ndefault = "main:m"\n[providers.main]\nbase_url = "{}"'
+async def test_the_admins_get_the_cause_and_the_question_is_answered_once_it_is_gone(bot, server, untrusted):
+    config = '[models]\ndefault = "main:m"\n[providers.main]\nretries = 0\nbase_url = "{}"'
     await bot.configure(config.format(untrusted))
-    assert "certificate of 127.0.0.1 is not trusted" in await bot.private().ask("My name is Ada.")
+    assert "127.0.0.1" not in await bot.private().ask("Hello")
+    assert "certificate of 127.0.0.1 is not trusted" in (await bot.private("admin").next()).text
     await bot.configure(config.format(server.url))
-    assert await bot.private().ask("Who am I?") == "fine"
-    assert "My name is Ada." in str(server.seen[-1].body["messages"])
+    assert (await bot.private().next()).text == "fine"

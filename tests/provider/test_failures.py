@@ -145,3 +145,10 @@ async def test_a_request_over_the_tokens_a_minute_goes_to_the_next_model_or_is_s
     assert await models.of(["main:free", "main:paid"]).ask("hi") == "fine"
     assert (await failure_of(models.client("main:free"))).kind == "too_long"
     assert "Lower context_size" in models.health()[0].error
+
+
+@pytest.mark.parametrize(("status", "kind"), [(503, "unavailable"), (401, "key"), (400, "refused")])
+async def test_several_failures_are_an_outage_only_if_one_model_may_be_back(server, new_models, status, kind):
+    models = new_models({"default": ["main:m", "spare:m"]}, main={"retries": 0}, spare={"retries": 0})
+    server.script(refusal(401), *(refusal(status) for _ in range(9)))
+    assert (await failure_of(models.role())).kind == kind

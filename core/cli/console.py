@@ -23,12 +23,10 @@ def prepare_console(
     bot: Bot, logs: Logs, render: Callable[[Record], str], loop: asyncio.AbstractEventLoop
 ) -> Bot:
     """Get ready to chat, and return the bot to run: a new one after the first run's question."""
-    kinds = {
-        table.get("type") for table in bot.host.config.adapters.values() if table.get("enabled") is not False
-    }
+    kinds = _adapter_types(bot.host.config)
     if "console" not in kinds or not (on_terminal() or kinds == {"console"}):
         return bot  # A service, whose log belongs on stderr.
-    if on_terminal() and _uses_demo_model(bot.host.config):
+    if should_ask_for_model(bot.host.config):
         from core.cli.setup.first_run import ask_once
 
         ask_once(bot.host.home)
@@ -38,6 +36,14 @@ def prepare_console(
     logs.sinks = [_to_log_file(bot.host.home, render), _to_console(bot, loop)]
     print(_banner(bot.host.config), file=sys.stderr)
     return bot
+
+
+def should_ask_for_model(config: Config) -> bool:
+    return on_terminal() and "console" in _adapter_types(config) and _uses_demo_model(config)
+
+
+def _adapter_types(config: Config) -> set[object]:
+    return {table.get("type") for table in config.adapters.values() if table.get("enabled") is not False}
 
 
 def _uses_demo_model(config: Config) -> bool:

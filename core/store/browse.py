@@ -47,6 +47,7 @@ _LINES = f"""
     UNION ALL SELECT id, created, sid, body, 'unsent', 0, turn_id, NULL, 0, NULL
     FROM outbox WHERE json_extract(body, '$.action') IS NULL AND {{0}}
     ORDER BY 1 DESC LIMIT ?6"""
+_TURKISH_I = set("iIİı")
 _UNSENT = {"message_id": "", "self_id": "", "timestamp": 0, "sender": [""], "group": None, "title": None}
 _DAY = """SELECT coalesce(sum(turns), 0), coalesce(sum(failed), 0), sum(ms) / sum(turns) FROM
           (SELECT turns, failed, ms FROM counted_turns WHERE started >= ?1 AND started < ?2
@@ -143,10 +144,15 @@ def _patterns(search: str) -> list[str]:
     LIKE ignores the case of ASCII letters alone, so in its pattern any other letter stands for them all.
     """
     text, in_json = fix_surrogates(search), as_text(search)[1:-1]
-    loose = "".join(each if each.isascii() or each.lower() == each.upper() else "_" for each in in_json)
+    loose = "".join(each if _like_finds(each) else "_" for each in in_json)
     return [*(f"*{''.join(map(_in_any_case, form))}*" for form in (text, in_json)), f"%{loose}%"]
+
+
+def _like_finds(letter: str) -> bool:
+    return (letter.isascii() or letter.lower() == letter.upper()) and letter not in _TURKISH_I
 
 
 def _in_any_case(letter: str) -> str:
     cases = {case for case in (letter, letter.lower(), letter.upper(), letter.casefold()) if len(case) == 1}
+    cases |= _TURKISH_I if letter in _TURKISH_I else set()
     return f"[{''.join(cases)}]" if len(cases) > 1 or letter in "*?[" else letter

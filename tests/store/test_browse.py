@@ -70,6 +70,12 @@ async def test_search_takes_text_as_text(bot):
     assert await browser.turns(search="role") == await browser.messages(search="sender") == []
 
 
+async def test_search_takes_turkish_letters_for_their_other_case(bot):
+    await bot.private().ask("İstanbul ışıkları")
+    for wanted in ("istanbul", "İSTANBUL", "IŞIKLARI"):
+        assert questions(await bot.app.host.store.browser.turns(search=wanted)) == ["İstanbul ışıkları"]
+
+
 @pytest.mark.slow
 async def test_export_writes_a_chat_in_order_without_secrets(bot, tmp_path):
     await bot.configure(f'[providers.scripted]\napi_key = "{SECRET}"')

@@ -102,7 +102,7 @@ def postgres():
         try:
             server.start()
             server.run("CREATE DATABASE ready")
-            prepare(Address(server.url("ready")), may_change=True)
+            prepare(Address(server.url("ready")), lambda old: None)
             yield server
         finally:
             server.stop(signal.SIGQUIT)

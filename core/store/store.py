@@ -111,7 +111,7 @@ class Store:
 
     @asynccontextmanager
     async def open(self, guest: bool = False, *, read_only: bool = False) -> AsyncIterator[Store]:
-        """A `guest` does not hold the home's lock, so it upgrades the database only when no bot runs.
+        """A `guest` does not hold the home's lock, so it upgrades a file only when no bot runs.
 
         With `read_only`, which needs no lock either, the database is neither made nor upgraded.
         """
@@ -235,6 +235,10 @@ class Store:
         return restore(backup, self._home)
 
     def _before_migration(self, guest: bool, old_format: int) -> None:
+        if self._url:  # No backup: the server has its own.
+            if guest:  # An upgrade would stop the processes that are running.
+                raise StoreError("The database has an older format. Start this version's bot first.")
+            return
         if guest:
             lock_home(self._home).close()
         path = self.new_backup_path(f"format-{old_format}")

@@ -57,7 +57,7 @@ NEWER_ROOST = """
 import pathlib, sys
 from core.store.postgres import address, schema
 schema.MIGRATIONS = pathlib.Path(sys.argv[2])
-schema.prepare(address.Address(sys.argv[1]), may_change=True)
+schema.prepare(address.Address(sys.argv[1]), lambda old: None)
 """
 
 

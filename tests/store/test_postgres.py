@@ -78,6 +78,17 @@ async def test_processes_that_start_at_once_make_the_tables_once(postgres_server
     assert await stores[0].values_of("p").get("n") == 40
 
 
+async def test_a_command_upgrades_nothing_under_a_running_bot(
+    tmp_path, postgres_server, postgres_url, open_store
+):
+    running = await open_store()
+    postgres_server.run("UPDATE roost_format SET number = number - 1", name_of(postgres_url))
+    with pytest.raises(StoreError, match="Start this version's bot first"):
+        async with Store(tmp_path, url=postgres_url).open(guest=True):
+            pass
+    assert await running.cluster.try_lease("qq")
+
+
 async def test_a_newer_format_is_refused(postgres_server, postgres_url, open_store):
     postgres_server.run("UPDATE roost_format SET number = number + 1", name_of(postgres_url))
     with pytest.raises(StoreError, match="newer Roost"):

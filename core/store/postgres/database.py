@@ -69,8 +69,8 @@ class PostgresDatabase(QueuedDatabase):
 
     @asynccontextmanager
     async def open(self, before_migration: Callable[[int], object] | None) -> AsyncIterator[None]:
-        """Without `before_migration` it is for reading alone. It is not called: the server has backups."""
-        await asyncio.to_thread(prepare, self.address, may_change=bool(before_migration))
+        """Without `before_migration` it is for reading alone."""
+        await asyncio.to_thread(prepare, self.address, before_migration)
         async with AsyncExitStack() as stack:
             stack.callback(self._close_readers)
             self._reader = ThreadPoolExecutor(1, "roost-reader")

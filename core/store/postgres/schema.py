@@ -1,5 +1,6 @@
 """The database's format. It has the same numbers as SQLite's, and each file here is named for its own."""
 
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
@@ -27,17 +28,22 @@ def newest_format() -> int:
     return max(_scripts())
 
 
-def prepare(address: Address, *, may_change: bool) -> None:
-    """Make the tables, or bring them to the newest format. Processes that start at once take turns."""
+def prepare(address: Address, before_migration: Callable[[int], object] | None) -> None:
+    """Make the tables, or bring them to the newest format. Processes that start at once take turns.
+
+    `before_migration` gets the number of an old format. Without it, nothing is changed.
+    """
 
     def migrate(db: Connection) -> None:
         db.execute(_LONGEST_PAUSE)
         db.execute("SELECT pg_advisory_xact_lock(?, 0)", (FORMAT_LOCK,))
         if (found := _format_of(db, address)) == newest_format():
             return
-        if not may_change:
+        if not before_migration:
             state = f"has the old format {found}" if found else "holds nothing of Roost's"
             raise StoreError(f"{address} {state}. Check the URL, or start the bot once.")
+        if found:
+            before_migration(found)
         # Processes that are running know only the old format. `check_format` keeps them from coming back.
         db.execute(_END_SESSIONS).fetchall()
         for number, script in sorted(_scripts().items()):

@@ -31,7 +31,7 @@ Pages = Iterator[list[Any]]
 @contextmanager
 def connected(address: Address, *, alone: bool = False, may_create: bool = False) -> Iterator[Connection]:
     """With `alone`, no bot may be running, and none can start until the context ends. Raises StoreError."""
-    schema.prepare(address, may_change=may_create)
+    schema.prepare(address, (lambda _: None) if may_create else None)
     with closing(Connection(address)) as db:
         try:
             if alone:

@@ -19,9 +19,9 @@ FORGET_FACT = "Delete a remembered fact that is outdated, or that the user asks 
 
 class Memory(BasePlugin):
     class Settings(BaseModel):
-        recall: int = Field(8, ge=1)
-        max_facts: int = Field(300, ge=1)
-        summaries: bool = True
+        recall: int = Field(8, ge=1, description="How many facts one request holds.")
+        max_facts: int = Field(300, ge=1, description="How many facts one chat may have.")
+        summaries: bool = Field(True, description="Whether old turns are summarised.")
 
     texts = {
         "nothing": {"en": "I remember nothing in this chat.", "zh": "本会话中还没有任何记忆。"},

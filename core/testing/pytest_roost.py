@@ -24,6 +24,8 @@ _FINISH = pytest.StashKey[Callable[[], list[str]]]()
 def roost_plugin(request: pytest.FixtureRequest) -> Path | None:
     """The folder of the plugin that `roost` runs: the test's own, or the one that its tests/ is in."""
     within = request.path.parents[:3]
+    if any((within[0] / name).exists() for name in ("main.py", "manifest.json")):
+        return within[0]  # Even if it, or a folder above it, is called "test".
     return next((folder.parent for folder in within if folder.name in ("test", "tests")), within[0])
 
 

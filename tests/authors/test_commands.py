@@ -14,6 +14,11 @@ def test_new_refuses_a_name_that_would_not_work_or_would_replace_something(run, 
     assert [path.name for path in tmp_path.rglob("*")] == ["taken"]
 
 
+def test_a_plugin_in_a_folder_called_test_is_found_by_its_tests(run):
+    run("roost", "plugin", "new", "test")
+    assert " passed" in run("roost", "plugin", "test", "test")
+
+
 def test_dev_reloads_on_save_and_survives_a_broken_edit(run, start, tmp_path):
     run("roost", "plugin", "new", "my-plugin")
     main, dev = tmp_path / "my-plugin" / "main.py", start("roost", "plugin", "dev", "my-plugin")

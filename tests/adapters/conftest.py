@@ -3,9 +3,10 @@ from contextlib import AsyncExitStack
 import pytest
 
 from core.adapter import live
+from core.adapter.incoming import look_up
 from core.platforms import connection
 from tests.adapters import servers
-from tests.adapters.fake import fake_class
+from tests.adapters.fake import TIMEOUT, fake_class
 
 
 @pytest.fixture(scope="session")
@@ -38,6 +39,12 @@ async def platform(request, stack):
 def no_drafts(monkeypatch):
     """On a busy machine a draft would show before the answer, and a test would take it for the answer."""
     monkeypatch.setattr(live, "FIRST_DRAFT_AFTER", 3600)
+
+
+@pytest.fixture(autouse=True)
+def long_look_ups(monkeypatch):
+    """On a busy machine, the usual second is too short for a fake to give a name or a quotation."""
+    monkeypatch.setattr(look_up, "__defaults__", (TIMEOUT,))
 
 
 @pytest.fixture

@@ -92,4 +92,4 @@ async def test_a_hundred_pictures_are_kept_by_reference_within_a_bound_and_not_s
         max(query(bot.home, "SELECT length(messages) FROM turns UNION SELECT length(body) FROM inbox")) < 2000
     )
     assert len(bot.log) < 100_000
-    assert str(bot.model.last.messages).count("'image_url':") <= 1
+    assert sum(len(message.get("images", ())) for message in bot.model.last.messages) == 1

@@ -6,7 +6,7 @@ import re
 
 import openai
 
-from tests.adapters.fake import Attachment, Fake, Sent, free_port
+from tests.adapters.fake import TIMEOUT, Attachment, Fake, Sent, free_port
 
 TOKEN = "the-web-token-of-this-test"
 _LINK = re.compile(r"!?\[([^\]]*)\]\(data:([^;]*);base64,([^)]*)\)")
@@ -32,6 +32,7 @@ class FakeHttp(Fake):
                 base_url=f"http://{listen}/v1",
                 api_key=TOKEN,
                 max_retries=0,
+                timeout=TIMEOUT,
                 # It speaks plain HTTP, and loading the authorities takes as long as starting the bot.
                 http_client=openai.DefaultAsyncHttpxClient(trust_env=False, verify=False),
             )

@@ -107,7 +107,7 @@ async def test_commands_are_in_help_and_obey_the_rules(bot, star):
     assert await alice.ask("wipe") == "wiped"
     assert "Only an admin" in await alice.ask("plus 1")
     assert await bot.private("bob").ask("add 1") == "re: add 1"
-    assert "names no" not in bot.log
+    assert "matches no" not in bot.log
 
 
 async def test_handlers_run_by_priority_across_plugins_until_one_stops(bot, star):

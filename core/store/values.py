@@ -1,13 +1,13 @@
 """Each plugin's own keys and values."""
 
 import asyncio
-import inspect
 import json
 from collections.abc import Callable, MutableMapping
 from copy import deepcopy
 from itertools import chain
 from typing import Any
 
+from core.base.awaiting import awaited
 from core.base.fastjson import loads
 from core.base.text import fix_surrogates
 from core.store.database import Database, Statement
@@ -43,8 +43,7 @@ class PluginValues:
         async with self._locks.setdefault(row, asyncio.Lock()):
             while True:
                 found = await self._database.rows(f"SELECT value {_ONE}", *row)
-                value = function(loads(found[0][0]) if found else deepcopy(default))
-                value = await value if inspect.isawaitable(value) else value
+                value = await awaited(function(loads(found[0][0]) if found else deepcopy(default)))
                 if await self._change_one(
                     _SWAP if found else _INSERT, (*row, json.dumps(value), *chain(*found))
                 ):

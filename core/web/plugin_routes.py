@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import inspect
 import re
 from dataclasses import replace
 from functools import partial
@@ -14,6 +13,7 @@ from urllib.parse import quote
 
 from aiohttp import web
 
+from core.base.awaiting import awaited
 from core.base.fastjson import Json
 from core.host import Host
 from core.plugin.marks import RouteMark, WidgetMark
@@ -111,7 +111,7 @@ class PluginRoutes:
 
     async def _text_of(self, handler: Handler) -> str | None:
         async def run() -> Any:
-            return await result if inspect.isawaitable(result := handler.function()) else result
+            return await awaited(handler.function())
 
         try:
             return str(

@@ -39,6 +39,8 @@ class Schedule:
         scope.reload_timers = self._reload
 
     async def load(self) -> None:
+        if self._host.lifecycle.ready.is_set():  # The plugin's last version may have just fired one.
+            await self._host.store.flush()
         for key, fields in (await self._stored.items()).items():
             self._start(Timer(key, **fields))
 
@@ -48,8 +50,10 @@ class Schedule:
     async def add(self, timer: Timer) -> None:
         if timer.cron:
             self._next_time(timer.cron, timer.timezone, timer.due)  # Raises for a wrong line or zone.
-        await self._stored.set(timer.key, _fields(timer))
-        self._start(timer)
+        transaction = self._host.store.transaction()
+        transaction.set_value(self._namespace, timer.key, _fields(timer))
+        self._start(timer)  # At once, or the one that it replaces could fire and then delete this one's row.
+        await transaction.commit()
 
     async def remove(self, key: str) -> None:
         self._forget(key)

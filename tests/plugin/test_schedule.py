@@ -1,5 +1,9 @@
 """Timers, which outlast restarts."""
 
+import asyncio
+import sqlite3
+from contextlib import closing, contextmanager
+
 import pytest
 
 from core.plugin import RoostError, Timer
@@ -77,3 +81,32 @@ async def test_a_cron_timer_outlasts_a_handler_that_raises(bot, add):
     (bot.home / "broken").unlink()
     bot.clock.advance(86400)
     assert (await bot.private().next()).text == "daily"
+
+
+@contextmanager
+def commits_held(bot):
+    with closing(sqlite3.connect(bot.home / "data/roost.db")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        yield
+
+
+async def test_a_timer_that_fires_just_before_a_reload_does_not_fire_again(bot, add):
+    await add("green", 60)
+    with commits_held(bot):
+        bot.clock.advance(61)
+        await bot.until(lambda: not bot.plugin("tea").ctx.schedule.timers())
+        reloading = asyncio.create_task(bot.install("tea", f"{TEA}# Edited."))
+        await asyncio.wait([reloading], timeout=0.5)  # It ends this soon only if it skips the commit.
+    await reloading
+    await bot.clock.elapse(1)
+    assert [sent.text for sent in await bot.private().replies()] == ["green"]
+
+
+async def test_a_timer_that_is_replaced_as_it_falls_due_keeps_its_new_time(bot, add):
+    await add("green", 60)
+    with commits_held(bot):
+        replacing = asyncio.create_task(add("green", 600))
+        await bot.clock.elapse(61)
+    await replacing
+    await bot.restart()
+    assert [timer.key for timer in bot.plugin("tea").ctx.schedule.timers()] == ["green"]

@@ -10,7 +10,7 @@ import aiohttp
 
 from core.adapter.errors import UnavailableError
 
-SILENT_BEATS = 2.5
+SILENT_BEATS = 2
 
 
 async def frames(
@@ -22,13 +22,13 @@ async def frames(
 
     `heartbeat` is called every so many seconds. Raises UnavailableError when two get no frame in answer.
     """
-    due, heard = time.monotonic() + every, time.monotonic()
+    due, unanswered = time.monotonic() + every, 0
     while True:
         if heartbeat and (now := time.monotonic()) >= due:
-            if now - heard > SILENT_BEATS * every:
+            if unanswered >= SILENT_BEATS:
                 raise UnavailableError("The platform has stopped answering heartbeats.")
             await heartbeat()
-            due = now + every
+            due, unanswered = now + every, unanswered + 1
         frame = None
         with suppress(TimeoutError):
             async with asyncio.timeout(due - time.monotonic() if heartbeat else None):
@@ -38,4 +38,4 @@ async def frames(
         if frame.type not in (aiohttp.WSMsgType.TEXT, aiohttp.WSMsgType.BINARY):
             return
         yield frame.data
-        heard = time.monotonic()
+        unanswered = 0

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import math
+import time
 
 import pytest
 from aiohttp import web
@@ -74,6 +75,23 @@ async def test_the_api_renews_a_refused_token_and_translates_errors(bot):
             with pytest.raises(error):
                 await api.call("POST", f"/{status}", {})
         await api.close()
+
+
+async def test_a_stall_of_our_own_is_no_silence_of_the_platform():
+    async def greet_and_echo(request):
+        await (socket := web.WebSocketResponse()).prepare(request)
+        await socket.send_str("hello")
+        async for frame in socket:
+            await socket.send_str(frame.data)
+        return socket
+
+    async with RawTestServer(greet_and_echo) as server:
+        api = JsonApi(f"http://127.0.0.1:{server.port}", None)
+        async with api, api.socket(api.url) as socket:
+            heard = frames(socket, lambda: socket.send_str("beat"), 0.2)
+            assert await anext(heard) == "hello"
+            asyncio.get_running_loop().call_soon(time.sleep, 0.6)
+            assert await anext(heard) == "beat"
 
 
 async def test_a_socket_that_stops_answering_heartbeats_is_given_up(monkeypatch):

@@ -251,9 +251,7 @@ async def test_a_second_import_keeps_what_the_owner_has_changed(home, source):
     config.write_text(config.read_text().replace('"!"', '"#"').replace(', "tg:1"', ""))
     (home / "data/plugin_data/Tally/seen.txt").write_text("newer")
     before = config.read_text(), (home / ".env").read_text()
-    assert "Carried over:\n  nothing" in import_from("astrbot", home, source).replace(
-        "data/tally_notes.txt", "nothing"
-    )
+    assert "Carried over:\n  nothing" in import_from("astrbot", home, source)
     assert (config.read_text(), (home / ".env").read_text()) == before
     assert (home / "data/plugin_data/Tally/seen.txt").read_text() == "newer"
     async with Store(home).open() as store:

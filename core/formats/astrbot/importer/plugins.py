@@ -140,8 +140,11 @@ def _plan_loose_files(source: DataFolder, code: list[bytes], migration: Migratio
         if any(map(path.match, ASTRBOTS_OWN)) or path.name.endswith(("-wal", "-shm", "-journal")):
             continue
         if not any(map(path.match, RESERVED)) and any(bytes(Path(path.name)) in each for each in code):
-            migration.copies[migration.home / "data" / path.name] = path
-            migration.carried.append(f"data/{path.name}, which a plugin names")
+            migration.copies[target := migration.home / "data" / path.name] = path
+            if target.exists():
+                migration.left_out.append(f"data/{path.name}: it exists already")
+            else:
+                migration.carried.append(f"data/{path.name}, which a plugin names")
         else:
             migration.left_out.append(f"data/{path.name}: copy it yourself if a plugin needs it")
 

@@ -213,10 +213,10 @@ class Store:
             if not self._database.is_shared:
                 await shrink(self._database)
 
-    def new_backup_path(self, label: str = "roost") -> Path:
+    def new_backup_path(self, label: str = "roost", folder: Path | None = None) -> Path:
         from core.store.sqlite.backup import new_backup_path
 
-        return new_backup_path(self._home, label)
+        return new_backup_path(self._home, label, folder=folder)
 
     def back_up(self, target: Path) -> list[str]:
         """Save the home, with the store not open in this process. Returns notes on what was left out."""

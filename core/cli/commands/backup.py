@@ -24,10 +24,9 @@ def command(home: Path, target: str | None) -> None:
     store = Store(home, url=store_url(home))
     if not (store.exists or (home / CONFIG_FILE).exists()):
         raise RoostError(f"There is no bot in {home}. Name its home with --home.")
-    usual = store.new_backup_path()
-    path = as_typed(target) if target else usual
+    path = as_typed(target) if target else store.new_backup_path()
     if path.is_dir() or (target and target.endswith(("/", os.sep))):
-        path /= usual.name
+        path = store.new_backup_path(folder=path)
     if path.exists():
         raise RoostError(f"{path} exists already. Choose another name, or remove it first.")
     for note in store.back_up(path):

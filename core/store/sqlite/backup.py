@@ -40,9 +40,13 @@ def program_in(home: Path) -> set[str]:
     return _PROGRAM if (home / "main.py").is_file() and (home / "core" / "app.py").is_file() else set()
 
 
-def new_backup_path(home: Path, label: str = "roost", suffix: str = ".zip") -> Path:
+def new_backup_path(
+    home: Path, label: str = "roost", suffix: str = ".zip", folder: Path | None = None
+) -> Path:
     stem = f"{label}-{time.strftime('%Y%m%d-%H%M%S')}"
-    paths = (home / BACKUPS_FOLDER / f"{stem}{f'-{n}' if n > 1 else ''}{suffix}" for n in count(1))
+    paths = (
+        (folder or home / BACKUPS_FOLDER) / f"{stem}{f'-{n}' if n > 1 else ''}{suffix}" for n in count(1)
+    )
     return next(path for path in paths if not path.exists())
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import mimetypes
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from core.chat import (
     BaseMessageElement,
@@ -32,15 +33,14 @@ class PendingFiles:
 
     async def note(self, sid: str, chain: MessageChain) -> None:
         if new := files_in(chain.walk()):
-            await self._keep(sid, [*await self._read(sid), *new][-WAITING_FILES:])
+            await self._change(sid, lambda old: [*old, *new][-WAITING_FILES:])
 
     async def waiting(self, sid: str) -> dict[str, Media]:
-        return by_name(await self._read(sid))
+        return by_name(_decoded(await self._store.get(f"files:{sid}")))
 
     async def done_with(self, sid: str, files: Iterable[Media]) -> None:
         done = {(file.name, file.file) for file in files}
-        left = [file for file in await self._read(sid) if (file.name, file.file) not in done]
-        await self._keep(sid, left)
+        await self._change(sid, lambda old: [file for file in old if (file.name, file.file) not in done])
 
     async def forget(self, sid: str) -> None:
         await self._store.delete(f"files:{sid}")
@@ -50,14 +50,18 @@ class PendingFiles:
             if kept["time"] < before:
                 await self._store.delete(key)
 
-    async def _read(self, sid: str) -> list[Media]:
-        kept = await self._store.get(f"files:{sid}")
-        return files_in(decode_chain(kept["files"])) if kept else []
+    async def _change(self, sid: str, change: Callable[[list[Media]], list[Media]]) -> None:
+        """In one step, since files arrive while code runs."""
 
-    async def _keep(self, sid: str, files: list[Media]) -> None:
-        newest = {name_of(file) if file.name else file.file: file for file in files}
-        encoded = encode_chain(MessageChain(list(newest.values())))
-        await self._store.set(f"files:{sid}", {"time": self._clock.now(), "files": encoded})
+        def changed(kept: Any) -> dict[str, Any]:
+            newest = {name_of(file) if file.name else file.file: file for file in change(_decoded(kept))}
+            return {"time": self._clock.now(), "files": encode_chain(MessageChain(list(newest.values())))}
+
+        await self._store.update(f"files:{sid}", changed)
+
+
+def _decoded(kept: Any) -> list[Media]:
+    return files_in(decode_chain(kept["files"])) if kept else []
 
 
 def files_in(elements: Iterable[BaseMessageElement]) -> list[Media]:

@@ -1,3 +1,4 @@
+import asyncio
 from datetime import UTC, datetime
 
 import pytest
@@ -225,3 +226,17 @@ async def test_it_leaves_no_task_behind(bot):
 async def test_a_phones_capital_does_not_hide_the_default_zone(bot):
     assert "Asia/Tokyo" in await bot.private().ask("/timezone Asia/Tokyo")
     assert "go by Europe/Oslo" in await bot.private().ask("/timezone Default")
+
+
+async def test_a_task_that_has_begun_is_not_said_to_be_cancelled(bot, monkeypatch):
+    chat, chats, may_return = bot.private(), bot.plugin("reminders").ctx.chats, asyncio.Event()
+    await remind(bot, chat, when="in 5 minutes", kind="task")
+
+    async def slow_prompt(*arguments, prompt=chats.prompt):
+        return await prompt(*arguments) and await may_return.wait()
+
+    monkeypatch.setattr(chats, "prompt", slow_prompt)
+    bot.clock.advance(301)
+    assert "water the hens" in (await chat.next()).text
+    assert await chat.ask("/reminders cancel 1") == "You have no such reminder here."
+    may_return.set()

@@ -16,6 +16,8 @@ class Timetable:
     def __init__(self, ctx: PluginContext) -> None:
         self._ctx = ctx
         self._began = ctx.clock.now()
+        self._starting: set[str] = set()
+        """The keys of the tasks that are being handed to their chats."""
 
     async def load(self) -> None:
         for key, fields in (await self._ctx.store.items(OLD_KEY)).items():
@@ -23,8 +25,11 @@ class Timetable:
             await self._ctx.store.delete(key)
 
     def in_chat(self, sid: str) -> list[Reminder]:
-        """The soonest first."""
-        return sorted(map(_reminder_of, self._ctx.schedule.timers(sid)), key=lambda each: each.due)
+        """Those that can still be cancelled, the soonest first."""
+        timers = [
+            each for each in self._ctx.schedule.timers(sid) if each.cron or each.key not in self._starting
+        ]
+        return sorted(map(_reminder_of, timers), key=lambda each: each.due)
 
     def of_user(self, user: str) -> list[Reminder]:
         return [_reminder_of(timer) for timer in self._ctx.schedule.timers() if user in timer.data["authors"]]
@@ -52,7 +57,12 @@ class Timetable:
             timer.send(session, *mentions, "\n".join([ctx.text("reminder", text=reminder.text), *late]))
             return
         key = f"reminder-{reminder.number}-{reminder.due:.0f}"
-        if await ctx.chats.prompt(session, authors[0], TASK.format(text=reminder.text), key):
+        self._starting.add(timer.key)
+        try:
+            is_taken = await ctx.chats.prompt(session, authors[0], TASK.format(text=reminder.text), key)
+        finally:
+            self._starting.discard(timer.key)
+        if is_taken:
             timer.send(session, *late)
         else:
             logger.warning(f"reminder {reminder.number} did not reach {timer.sid}: its author is not allowed")

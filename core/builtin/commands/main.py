@@ -1,3 +1,4 @@
+import asyncio
 from unicodedata import normalize
 
 from core.chat import MessageEvent
@@ -32,7 +33,7 @@ class Commands(BasePlugin):
 
     @register.command(help={"en": "Forget this chat so far.", "zh": "清空本会话的记忆。"}, admin="in groups")
     async def reset(self, event: MessageEvent) -> str:
-        await self.ctx.chats.reset(event.session.sid)
+        await asyncio.shield(self.ctx.chats.reset(event.session.sid))  # /stop must not leave it half done.
         return self.ctx.text("reset")
 
     @register.command(help={"en": "Stop the answer that is being written.", "zh": "停止正在生成的回复。"})

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from core.builtin.choices import configured_model
 from core.builtin.digest.writing import write_digest
 from core.builtin.talk import line_of
-from core.chat import MessageEvent
+from core.chat import Message, MessageEvent
 from core.llm import ProviderAPIError
 from core.plugin import BasePlugin, RoostError, Timer, logger, next_cron_time, on, register
 
@@ -18,6 +18,9 @@ DAY = timedelta(days=1)
 LONGEST = timedelta(days=7)
 MESSAGE_CHARS = 2000
 TIMEOUT = 1800
+ATTEMPTS = 3
+ROOM_FOR_NEW = 5000
+"""Messages that may arrive while a digest is written."""
 TIME_OF_DAY = re.compile(r"([01]?[0-9]|2[0-3])(?:[:.]([0-5][0-9]))? ?(am|pm)?")
 
 
@@ -141,8 +144,18 @@ class Digest(BasePlugin):
 
     async def _write(self, sid: str, period: timedelta) -> str:
         """Empty when nobody has spoken. Raises RoostError, with a text for the chat."""
-        most = self.ctx.settings_for(sid).max_messages
-        talk = await self.ctx.history.talk(sid, period, most + 1)
+        history, most = self.ctx.history, self.ctx.settings_for(sid).max_messages
+        since = self.ctx.clock.now() - period.total_seconds()
+        for _ in range(ATTEMPTS):
+            talk = await history.talk(sid, since, most + 1)
+            digest = await self._digest_of(sid, talk, most)
+            # It is written again if a reset, an erasure or a deletion has removed a message meanwhile.
+            left = {message.message_id for message in await history.talk(sid, since, most + ROOM_FOR_NEW)}
+            if all(message.message_id in left for message in talk):
+                return digest
+        raise RoostError(self.ctx.text("failed"))
+
+    async def _digest_of(self, sid: str, talk: list[Message], most: int) -> str:
         if all(message.sender.user_id == message.self_id for message in talk):
             return ""
         lines = [line_of(message, self.ctx.timezone, "%a %H:%M", MESSAGE_CHARS) for message in talk[-most:]]

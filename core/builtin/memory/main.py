@@ -1,11 +1,13 @@
 """Facts and summaries. Each stays in the chat where it was learnt, which keeps private things private."""
 
+import asyncio
 from unicodedata import normalize
 
 from pydantic import BaseModel, Field, TypeAdapter
 
 from core.builtin.memory.summaries import KEY, Summaries
 from core.builtin.numbered import NumberTool
+from core.builtin.shared_turns import refuse_if_withdrawn
 from core.chat import BatchEvent, MessageEvent
 from core.llm import LLMRequest
 from core.plugin import BasePlugin, Passage, RoostError, on, register
@@ -81,6 +83,7 @@ class Memory(BasePlugin):
     )
     async def remember(self, event: BatchEvent, fact: str, replaces: int = 0) -> str:
         """`replaces` is kept for older callers. The schema omits it, since small models invent one."""
+        await refuse_if_withdrawn(self.ctx, event)
         sid, fact = event.session.sid, " ".join(fact.split())
         facts = await self.ctx.index.passages(sid)
         number = max([int(each.source) for each in facts], default=0) + 1
@@ -120,7 +123,7 @@ class Memory(BasePlugin):
     @register.command(help={"en": '"me" erases all your data.', "zh": "加上 me 可清除你的全部数据。"})
     async def forget(self, event: MessageEvent, what: str = "") -> str:
         if normalize("NFKC", what).lower() == "me":
-            await self.ctx.chats.erase(event.user_ids[0])
+            await asyncio.shield(self._erase(event.user_ids[0]))  # /stop must not leave it half done.
             return self.ctx.text("erased")
         return (
             await self.memory(event, "forget", what) if what.isdecimal() else self._usage(event.session.sid)
@@ -152,6 +155,11 @@ class Memory(BasePlugin):
     async def drop_summaries(self, user: str, sids: set[str]) -> None:
         for sid in sids | await self._summaries.chats_of(user):
             await self._summaries.forget(sid)
+
+    async def _erase(self, user: str) -> None:
+        await self.ctx.chats.erase(user)
+        # If this plugin's reload has begun meanwhile, it has not been sent its own event.
+        await self.drop_summaries(user, set())
 
     async def _relevant(self, event: BatchEvent, limit: int) -> list[Passage]:
         """Facts that match the question, then the askers' newest: "vegetarian" matters to any dinner."""

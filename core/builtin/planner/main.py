@@ -114,7 +114,10 @@ class Planner(BasePlugin):
 
     @on.user_erased
     async def erase(self, user: str, sids: set[str]) -> None:
-        await asyncio.gather(*map(self.forget, sids))
+        # `sids` goes by the history, which lacks a plan that is still running.
+        kept = await self.ctx.store.items("chat:")
+        asked_in = {key.removeprefix("chat:") for key, each in kept.items() if user in each.get("users", ())}
+        await asyncio.gather(*map(self.forget, sids | asked_in))
 
     @register.job(every=3600)
     async def expire(self) -> None:
@@ -167,6 +170,7 @@ class Planner(BasePlugin):
         if conversation.request_id != (request_id := f"{last.timestamp}:{last.message_id}"):
             request = "\n".join(map(_request_in, event.askers))
             conversation.request_id = request_id
+            conversation.users = sorted({*conversation.users, *event.user_ids})
             conversation.rounds.append([Post(send_from=USER, send_to=PLANNER, message=request)])
             await save()
         elif conversation.rounds[-1][-1].send_to != USER and event.sid not in self._deferred:

@@ -50,6 +50,8 @@ class Conversation(BaseModel):
     """Of the rounds that are no longer there."""
     request_id: str = ""
     """The message that began the last round. When it comes again, the bot has been restarted."""
+    users: list[str] = []
+    """All who have asked. Their erasure removes it."""
     time: float = 0
 
 

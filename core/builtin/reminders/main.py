@@ -12,6 +12,7 @@ from core.builtin.mirror import Mirror
 from core.builtin.numbered import NumberTool
 from core.builtin.reminders.schedule import Reminder, released_time, split_zone, zone_named
 from core.builtin.reminders.timetable import Timetable
+from core.builtin.shared_turns import refuse_if_withdrawn
 from core.chat import BatchEvent, MessageEvent
 from core.llm import LLMRequest
 from core.plugin import BasePlugin, RoostError, Timer, next_cron_time, on, register
@@ -106,6 +107,7 @@ class Reminders(BasePlugin):
         timezone: str = "",
     ) -> str:
         """The last five are kept for older callers. The schema omits them, or small models fill all."""
+        await refuse_if_withdrawn(self.ctx, event)
         users, run = event.user_ids, kind == "task" or TypeAdapter(bool).validate_python(run or False)
         if run and len(users) > 1:
             raise RoostError(

@@ -21,6 +21,7 @@ class Cache:
         self._prefix = f"{kind}:"
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._swept = 0.0
+        self._erasures = 0
 
     async def get(self, md5: str) -> str | None:
         entry = await self._store.get(self._prefix + md5)
@@ -37,10 +38,17 @@ class Cache:
         entries = await self._store.items(self._prefix)
         await asyncio.gather(*(self._store.delete(key) for key, e in entries.items() if e["at"] < older_than))
 
+    async def erase(self) -> None:
+        """Clear it, and keep out what is being read."""
+        self._erasures += 1
+        await self.clear()
+
     async def get_or_read(self, data: bytes, read: Callable[[], Awaitable[str]]) -> str:
         """The same content in several chats at once is read once."""
-        md5 = await digest_of(data)
+        erasures, md5 = self._erasures, await digest_of(data)
         async with self._locks.setdefault(md5, asyncio.Lock()):
             if (text := await self.get(md5)) is None:
-                await self.set(md5, text := await read())
+                text = await read()
+                if self._erasures == erasures:
+                    await self.set(md5, text)
         return text

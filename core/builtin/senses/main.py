@@ -99,8 +99,7 @@ class Senses(BasePlugin):
     @on.user_erased
     async def forget(self, user: str, sids: set[str]) -> None:
         """The caches do not know whose a picture or a voice was."""
-        await self.captions.clear()
-        await self.transcripts.clear()
+        await asyncio.gather(self.captions.erase(), self.transcripts.erase())
 
     def _unread(self, event: BatchEvent) -> list[Image | Sticker | Record]:
         settings, models = self.ctx.settings_for(event.session), self.ctx.models

@@ -45,9 +45,10 @@ class Kernel:
         if settings != self.settings:
             self.settings = settings
             self.stop("its settings changed")
-        if self.is_running:
+        if self._connection and not self._connection.ending:
             await asyncio.to_thread(self._folder.use)
             return ""
+        self.stop("its start was cancelled")  # A worker goes on starting without its caller.
         await self._worker.wait_stopped()
         if self._watching:
             self._watching.cancel()

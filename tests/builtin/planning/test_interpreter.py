@@ -8,6 +8,8 @@ import pytest
 from core.builtin.interpreter.settings import InterpreterSettings
 from core.builtin.interpreter.verification import violations_in
 from core.chat import File, Image
+from core.testing import call
+from core.workers import Worker
 from tests.builtin.planning.scripts import run
 from tests.formats.taskweaver_samples import pair
 
@@ -180,3 +182,21 @@ async def test_code_that_fails_verification_is_not_run(bot, enable):
 def test_verification(code, objection):
     found = violations_in(code, InterpreterSettings())
     assert [each[: len(objection or "")] for each in found] == ([objection] if objection else [])
+
+
+async def test_code_runs_after_a_stop_that_came_while_its_session_was_starting(bot, enable, monkeypatch):
+    await enable()
+    chat, started = bot.private("admin"), asyncio.Event()
+
+    async def endless_start(worker, start=Worker.start):
+        await start(worker)
+        started.set()
+        await asyncio.Event().wait()
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Worker, "start", endless_start)
+        bot.model.will(call("run_python", code="1"))
+        await chat.say("go")
+        await started.wait()
+        assert await chat.ask("/stop") == "Stopped."
+    assert (await run(bot, "6 * 7")).startswith("42")

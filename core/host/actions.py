@@ -60,9 +60,16 @@ class Actions:
         adapter = self._adapter(group := _group(session), "mute")
         if not (adapter.timed_mute or self._plugins.offers(END_MUTE)):
             raise UnsupportedError(f"A mute on {adapter.platform} needs the plugin timed_mutes. Enable it.")
-        await self._act(group, Action("mute", user_id=_id_of(user, group), seconds=seconds))
-        if not adapter.timed_mute:
-            await self._plugins.call(END_MUTE, group.sid, _id_of(user, group), seconds)
+        action = Action("mute", user_id=_id_of(user, group), seconds=seconds)
+        if adapter.timed_mute:
+            return await self._act(group, action)
+        # The end is saved first, so that neither a crash nor /stop can leave a mute without one.
+        earlier = await self._plugins.call(END_MUTE, group.sid, action.user_id, seconds)
+        try:
+            return await self._act(group, action)
+        except ActionError:
+            await self._plugins.call(END_MUTE, group.sid, action.user_id, earlier)
+            raise
 
     async def unmute(self, session: str | Session, user: str | User) -> None:
         await self._act(group := _group(session), Action("unmute", user_id=_id_of(user, group)))

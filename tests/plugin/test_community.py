@@ -220,6 +220,28 @@ async def test_a_mute_with_no_duration_of_its_own_is_ended_by_the_host(bot, club
     ]
 
 
+async def test_the_end_of_a_mute_is_saved_before_the_platform_mutes(bot, club, ctx):
+    bot.platform.adapters["test"].timed_mute = False
+    ends = []
+    bot.platform.before_action = lambda _: ends.extend(bot.plugin("timed_mutes").ctx.schedule.timers())
+    await ctx.members.mute(club.sid, "bob", 600)
+    assert [timer.data for timer in ends] == ["bob"]
+
+
+async def test_a_mute_that_is_refused_leaves_the_ends_as_they_were(bot, club, ctx):
+    def refuse(action):
+        raise RefusedError("no rights")
+
+    bot.platform.adapters["test"].timed_mute = False
+    await ctx.members.mute(club.sid, "bob", 600)
+    bot.platform.before_action = refuse
+    for user in ("bob", "cy"):
+        with pytest.raises(ActionError, match="no rights"):
+            await ctx.members.mute(club.sid, user, 6000)
+    [end] = bot.plugin("timed_mutes").ctx.schedule.timers()
+    assert (end.data, end.due <= bot.clock.now() + 600) == ("bob", True)
+
+
 async def test_members_are_looked_up(bot, club, ctx):
     await club.join("bob", role="admin")
     assert (await ctx.members.get(club.sid, "bob")).role == "admin"

@@ -12,6 +12,11 @@ def references_in(value: Any) -> set[str]:
     return {found[2] for found in _matches(value) if not found[1]}
 
 
+def escaped(value: Any) -> Any:
+    """A text or a table that config.toml will give back unchanged."""
+    return as_typed(value, None, ())
+
+
 def unescaped(text: str) -> str:
     return REFERENCE.sub(lambda found: found[0][1:] if found[1] else found[0], text)
 

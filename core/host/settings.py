@@ -9,7 +9,7 @@ from pathlib import Path
 
 from core.config import Config
 from core.config.live import LiveConfig
-from core.config.references import as_typed
+from core.config.references import escaped
 from core.host.platforms import PlatformManager
 from core.host.plugins import Plugins
 from core.provider.models import Models
@@ -61,7 +61,7 @@ class Settings:
         """
         from core.config.editing import edit_config
 
-        literal = {path: as_typed(value, None, ()) for path, value in changes.items()}
+        literal = {path: escaped(value) for path, value in changes.items()}
         async with self.writing:
             await asyncio.to_thread(edit_config, self._home, literal)
         await self.apply_files()

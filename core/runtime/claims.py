@@ -135,11 +135,11 @@ class Claims:
 
     def _add_admin(self, admin: str) -> None:
         from core.config.editing import edit_config
-        from core.config.references import as_typed
+        from core.config.references import escaped
 
         admins = read_tables(self._home).get("bot", {}).get("admins", [])
         admins = admins if isinstance(admins, list) else [admins]
-        literal = as_typed(admin, None, ())  # A stranger's id must not be read as a variable.
+        literal = escaped(admin)  # A stranger's id must not be read as a variable.
         edit_config(self._home, {("bot", "admins"): [*admins, literal]})
 
     def _read(self) -> dict[str, ClaimCode]:

@@ -19,10 +19,11 @@ from core.cli.setup.first_run import remember_answer
 from core.cli.setup.home import Plan, present_tables, starter_folder, variable_for
 from core.config import CONFIG_FILE, ENV_FILE, load_config
 from core.config.reading import read_env_file, store_url
+from core.config.references import escaped
 from core.formats.astrbot import importer as astrbot_importer
 from core.formats.kira import importer as kira_importer
 from core.formats.migration.base import Migration
-from core.formats.migration.tables import Unescaped, escaped
+from core.formats.migration.tables import Unescaped
 from core.store import Store
 
 _KEY_IN_PATH = re.compile(r"://[^/]+/.*[0-9A-Za-z]{12}")

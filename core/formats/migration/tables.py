@@ -5,16 +5,10 @@ from typing import Any
 from core.base.fastjson import Json
 from core.config import validate
 from core.config.mcp import McpServer
-from core.config.references import REFERENCE
 
 
 class Unescaped(str):
     """Text that goes into config.toml as it is, so that `${NAME}` in it names a variable."""
-
-
-def escaped(text: str) -> str:
-    """Text that config.toml will give back unchanged."""
-    return REFERENCE.sub(r"$\g<0>", text)
 
 
 def table(value: Any, *keys: str) -> Json:

@@ -7,7 +7,7 @@ from aiohttp import web
 from core.base.errors import RoostError
 from core.base.fastjson import Json
 from core.chat import Message
-from core.config.references import as_typed
+from core.config.references import escaped
 from core.host import Host
 from core.web.reading import Body, body_of
 from core.web.saving import read_tables, save
@@ -53,4 +53,4 @@ def _key_of(message: Message) -> str:
     key = str(message.group.group_id if message.group else message.sender.user_id)
     if key == "*":
         raise RoostError('The id "*" would admit everybody. If that is meant, add it to allow yourself.')
-    return str(as_typed(key, None, ()))  # A stranger's id must not be read as a variable.
+    return str(escaped(key))  # A stranger's id must not be read as a variable.

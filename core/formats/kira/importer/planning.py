@@ -10,12 +10,13 @@ from typing import Any
 
 from core.base.fastjson import Json
 from core.chat import Session
+from core.config.references import escaped
 from core.formats.kira.config import ROLES
 from core.formats.kira.importer.folder import DataFolder
 from core.formats.kira.importer.tables import OWN_APIS, adapter_table, provider_table
 from core.formats.kira.plugins import RENAMED
 from core.formats.migration.base import SKILLS_LEFT_OUT, Key, Migration
-from core.formats.migration.tables import Unescaped, escaped, table, texts
+from core.formats.migration.tables import Unescaped, table, texts
 from core.llm.message import as_stored
 from core.store import PastTurn
 

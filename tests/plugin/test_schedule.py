@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 import pytest
 
 from core.plugin import RoostError, Timer
+from tests.chatting import reply_texts
 
 TEA = """
 from core.plugin import BasePlugin, on
@@ -99,7 +100,7 @@ async def test_a_timer_that_fires_just_before_a_reload_does_not_fire_again(bot, 
         await asyncio.wait([reloading], timeout=0.5)  # It ends this soon only if it skips the commit.
     await reloading
     await bot.clock.elapse(1)
-    assert [sent.text for sent in await bot.private().replies()] == ["green"]
+    assert await reply_texts(bot.private()) == ["green"]
 
 
 async def test_a_timer_that_is_replaced_as_it_falls_due_keeps_its_new_time(bot, add):

@@ -4,13 +4,12 @@ import ast
 import json
 import re
 from difflib import get_close_matches
-from pathlib import Path
 from pkgutil import resolve_name
 
 from core.store import CloseReason
 from core.web.routes import ROUTES, STATIC
+from tests.files import ROOT
 
-ROOT = Path(__file__).parents[2]
 ROUTE = r"(?:GET|POST|PUT|PATCH|DELETE) /[\w/{}-]*"
 
 
